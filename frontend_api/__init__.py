@@ -1,0 +1,1 @@
+"""The REST API, the live socket and the browser app. Stateless; no database access."""

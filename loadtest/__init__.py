@@ -1,0 +1,1 @@
+"""The Locust profile, the benchmarks and the failure drill."""

@@ -1,0 +1,1 @@
+"""Long-lived connections: devices and STOMP clients. Stateless; no database access."""

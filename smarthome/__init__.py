@@ -1,0 +1,1 @@
+"""What people run: the command, launchers, simulators, bridges and the device client."""

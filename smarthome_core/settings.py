@@ -1,0 +1,72 @@
+"""Configuration. Each field is also the environment variable `SMARTHOME_<NAME>`."""
+
+import os
+import socket
+from typing import Literal
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+LogLevel = Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SMARTHOME_", env_ignore_empty=True)
+
+    public_url: str | None = Field(
+        None, description="The address of the app that users are shown. Default: the one in use."
+    )
+    gateway_url: str | None = Field(
+        None,
+        description="The `ws://` or `wss://` address, without a path, that devices are given. "
+        "Default: the app's host, on the next port.",
+    )
+    admin_email: str = Field("admin@example.com", description="The first operator's sign-in.")
+    admin_password: SecretStr | None = Field(
+        None, description="The first operator's password. Launchers generate one if it is unset."
+    )
+    log_level: LogLevel = Field("INFO", description="The level until an operator sets another.")
+    log_format: Literal["json", "console"] = Field("json", description="How log lines look.")
+
+    node_name: str = Field(
+        default_factory=socket.gethostname, description="This process's name. Default: host name."
+    )
+    node_ip: str | None = Field(
+        None, description="This process's own address, which names its reply queue."
+    )
+    listen_host: str = Field("127.0.0.1", description="The address that this process binds.")
+    http_port: int = Field(8080, description="Where a web replica listens.")
+    gateway_port: int = Field(8081, description="Where a gateway takes WebSockets.")
+    stomp_port: int = Field(61613, description="Where a gateway takes STOMP over TCP.")
+    monitor_port: int | None = Field(
+        None, description="A private port on which any process serves `/readyz` and `/metrics`."
+    )
+    behind_proxy: bool = Field(
+        False,
+        description="Trust `X-Request-ID` and `X-Forwarded-*`. The proxy must overwrite them.",
+    )
+    amqp_url: SecretStr | None = Field(None, description="The brokers' address at HAProxy.")
+    database_url: SecretStr | None = Field(
+        None, description="Workers only: `postgresql://USER:PASSWORD@HOST/NAME` or `sqlite:///FILE`."
+    )
+    secret_key: SecretStr | None = Field(
+        None, description="Workers only: encrypts the stored results of writes. Launchers make it."
+    )
+
+    unsafe_no_resend: bool = Field(False, description="Only to prove that the drill can fail.")
+    unsafe_no_dedup: bool = Field(False, description="Only to prove that the drill can fail.")
+
+    def own_address(self) -> str:
+        return self.node_ip or socket.gethostbyname(socket.gethostname())
+
+    def secret(self, name: Literal["amqp_url", "database_url", "secret_key"]) -> str:
+        """Return a setting that this process cannot start without."""
+        value: SecretStr | None = getattr(self, name)
+        if value is None:
+            raise SystemExit(f"Set SMARTHOME_{name.upper()} and start again.")
+        return value.get_secret_value()
+
+
+def load_settings() -> Settings:
+    """Read the environment, then files such as `smarthome_amqp_url` in `SMARTHOME_SECRETS_DIR`."""
+    return Settings(_secrets_dir=os.environ.get("SMARTHOME_SECRETS_DIR"))
