@@ -1,0 +1,3 @@
+from smarthome.cli import main
+
+main()
