@@ -1,0 +1,189 @@
+"""One device: what it reports, and what it does when told."""
+
+import asyncio
+import inspect
+import itertools
+import math
+import secrets
+import ssl
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import orjson
+
+from smarthome.client.errors import Closed, Refused
+from smarthome.client.link import Link
+from smarthome.client.outbox import WhenFull
+
+Value = bool | int | float | str
+State = dict[str, Value]
+SetHandler = Callable[[State], Mapping[str, Value] | Awaitable[Mapping[str, Value] | None] | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Hello:
+    """What the cloud knew of the device when it last connected."""
+
+    device_id: str
+    name: str
+    type: str
+    properties: list[dict[str, Any]]
+    state: State
+
+
+class DeviceClient:
+    """A device's connection, kept up in the background for the length of an `async with`.
+
+    `on_set` gets the values that a command asks for, one command at a time, and may be async. It
+    returns the values that now hold, or None if they are the ones asked for, or raises `Refused`.
+    It is never called twice for a command, nor for one that is expired or older than the last.
+
+    Up to `buffer_size` reports wait for their answers, in memory. At that bound `send` waits, or
+    with `when_full="drop_oldest"` gives up the oldest. `tls` replaces the system's trusted CAs.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        *,
+        on_set: SetHandler | None = None,
+        buffer_size: int = 1000,
+        when_full: WhenFull = "wait",
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
+        self._link = Link(
+            url,
+            token,
+            handlers={"set": self._obey},
+            on_hello=self._greeted,
+            buffer_size=buffer_size,
+            when_full=when_full,
+            tls=tls,
+        )
+        self._on_set = on_set
+        self._boot = secrets.token_hex(8)
+        self._report_seq = itertools.count(1)
+        self._command_seq = -math.inf
+        self._one_command = asyncio.Lock()
+        self._hello: Hello | None = None
+        self._changed = asyncio.Event()
+        self._task: asyncio.Task[Closed] | None = None
+
+    async def __aenter__(self) -> Self:
+        """Start connecting, without waiting for it: reports are buffered meanwhile."""
+        if self._task is not None:
+            raise RuntimeError("A DeviceClient can be entered only once.")
+        self._task = asyncio.create_task(self._link.run())
+        self._task.add_done_callback(lambda _: self._changed.set())
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        """Disconnect at once. Call `flush` first to wait for the unanswered reports."""
+        self._running().cancel()
+        await asyncio.wait([self._running()])
+        self._link.outbox.close(Closed("The client is closed."))
+
+    @property
+    def connected(self) -> bool:
+        return self._link.connected
+
+    @property
+    def unanswered(self) -> int:
+        """How many reports are in the buffer."""
+        return len(self._link.outbox)
+
+    @property
+    def last_problem(self) -> str | None:
+        """Why the device is not connected, in words."""
+        return self._link.last_problem
+
+    def now(self) -> float:
+        """The cloud's time in Unix seconds; the device's own until the first connection."""
+        return self._link.clock.now()
+
+    async def wait_connected(self) -> Hello:
+        """Wait, without limit, for a connection. Raises `Closed` if there will be none."""
+        while self._hello is None or not self.connected:
+            if self._running().done():
+                await self.run_forever()
+            self._changed.clear()
+            await self._changed.wait()
+        return self._hello
+
+    async def run_forever(self) -> None:
+        """Take commands until the client stops for good, then raise the `Closed` that says why."""
+        task = self._running()
+        await asyncio.wait([task])
+        raise Closed("The client is closed.") if task.cancelled() else task.result()
+
+    async def report(self, state: Mapping[str, Value], ts: float | None = None) -> None:
+        """Return once the cloud has committed `state`, however many reconnects that takes.
+
+        Cancelling the wait does not withdraw the report.
+        """
+        await (await self.send(state, ts))
+
+    async def send(
+        self, state: Mapping[str, Value], ts: float | None = None
+    ) -> asyncio.Future[Any]:
+        """Put a report in the buffer and return the future of its answer, which you may ignore.
+
+        `ts` is Unix seconds on the cloud's clock, and defaults to now.
+        """
+        self._running()
+        params: dict[str, Any] = {"state": _checked(state)}
+        if ts is not None:
+            params["ts"] = float(ts)
+        params.update(boot=self._boot, seq=next(self._report_seq))
+        return await self._link.outbox.add("report", params, stamp=ts is None)
+
+    async def flush(self) -> None:
+        """Wait until the buffer is empty. Only a report's own future tells of its rejection."""
+        await self._link.outbox.drained()
+
+    def _running(self) -> asyncio.Task[Closed]:
+        if self._task is None:
+            raise RuntimeError("Use the client inside `async with`.")
+        return self._task
+
+    def _greeted(self, params: dict[str, Any]) -> None:
+        self._hello = Hello(
+            device_id=params.get("device_id", ""),
+            name=params.get("name", ""),
+            type=params.get("type", ""),
+            properties=params.get("properties", []),
+            state=params.get("state", {}),
+        )
+        self._changed.set()
+
+    async def _obey(self, params: dict[str, Any]) -> dict[str, Any] | None:
+        if self._on_set is None:
+            raise Refused("This device takes no commands.")
+        async with self._one_command:
+            seq, expires_at = params.get("seq"), params.get("expires_at")
+            if expires_at is not None and expires_at <= self.now():
+                return None
+            if seq is not None:
+                if seq <= self._command_seq:
+                    return None
+                self._command_seq = seq
+            outcome = self._on_set(dict(params["state"]))
+            state = await outcome if inspect.isawaitable(outcome) else outcome
+            return {
+                "state": _checked(params["state"] if state is None else state),
+                "ts": self._link.clock.stamp(),
+            }
+
+
+def _checked(state: Mapping[str, Value]) -> State:
+    """Copy `state`, and fail in the caller's task on what JSON cannot carry."""
+    for key, value in state.items():
+        if not isinstance(value, Value) or (isinstance(value, float) and not math.isfinite(value)):
+            raise ValueError(f"{key} is {value!r}; it must be a boolean, a finite number or text.")
+    try:
+        copy: State = orjson.loads(orjson.dumps(dict(state)))
+    except orjson.JSONEncodeError as error:
+        raise ValueError(f"This state cannot be sent as JSON: {error}") from None
+    return copy

@@ -1,0 +1,36 @@
+"""What can go wrong for a device."""
+
+from typing import Any
+
+
+class ClientError(Exception):
+    """The base of every error that the client raises."""
+
+
+class Closed(ClientError):
+    """The client has stopped for good. A report that was unanswered may or may not be stored."""
+
+
+class Unauthorized(Closed):
+    """The cloud does not know the device's token, or has revoked it."""
+
+
+class Replaced(Closed):
+    """A newer connection uses the same token. Reconnecting would only evict it in turn."""
+
+
+class BufferFull(ClientError):
+    """This report was the oldest in a full buffer, and made room for a newer one."""
+
+
+class Rejected(ClientError):
+    """The cloud refused a message and would refuse it again. Nothing of it is stored."""
+
+    def __init__(self, error: dict[str, Any]) -> None:
+        super().__init__(error.get("message", "The cloud gave no reason."))
+        self.code: int | None = error.get("code")
+        self.data: Any = error.get("data")
+
+
+class Refused(Exception):
+    """Raise this in a command handler. The command ends as `refused`, with your message."""
