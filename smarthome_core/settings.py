@@ -47,7 +47,8 @@ class Settings(BaseSettings):
     )
     amqp_url: SecretStr | None = Field(None, description="The brokers' address at HAProxy.")
     database_url: SecretStr | None = Field(
-        None, description="Workers only: `postgresql://USER:PASSWORD@HOST/NAME` or `sqlite:///FILE`."
+        None,
+        description="Workers only: `postgresql://USER:PASSWORD@HOST/NAME` or `sqlite:///FILE`.",
     )
     secret_key: SecretStr | None = Field(
         None, description="Workers only: encrypts the stored results of writes. Launchers make it."

@@ -1,0 +1,233 @@
+"""The RabbitMQ transport.
+
+One loop owns the connection and rebuilds everything after any fault. aio-pika's robust connection
+restores piece by piece, and can come back without a channel or a consumer.
+"""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import aio_pika
+import aiormq
+from aio_pika.abc import AbstractChannel, AbstractConnection, AbstractIncomingMessage, AbstractQueue
+from yarl import URL
+
+from smarthome_core.bus.topology import EXCHANGES, WORK_QUEUES, Queue, Route
+from smarthome_core.bus.transport import AddressInUse, Consumer, LinkDown
+from smarthome_core.logs import get_logger
+
+log = get_logger(__name__)
+
+HEARTBEAT_S = 5
+SETUP_TIMEOUT_S = 5
+PUBLISH_TIMEOUT_S = 5
+# The broker frees a dead process's queue after two or three missed heartbeats.
+PREDECESSOR_WAIT_S = 4 * HEARTBEAT_S
+
+_FAULTS = (
+    aiormq.exceptions.AMQPError,
+    aiormq.exceptions.ChannelInvalidStateError,
+    OSError,
+    RuntimeError,
+)
+
+
+@dataclass
+class _Link:
+    """One stay on one broker."""
+
+    broken: asyncio.Future[str]
+    connections: list[AbstractConnection] = field(default_factory=list)
+    channels: list[AbstractChannel] = field(default_factory=list)
+    publishers: dict[bool, aiormq.abc.AbstractChannel] = field(default_factory=dict)
+    work: list[tuple[AbstractQueue, str]] = field(default_factory=list)
+
+    def fail(self, reason: str) -> None:
+        if not self.broken.done():
+            self.broken.set_result(reason)
+
+    async def connect(self, url: URL, name: str) -> AbstractConnection:
+        connection = await aio_pika.connect(
+            url, timeout=SETUP_TIMEOUT_S, client_properties={"connection_name": name}
+        )
+        self.connections.append(connection)
+        connection.close_callbacks.add(lambda _, error: self.fail(f"connection closed: {error}"))
+        return connection
+
+    async def open_channel(
+        self, connection: AbstractConnection, *, confirms: bool = False
+    ) -> AbstractChannel:
+        channel = await connection.channel(publisher_confirms=confirms, on_return_raises=confirms)
+        self.channels.append(channel)
+        channel.close_callbacks.add(lambda _, error: self.fail(f"channel closed: {error}"))
+        raw = await channel.get_underlay_channel()
+        raw.on_consumer_cancel_callbacks.add(lambda _: self.fail("a queue was deleted"))
+        return channel
+
+    async def close(self) -> None:
+        # A frozen or blocked broker never answers the closing handshake.
+        closing = [asyncio.ensure_future(each.close()) for each in self.connections]
+        for task in closing:
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        if closing:
+            _, stuck = await asyncio.wait(closing, timeout=0.2)
+            for task in stuck:
+                task.cancel()
+
+
+class AmqpTransport:
+    def __init__(self, url: str, name: str) -> None:
+        self.broker: str | None = None
+        self._url = URL(url).update_query(heartbeat=HEARTBEAT_S)
+        self._name = name
+        self._link: _Link | None = None
+        self._taking_work = True
+
+    async def run(self, consumers: Sequence[Consumer], on_connect: Callable[[], None]) -> None:
+        give_up_at: float | None = None
+        has_connected = False
+        last_reason = ""
+        while True:
+            link = _Link(asyncio.get_running_loop().create_future())
+            try:
+                async with asyncio.timeout(SETUP_TIMEOUT_S):
+                    self.broker = await self._set_up(link, consumers)
+                self._link, has_connected, last_reason = link, True, ""
+                log.info("connected to the broker", broker=self.broker)
+                on_connect()
+                reason = await link.broken
+            except aiormq.exceptions.ChannelLockedResource as error:
+                reason = "an earlier connection from this address still holds the reply queue"
+                give_up_at = give_up_at or time.monotonic() + PREDECESSOR_WAIT_S
+                if not has_connected and time.monotonic() > give_up_at:
+                    raise AddressInUse from error
+            except _FAULTS as error:
+                reason = type(error).__name__
+            except asyncio.CancelledError:
+                _reraise_if_ours()
+                reason = "connection closed"
+            finally:
+                self._link = self.broker = None
+                await link.close()
+            if reason != last_reason:
+                log.warning("no broker; retrying", reason=reason)
+            last_reason = reason
+            await asyncio.sleep(random.uniform(0.05, 0.2))
+
+    async def _set_up(self, link: _Link, consumers: Sequence[Consumer]) -> str:
+        # Under a memory alarm the broker stops reading a connection that publishes, acks
+        # included. With two connections, consumers can still drain the queues.
+        inward, outward = [
+            await link.connect(self._url, f"{self._name} {use}") for use in ("in", "out")
+        ]
+        if _broker_name(inward) != _broker_name(outward):
+            raise ConnectionError("HAProxy switched brokers between the two connections")
+        channel = await link.open_channel(inward)
+        for name, kind in EXCHANGES.items():
+            await channel.declare_exchange(name, kind, durable=True)
+        # Publishers declare these too, so that work waits for workers that are still on their way.
+        queues = {queue: await _declare(channel, queue) for queue in WORK_QUEUES}
+        for confirms in (False, True):
+            publisher = await link.open_channel(outward, confirms=confirms)
+            link.publishers[confirms] = await publisher.get_underlay_channel()
+        for consumer in consumers:
+            if not consumer.queue.shared:
+                inbox = await _declare(channel, consumer.queue)
+                await inbox.consume(partial(_deliver, consumer), no_ack=True)
+        self._link = link  # The first call may arrive, and be answered, before the last consume.
+        for consumer in consumers:
+            if consumer.queue.shared and self._taking_work:
+                await channel.set_qos(prefetch_count=consumer.prefetch)
+                queue = queues[consumer.queue]
+                link.work.append((queue, await queue.consume(partial(_deliver, consumer))))
+        return _broker_name(inward)
+
+    async def publish(self, route: Route, body: bytes) -> None:
+        link = self._link
+        if link is None:
+            raise LinkDown
+        properties = aiormq.spec.Basic.Properties(
+            content_type="application/json", delivery_mode=2 if route.persistent else 1
+        )
+        try:
+            async with asyncio.timeout(PUBLISH_TIMEOUT_S):
+                await link.publishers[route.persistent].basic_publish(
+                    body,
+                    exchange=route.exchange,
+                    routing_key=route.key,
+                    properties=properties,
+                    mandatory=route.persistent,
+                )
+        except _FAULTS as error:
+            raise LinkDown from error
+        except asyncio.CancelledError as error:
+            _reraise_if_ours()
+            raise LinkDown from error
+
+    def reconnect(self, reason: str) -> None:
+        if self._link:
+            self._link.fail(reason)
+
+    async def stop_taking_work(self) -> None:
+        self._taking_work = False
+        with contextlib.suppress(*_FAULTS):
+            async with asyncio.timeout(1):
+                for queue, tag in self._link.work if self._link else ():
+                    await queue.cancel(tag)
+
+    async def depths(self) -> dict[str, int]:
+        if self._link is None:
+            raise LinkDown
+        try:
+            channel = await self._link.channels[0].get_underlay_channel()
+            # Cancelling a declare would close the channel.
+            answers = [
+                await asyncio.shield(channel.queue_declare(queue.name, passive=True))
+                for queue in WORK_QUEUES
+            ]
+        except _FAULTS as error:
+            raise LinkDown from error
+        except asyncio.CancelledError as error:
+            _reraise_if_ours()
+            raise LinkDown from error
+        return {str(answer.queue): answer.message_count or 0 for answer in answers}
+
+
+async def _deliver(consumer: Consumer, message: AbstractIncomingMessage) -> None:
+    try:
+        await consumer.receive(message.body)
+    except Exception:
+        # Requeuing would only crash again. Whoever waits for it sends it again.
+        log.exception("dropped a message", queue=consumer.queue.name)
+    if consumer.queue.shared:
+        with contextlib.suppress(*_FAULTS):
+            await message.ack()
+
+
+async def _declare(channel: AbstractChannel, queue: Queue) -> AbstractQueue:
+    declared = await channel.declare_queue(
+        queue.name,
+        durable=queue.shared,
+        exclusive=not queue.shared,
+        arguments={"x-message-ttl": queue.ttl_s * 1000, "x-max-length-bytes": queue.max_bytes},
+    )
+    await declared.bind(queue.route.exchange, queue.route.key)
+    return declared
+
+
+def _broker_name(connection: AbstractConnection) -> str:
+    if connection.transport is None:
+        raise ConnectionError("closed while connecting")
+    return str(connection.transport.connection.server_properties["cluster_name"])
+
+
+def _reraise_if_ours() -> None:
+    """aiormq cancels whatever waits on a closing channel. That is a fault, not our shutdown."""
+    task = asyncio.current_task()
+    if task is None or task.cancelling():
+        raise asyncio.CancelledError

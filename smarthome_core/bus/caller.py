@@ -1,0 +1,159 @@
+"""The calling side of RPC: deadlines, resending, and refusing quickly what cannot be answered."""
+
+import asyncio
+import functools
+import itertools
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from smarthome_core.bus import wire
+from smarthome_core.bus.outbox import Outbox
+from smarthome_core.bus.topology import CALL_QUEUES, Route
+from smarthome_core.bus.wire import Context
+from smarthome_core.errors import PlatformError, Unavailable
+from smarthome_core.ids import new_id
+from smarthome_core.messages.base import Call, Result
+
+DEADLINE_S = 4.6
+MOST_PENDING_CALLS = 512
+RESEND_EVERY_S = 0.8
+# Timed resends draw on a budget, so that they cannot double the load on slow workers.
+RESEND_RESERVE = 500
+RESENDS_EARNED_PER_CALL = 0.1
+RESENDS_EARNED_PER_SECOND = 50
+WATCH_EVERY_S = 0.1
+
+NOBODY = Context()
+
+
+@dataclass(slots=True)
+class _Pending:
+    answer: asyncio.Future[wire.Reply | None]
+    route: Route
+    item: bytes
+    started_at: float
+    resend_at: float
+    expires_at: float
+    resent: bool = False
+
+
+class Caller:
+    def __init__(self, outbox: Outbox, reply_to: str, *, resends: bool = True) -> None:
+        self.in_outage = False
+        """A call ran out its deadline, and no other was answered in all that time."""
+        self._outbox = outbox
+        self._reply_to = reply_to
+        self._resends = resends
+        self._pending: dict[str, _Pending] = {}
+        self._refusable = 0
+        self._budget = float(RESEND_RESERVE)
+        self._answered_at = 0.0
+        self._ids = (f"{prefix}-{n:x}" for prefix in [new_id()] for n in itertools.count())
+
+    async def call(self, call: Call[Result], context: Context = NOBODY) -> Result:
+        """Return the worker's result, or raise its `PlatformError` or `Unavailable`."""
+        if self.in_outage:
+            raise Unavailable("The service is not reachable just now. Try again shortly.")
+        if self._refusable >= MOST_PENDING_CALLS:
+            raise Unavailable("The service is too busy. Try again shortly.", code="overloaded")
+        self._refusable += 1
+        try:
+            return await self.attempt(call, context)
+        finally:
+            self._refusable -= 1
+
+    async def insist(self, call: Call[Result], context: Context = NOBODY) -> Result:
+        """Call until a worker answers, through any outage. The caller bounds how many do so.
+
+        Each attempt has a new id: give a remembered call a `context.key`.
+        """
+        while True:
+            try:
+                return await self.attempt(call, context)
+            except Unavailable:
+                if not self._resends:
+                    raise
+                await asyncio.sleep(WATCH_EVERY_S)
+
+    async def attempt(self, call: Call[Result], context: Context = NOBODY) -> Result:
+        """Call once, even during an outage or overload."""
+        request = wire.Request(
+            id=next(self._ids),
+            op=type(call).__name__,
+            body=call,
+            context=context,
+            deadline=time.time() + DEADLINE_S,
+            reply_to=self._reply_to,
+        )
+        now = time.monotonic()
+        pending = self._pending[request.id] = _Pending(
+            answer=asyncio.get_running_loop().create_future(),
+            route=CALL_QUEUES[call.queue].route,
+            item=wire.encode(request),
+            started_at=now,
+            resend_at=now + call.resend_after_s,
+            expires_at=now + DEADLINE_S,
+        )
+        self._budget += RESENDS_EARNED_PER_CALL
+        self._outbox.put(pending.route, pending.item)
+        try:
+            reply = await pending.answer
+        finally:
+            del self._pending[request.id]
+        if reply is None:
+            raise Unavailable(
+                "No answer in time, so the outcome is unknown. "
+                "Try again; with the same Idempotency-Key, a write counts once."
+            )
+        if reply.failure:
+            raise PlatformError.from_failure(reply.failure)
+        result: Result = _result_adapter(type(call)).validate_python(reply.result)
+        return result
+
+    def receive(self, reply: wire.Reply) -> None:
+        self._answered_at = time.monotonic()
+        self.in_outage = False
+        pending = self._pending.get(reply.id)
+        if pending and not pending.answer.done():
+            pending.answer.set_result(reply)
+
+    def resend_all(self) -> None:
+        """After a reconnect: the requests, or their replies, may be on the broker that was lost."""
+        if self._resends:
+            for pending in self._pending.values():
+                self._outbox.put(pending.route, pending.item)
+
+    async def watch(self) -> None:
+        """Expire and resend. One loop is cheaper than two timers for each call."""
+        while True:
+            await asyncio.sleep(WATCH_EVERY_S)
+            now = time.monotonic()
+            earned = RESENDS_EARNED_PER_SECOND * WATCH_EVERY_S
+            self._budget = min(self._budget + earned, RESEND_RESERVE)
+            twice = []
+            for pending in self._pending.values():
+                if pending.answer.done():
+                    continue
+                if now >= pending.expires_at:
+                    self.in_outage |= self._answered_at < pending.started_at
+                    pending.answer.set_result(None)
+                elif now >= pending.resend_at and self._resends and self._budget >= 1:
+                    self._budget -= 1
+                    self._outbox.put(pending.route, pending.item)
+                    if pending.resent:
+                        twice.append(pending)
+                    pending.resend_at, pending.resent = now + RESEND_EVERY_S, True
+            if twice:
+                # The broker deals messages in turn, also to a frozen worker. Of two in a row,
+                # one reaches the other worker.
+                await asyncio.sleep(0)
+                for pending in twice:
+                    self._outbox.put(pending.route, pending.item)
+
+
+@functools.cache
+def _result_adapter(call: type[Call[Any]]) -> TypeAdapter[Any]:
+    return TypeAdapter(call.result_type())

@@ -1,0 +1,125 @@
+"""Errors with stable codes. Each edge (HTTP, JSON-RPC, STOMP) translates `kind` once."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+Kind = Literal[
+    "malformed",
+    "invalid",
+    "unauthenticated",
+    "forbidden",
+    "not_found",
+    "conflict",
+    "too_large",
+    "too_many",
+    "unavailable",
+    "internal",
+]
+MOST_FIELDS_NAMED = 10
+
+
+class FieldError(BaseModel):
+    field: str
+    message: str
+
+
+class Failure(BaseModel):
+    """An error as it crosses the bus."""
+
+    kind: Kind
+    code: str
+    message: str
+    errors: list[FieldError] = []
+
+
+class PlatformError(Exception):
+    """An expected refusal. Its message is written for the user, and holds no secret."""
+
+    kind: Kind = "internal"
+    code = "internal_error"
+
+    def __init__(self, message: str, *, code: str | None = None, field: str | None = None) -> None:
+        self.message = f"{field}: {message}" if field else message
+        self.code = code or self.code
+        self.errors = [FieldError(field=field, message=message)] if field else []
+        super().__init__(self.message)
+
+    def as_failure(self) -> Failure:
+        return Failure(kind=self.kind, code=self.code, message=self.message, errors=self.errors)
+
+    @staticmethod
+    def from_failure(failure: Failure) -> "PlatformError":
+        by_kind = {family.kind: family for family in PlatformError.__subclasses__()}
+        error = by_kind.get(failure.kind, PlatformError)(failure.message, code=failure.code)
+        error.errors = failure.errors
+        return error
+
+
+class Malformed(PlatformError):
+    kind = "malformed"
+    code = "malformed_request"
+
+
+class Invalid(PlatformError):
+    kind = "invalid"
+    code = "invalid_input"
+
+    @classmethod
+    def from_validation(cls, problems: Iterable[Mapping[str, Any]]) -> "Invalid":
+        """Name the fields in pydantic's `errors()`, without repeating their values."""
+        errors = [
+            FieldError(
+                field=printable(".".join(str(part) for part in problem["loc"])) or "body",
+                message=printable(problem["msg"].removeprefix("Value error, "), 300),
+            )
+            for problem in list(problems)[:MOST_FIELDS_NAMED]
+        ]
+        error = cls("; ".join(f"{each.field}: {each.message}" for each in errors))
+        error.errors = errors
+        return error
+
+
+class Unauthenticated(PlatformError):
+    kind = "unauthenticated"
+    code = "unauthenticated"
+
+
+class Forbidden(PlatformError):
+    kind = "forbidden"
+    code = "forbidden"
+
+
+class NotFound(PlatformError):
+    """Also the answer for another tenant's object, so that its existence stays private."""
+
+    kind = "not_found"
+    code = "not_found"
+
+
+class Conflict(PlatformError):
+    kind = "conflict"
+    code = "conflict"
+
+
+class TooLarge(PlatformError):
+    kind = "too_large"
+    code = "too_large"
+
+
+class TooMany(PlatformError):
+    kind = "too_many"
+    code = "too_many_requests"
+
+
+class Unavailable(PlatformError):
+    """No answer in time. The outcome is unknown: a write may have been committed."""
+
+    kind = "unavailable"
+    code = "unavailable"
+
+
+def printable(text: str, longest: int = 100) -> str:
+    """Make a user's text safe to quote in a message."""
+    return "".join(char if char.isprintable() else "?" for char in text[:longest])

@@ -1,0 +1,102 @@
+"""Field types and base models that keep bad input out, whichever edge it arrives at."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    SerializerFunctionWrapHandler,
+    StringConstraints,
+    model_serializer,
+)
+
+from smarthome_core.ids import ID_PATTERN
+
+LONGEST_TEXT_VALUE = 1024
+LARGEST_NUMBER = 2**53  # Beyond this, JSON readers round integers.
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+
+
+def _one_line(text: str) -> str:
+    if _CONTROL.search(text):
+        raise ValueError("must not contain control characters, such as NUL or a line break")
+    return text
+
+
+def _storable(text: str) -> str:
+    if _UNSTORABLE.search(text):
+        raise ValueError("must not contain NUL or half of a surrogate pair")
+    return text
+
+
+def _scalar(value: object) -> bool | int | float | str:
+    if isinstance(value, str):
+        if len(value) > LONGEST_TEXT_VALUE:
+            raise ValueError(f"must be at most {LONGEST_TEXT_VALUE} characters long")
+        return _storable(value)
+    if not isinstance(value, int | float):
+        raise ValueError("must be a boolean, a number or a text")
+    if not abs(value) <= LARGEST_NUMBER:  # NaN fails every comparison.
+        raise ValueError("must be a finite number between -2^53 and 2^53")
+    return value
+
+
+def _written_time(value: object) -> object:
+    if isinstance(value, int | float):
+        raise ValueError("must be an RFC 3339 time, such as 2030-01-31T18:00:00Z")
+    return value
+
+
+OneLine = AfterValidator(_one_line)
+Storable = AfterValidator(_storable)
+
+Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), OneLine
+]
+Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$")]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Flag = Annotated[bool, Field(strict=True)]
+Time = AwareDatetime
+"""A time in an answer. Stored Unix seconds convert to it."""
+GivenTime = Annotated[AwareDatetime, BeforeValidator(_written_time)]
+
+Scalar = bool | int | float | str
+Value = Annotated[Scalar, PlainValidator(_scalar, json_schema_input_type=Scalar)]
+Values = Annotated[dict[Key, Value], Field(min_length=1, max_length=256)]
+State = dict[str, Scalar]
+
+
+class Input(BaseModel):
+    """What a user sends. A misspelt field is an error, so that it is never silently lost."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Output(BaseModel):
+    """What a user gets. Every field is always present."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+class Patch(Input):
+    """A partial update: a field that is left out stays as it is, also across the bus."""
+
+    @model_serializer(mode="wrap")
+    def _only_given(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {
+            name: value for name, value in serialize(self).items() if name in self.model_fields_set
+        }
+
+
+def omitted() -> Any:
+    """The default of a `Patch` field: it may be left out, yet `null` must still fit its type."""
+    return Field(default_factory=lambda: None)

@@ -1,0 +1,1 @@
+"""Everything that crosses the bus, a module per feature. Class names are wire names."""

@@ -1,0 +1,116 @@
+"""The processes themselves: who is alive, and what they log."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from smarthome_core.fields import Id, Input, Output, Time
+from smarthome_core.messages.base import Call, Notice, Page, PageQuery, Read, Write
+from smarthome_core.settings import LogLevel
+
+NodeRole = Literal["web", "gateway", "worker"]
+
+
+class NodeReport(Output):
+    id: str = Field(description="New at each start.")
+    name: str
+    role: NodeRole
+    ip: str
+    log_level: LogLevel
+    reply_queue: str
+    broker: str | None = Field(description="The broker that it is connected to.")
+    started_at: Time
+    handled: int = Field(description="Requests, device messages or calls since it started.")
+    rate: float = Field(description="The same per second, lately.")
+    latency_ms: float | None = Field(description="Their mean duration, lately.")
+    connections: int = Field(description="Open sockets of devices, viewers and STOMP clients.")
+
+
+class NodeStatus(NodeReport):
+    seen_at: Time
+
+
+class LevelSetting(BaseModel):
+    level: LogLevel
+    version: int
+
+
+class Pulse(BaseModel):
+    level: LevelSetting | None
+    known: bool
+    """False at a process's first heartbeat, and at the first after its lease lapsed."""
+
+
+class Heartbeat(Call[Pulse]):
+    node: NodeReport
+    reply_key: str
+
+
+class Goodbye(Call[None]):
+    node_id: str
+
+
+class ListNodes(Read[Page[NodeStatus]]):
+    operator_only = True
+    page: PageQuery
+
+
+class LevelChange(Input):
+    level: Annotated[
+        LogLevel, BeforeValidator(lambda level: level.upper() if isinstance(level, str) else level)
+    ]
+    target: NodeRole | Literal["all"] = "all"
+
+
+class StoredLevel(BaseModel):
+    setting: LevelSetting
+    roles: list[NodeRole]
+    expected: list[str]
+
+
+class SetLogLevel(Write[StoredLevel]):
+    operator_only = True
+    change: LevelChange
+
+
+class ApplyLogLevel(Notice):
+    broadcast_id: str
+    setting: LevelSetting
+    roles: list[NodeRole]
+    reply_to: str
+
+
+class LogLevelApplied(Notice):
+    broadcast_id: str
+    node: str
+
+
+class LevelOutcome(Output):
+    level: LogLevel
+    nodes: list[str] = Field(description="The processes that applied it.")
+    missing: list[str] = Field(description="Those that did not answer. They take it on return.")
+
+
+class DeadLetter(Output):
+    id: str
+    operation: str
+    request_id: str | None
+    error: str
+    tries: int
+    replayable: bool
+    created_at: Time
+
+
+class ListDeadLetters(Read[Page[DeadLetter]]):
+    operator_only = True
+    page: PageQuery
+
+
+class ReplayDeadLetter(Write[None]):
+    operator_only = True
+    letter_id: Id
+
+
+class DiscardDeadLetter(Write[None]):
+    operator_only = True
+    letter_id: Id

@@ -1,0 +1,78 @@
+"""The kinds of message. A subclass declares an operation; nothing else lists them."""
+
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from smarthome_core.fields import Output
+
+Scope = Literal["read", "control", "admin"]
+Result = TypeVar("Result")
+Item = TypeVar("Item")
+
+
+class Call(BaseModel, Generic[Result]):
+    """A request that one worker answers with a `Result`. It may be delivered twice."""
+
+    scope: ClassVar[Scope | None] = None
+    """What the user's token must allow. `None`: the call needs no user."""
+    operator_only: ClassVar[bool] = False
+    remembered: ClassVar[bool] = False
+    """Commit the result with the request's key, so that a repeat gets it and does nothing."""
+    queue: ClassVar[Literal["rpc", "telemetry"]] = "rpc"
+    resend_after_s: ClassVar[float] = 1.0
+    replayable: ClassVar[bool] = False
+    """It holds no secret and cannot go stale, so its dead letter keeps the body for a replay."""
+
+    @classmethod
+    def result_type(cls) -> Any:
+        return next(
+            arguments[0]
+            for base in cls.__mro__
+            if issubclass(base, Call) and (arguments := base.__pydantic_generic_metadata__["args"])
+        )
+
+    @property
+    def weight(self) -> int:
+        """Roughly how many rows it touches. Batches are bounded by weight."""
+        return 1
+
+    @property
+    def claimed_identity(self) -> str:
+        """Stands in for the token when an idempotency key is scoped before sign-in."""
+        return ""
+
+
+class Read(Call[Result], Generic[Result]):
+    scope: ClassVar[Scope | None] = "read"
+
+
+class Write(Call[Result], Generic[Result]):
+    scope: ClassVar[Scope | None] = "admin"
+    remembered = True
+
+
+class Notice(BaseModel):
+    """A one-way message. It may be lost, so its receivers also have a slower way to find out."""
+
+
+class Cause(Output):
+    """Who or what is behind a change."""
+
+    kind: Literal["user", "device", "automation", "scene", "system"]
+    id: str | None = None
+    name: str | None = None
+
+
+class Event(Output):
+    """A committed change in a home, as the live socket shows it. Subclasses fix `type`."""
+
+
+class PageQuery(BaseModel):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z_.-]{1,100}$")] | None = None
+
+
+class Page(Output, Generic[Item]):
+    items: list[Item]
+    next: str | None = None

@@ -1,0 +1,98 @@
+"""Devices, as their owners see them."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from smarthome_core.device_types import DeviceType, Property
+from smarthome_core.fields import Id, Input, Key, Name, Output, Patch, State, Time, omitted
+from smarthome_core.messages.base import Cause, Event, Page, PageQuery, Read, Write
+
+
+class Device(Output):
+    id: str
+    home_id: str
+    room_id: str | None
+    hub_id: str | None
+    name: str
+    type: str
+    online: bool
+    state: State
+    properties: list[Property]
+    last_seen: Time | None
+    created_at: Time
+
+
+class DeviceWithToken(Device):
+    token: str = Field(description="Shown this once.")
+
+
+class NewDevice(Input):
+    name: Name
+    type: Key
+    room_id: Id | None = None
+
+
+class DevicePatch(Patch):
+    name: Name = omitted()
+    room_id: Id | None = None
+
+
+class DeviceSaved(Event):
+    type: Literal["device"] = "device"
+    device: Device
+
+
+class DeviceRemoved(Event):
+    type: Literal["device_removed"] = "device_removed"
+    device_id: str
+
+
+class StateChanged(Event):
+    """A device reported. `state` holds only the values in that report."""
+
+    type: Literal["state"] = "state"
+    device_id: str
+    state: State
+    ts: Time
+    cause: Cause | None = Field(None, description="Set when the device was answering a command.")
+    command_id: str | None = None
+    previous: State = Field({}, exclude=True)
+
+
+class PresenceChanged(Event):
+    type: Literal["presence"] = "presence"
+    device_id: str
+    online: bool
+    ts: Time
+
+
+class ListDeviceTypes(Read[Page[DeviceType]]):
+    page: PageQuery
+
+
+class CreateDevice(Write[DeviceWithToken]):
+    home_id: Id
+    device: NewDevice
+
+
+class ListDevices(Read[Page[Device]]):
+    home_id: Id
+    page: PageQuery
+
+
+class GetDevice(Read[Device]):
+    device_id: Id
+
+
+class UpdateDevice(Write[Device]):
+    device_id: Id
+    patch: DevicePatch
+
+
+class DeleteDevice(Write[None]):
+    device_id: Id
+
+
+class RotateDeviceToken(Write[DeviceWithToken]):
+    device_id: Id

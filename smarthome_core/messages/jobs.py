@@ -1,0 +1,53 @@
+"""Slow work, on a queue of its own so that it never delays a page."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from smarthome_core.fields import Id, Output, Time
+from smarthome_core.messages.base import Event, Notice, Page, PageQuery, Read
+
+JobStatus = Literal["queued", "running", "done", "failed"]
+
+
+class Job(Output):
+    id: str
+    home_id: str
+    kind: str
+    status: JobStatus
+    progress: float = Field(description="From 0 to 1.")
+    error: str | None
+    created_at: Time
+    finished_at: Time | None
+
+
+class JobChanged(Event):
+    type: Literal["job"] = "job"
+    job: Job
+
+
+class RunJob(Notice):
+    """Wakes a worker. The job's row is the truth, and is announced again until it ends."""
+
+    job_id: str
+
+
+class GetJob(Read[Job]):
+    job_id: Id
+
+
+class ListJobs(Read[Page[Job]]):
+    home_id: Id
+    page: PageQuery
+
+
+class ResultPart(BaseModel):
+    file_name: str
+    file_bytes: int
+    parts: int
+    text: str
+
+
+class GetResultPart(Read[ResultPart]):
+    job_id: Id
+    number: int

@@ -1,0 +1,49 @@
+"""Live views: a snapshot, then numbered changes."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from smarthome_core.fields import Id, Output
+from smarthome_core.messages.base import Notice, Read
+from smarthome_core.messages.devices import Device
+from smarthome_core.messages.homes import Home, Room
+
+
+class Snapshot(Output):
+    """The whole home. It replaces all that came before, and may be sent again at any time."""
+
+    type: Literal["snapshot"] = "snapshot"
+    version: int
+    home: Home
+    rooms: list[Room]
+    devices: list[Device]
+
+
+class TakeSnapshot(Read[Snapshot]):
+    home_id: Id
+
+
+class Lease(BaseModel):
+    user_id: str
+    version: int
+
+
+class RenewLease(Read[Lease]):
+    """Check access again, keep the home's changes coming, and learn its newest version."""
+
+    home_id: Id
+
+
+class HomeUpdate(Notice):
+    """One commit's events. A watched home's versions have no gaps."""
+
+    home_id: str
+    version: int
+    events: list[Any]
+
+
+class AccessChanged(Notice):
+    """These users lost a token or a membership, so their subscriptions must be checked now."""
+
+    user_ids: list[str]

@@ -1,0 +1,174 @@
+"""What every process does, whatever its role: heartbeats, readiness and the log level."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable
+from datetime import UTC, datetime
+
+from smarthome_core import logs
+from smarthome_core.bus import topology
+from smarthome_core.bus.endpoint import Bus
+from smarthome_core.bus.transport import AddressInUse, Transport
+from smarthome_core.errors import PlatformError, Unavailable
+from smarthome_core.ids import new_id
+from smarthome_core.messages.admin import (
+    ApplyLogLevel,
+    Goodbye,
+    Heartbeat,
+    LevelSetting,
+    LogLevelApplied,
+    NodeReport,
+    NodeRole,
+)
+from smarthome_core.monitor import monitoring
+from smarthome_core.settings import Settings
+from smarthome_core.tasks import Tasks
+
+HEARTBEAT_EVERY_S = 2.0
+PACKAGES: dict[NodeRole, str] = {
+    "web": "frontend_api",
+    "gateway": "netty_gateway",
+    "worker": "backend_worker",
+}
+
+
+class Meter:
+    """Counts a process's own kind of work, for the operator's console."""
+
+    def __init__(self) -> None:
+        self.handled = 0
+        self.connections = 0
+        self._seconds = 0.0
+        self._last = (time.monotonic(), 0, 0.0)
+
+    def record(self, seconds: float, count: int = 1) -> None:
+        self.handled += count
+        self._seconds += seconds * count
+
+    def lately(self) -> tuple[float, float | None]:
+        """Return the rate and the mean milliseconds since the last call."""
+        then, handled, seconds = self._last
+        self._last = (time.monotonic(), self.handled, self._seconds)
+        count = self.handled - handled
+        latency_ms = round(1000 * (self._seconds - seconds) / count, 2) if count else None
+        return round(count / max(self._last[0] - then, 0.001), 1), latency_ms
+
+
+class Node:
+    def __init__(self, role: NodeRole, settings: Settings, transport: Transport) -> None:
+        self.id = new_id()
+        self.role = role
+        self.name = settings.node_name
+        self.ip = settings.own_address()
+        self.settings = settings
+        self.meter = Meter()
+        self.ready = asyncio.Event()
+        """Set while a round trip through broker, worker and database works."""
+        self.draining = False
+        self.fatal: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        """Gets a message for the operator if this process cannot go on."""
+        self.on_rejoin: list[Callable[[], None]] = []
+        """Run when the workers had not heard of this process, or had given it up."""
+
+        self._log = logs.get_logger(PACKAGES[role])
+        self._report_outdated = asyncio.Event()
+        self._started_at = datetime.now(UTC)
+        self._level = LevelSetting(level=settings.log_level, version=0)
+        logs.set_level(settings.log_level, PACKAGES[role])
+
+        inbox = topology.worker_inbox if role == "worker" else topology.front_end_inbox
+        control = topology.GATEWAY_CONTROL if role == "gateway" else topology.CONTROL
+        self.bus = Bus(transport, inbox(self.ip), resends=not settings.unsafe_no_resend)
+        self.bus.listen(topology.fanout_queue(control, self.ip))
+        if role != "worker":
+            self.bus.listen(topology.fanout_queue(topology.EVENTS, self.ip))
+        self.bus.on_connect.append(self._report_outdated.set)
+        self.bus.on(ApplyLogLevel, self._on_level_broadcast)
+
+    def is_ready(self) -> bool:
+        return self.ready.is_set() and not self.draining
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with monitoring(self.settings, self.is_ready), Tasks() as tasks:
+            tasks.spawn(self._run_bus())
+            beating = tasks.spawn(self._beat())
+            yield
+            beating.cancel()
+            with contextlib.suppress(PlatformError, TimeoutError):
+                async with asyncio.timeout(0.5):
+                    await self.bus.outbox.idle.wait()
+                    if self.role != "worker":
+                        await self.bus.caller.call(Goodbye(node_id=self.id))
+
+    async def _run_bus(self) -> None:
+        try:
+            await self.bus.run()
+        except* AddressInUse:
+            self.fatal.set_result(
+                f"Another live process has the address {self.ip} and holds {self.bus.inbox.name}. "
+                "Stop it, or give this one its own SMARTHOME_NODE_IP."
+            )
+        except* Exception:
+            self._log.exception("the bus crashed")
+            self.fatal.set_result("The bus crashed; the log says why.")
+
+    async def _beat(self) -> None:
+        while True:
+            self._report_outdated.clear()
+            report = self._report()
+            try:
+                pulse = await self.bus.caller.attempt(
+                    Heartbeat(node=report, reply_key=self.bus.inbox.route.key)
+                )
+            except Unavailable:
+                if self.bus.caller.in_outage:
+                    self.ready.clear()
+                    if report.broker and not self._report_outdated.is_set():
+                        # A binding may be gone, or the workers may be on the other broker.
+                        self.bus.transport.reconnect("no worker answers")
+                continue
+            except PlatformError as error:
+                self._log.error("heartbeat refused", reason=error.message)
+            else:
+                if pulse.level:
+                    self._apply(pulse.level)
+                if not pulse.known:
+                    for callback in self.on_rejoin:
+                        callback()
+                if not self._report_outdated.is_set():
+                    self.ready.set()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._report_outdated.wait(), HEARTBEAT_EVERY_S)
+
+    def _report(self) -> NodeReport:
+        rate, latency_ms = self.meter.lately()
+        return NodeReport(
+            id=self.id,
+            name=self.name,
+            role=self.role,
+            ip=self.ip,
+            log_level=self._level.level,
+            reply_queue=self.bus.inbox.name,
+            broker=self.bus.transport.broker,
+            started_at=self._started_at,
+            handled=self.meter.handled,
+            rate=rate,
+            latency_ms=latency_ms,
+            connections=self.meter.connections,
+        )
+
+    def _on_level_broadcast(self, broadcast: ApplyLogLevel) -> None:
+        if self.role in broadcast.roles:
+            self._apply(broadcast.setting)
+            applied = LogLevelApplied(broadcast_id=broadcast.broadcast_id, node=self.name)
+            self.bus.notify(topology.direct(broadcast.reply_to), applied)
+
+    def _apply(self, setting: LevelSetting) -> None:
+        if setting.version <= self._level.version:
+            return
+        self._level = setting
+        logs.set_level(setting.level, PACKAGES[self.role], *logs.SHARED_PACKAGES)
+        self._log.info("log level set", to=setting.level)
+        self._report_outdated.set()

@@ -1,0 +1,41 @@
+"""Runs one service as a process of its own, on RabbitMQ."""
+
+import asyncio
+import resource
+import signal
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+
+import uvloop
+
+from smarthome_core.bus.amqp import AmqpTransport
+from smarthome_core.bus.transport import Transport
+from smarthome_core.logs import configure_logging, get_logger
+from smarthome_core.node import Node
+from smarthome_core.settings import Settings, load_settings
+
+log = get_logger(__name__)
+
+Service = Callable[[Settings, Transport], AbstractAsyncContextManager[Node]]
+
+
+def run_service(service: Service) -> None:
+    settings = load_settings()
+    configure_logging(settings)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    raise SystemExit(uvloop.run(_serve_until_signalled(service, settings)))
+
+
+async def _serve_until_signalled(service: Service, settings: Settings) -> str | None:
+    """Return what went wrong, if anything did."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    transport = AmqpTransport(settings.secret("amqp_url"), settings.node_name)
+    async with service(settings, transport) as node:
+        log.info("started", role=node.role, ip=node.ip)
+        node.fatal.add_done_callback(lambda _: stop.set())
+        await stop.wait()
+        log.info("draining")
+    return node.fatal.result() if node.fatal.done() else None
