@@ -1,0 +1,87 @@
+"""Asks and steers a running HAProxy through its admin socket, native or under Compose."""
+
+import csv
+import os
+import re
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+from smarthome.cluster.layout import BROKERS
+from smarthome.cluster.processes import wait_until
+from smarthome.errors import CommandError
+
+
+@dataclass(frozen=True)
+class Balancer:
+    data_dir: Path
+
+    @property
+    def socket_path(self) -> Path:
+        return self.data_dir / "haproxy/admin.sock"
+
+    def ask(self, command: str) -> str:
+        """Send one command of HAProxy's runtime API. Raises OSError if HAProxy does not answer."""
+        # A socket's path may have only 107 bytes, and a data folder's can be longer.
+        folder = os.open(self.socket_path.parent, os.O_PATH)
+        try:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.settimeout(2)
+                connection.connect(f"/proc/self/fd/{folder}/{self.socket_path.name}")
+                connection.sendall(f"{command}\n".encode())
+                with connection.makefile(encoding="utf-8") as answer:
+                    return answer.read()
+        finally:
+            os.close(folder)
+
+    def answers(self) -> bool:
+        try:
+            return bool(self.ask("show version"))
+        except OSError:
+            return False
+
+    def servers(self) -> list[dict[str, str]]:
+        """Return the statistics of each server: `pxname`, `svname`, `status`, `scur` and more."""
+        return list(csv.DictReader(self.ask("show stat -1 4 -1").removeprefix("# ").splitlines()))
+
+    def routes_to(self, node: str) -> bool:
+        """Say whether the node has passed its latest check, in every backend that has it."""
+        try:
+            rows = [row for row in self.servers() if row["svname"] == node]
+        except OSError:
+            return False
+        checked = [row for row in rows if row["status"] != "no check"]
+        return all(row["status"] == "UP" and row["check_status"].endswith("OK") for row in checked)
+
+    def active_broker(self) -> str | None:
+        """Name the broker that a client would reach now."""
+        try:
+            usable = self._usable_brokers()
+            held = self._held_broker()
+        except OSError:
+            return None
+        return held if held in usable else next(iter(usable), None)
+
+    def switch_broker(self) -> str:
+        """Move every client to the other broker, and return its name."""
+        old = self.active_broker()
+        if old is None or len(self._usable_brokers()) < len(BROKERS):
+            raise CommandError("A switch needs HAProxy and both brokers. Start what is down.")
+        new = next(broker for broker in BROKERS if broker != old)
+        # Maintenance closes its connections, and the first client to return moves the entry.
+        self.ask(f"set server amqp/{old} state maint")
+        try:
+            moved = wait_until(lambda: self._held_broker() == new, timeout_s=15)
+        finally:
+            self.ask(f"set server amqp/{old} state ready")
+        if not moved:
+            raise CommandError(f"No service connected to {new}. Check that they are running.")
+        return new
+
+    def _usable_brokers(self) -> list[str]:
+        rows = (row for row in self.servers() if row["pxname"] == "amqp")
+        return [row["svname"] for row in rows if row["status"].startswith("UP")]
+
+    def _held_broker(self) -> str | None:
+        entry = re.search(r"server_id=([12])\b", self.ask("show table amqp"))
+        return BROKERS[int(entry[1]) - 1] if entry else None

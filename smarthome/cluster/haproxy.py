@@ -1,0 +1,54 @@
+"""Runs HAProxy from `ops/haproxy.cfg`."""
+
+import re
+from pathlib import Path
+
+from smarthome.cluster.layout import LOCALHOST, OPS_DIR, Port
+from smarthome.cluster.plan import Plan
+from smarthome.cluster.processes import Command
+from smarthome.cluster.tools import from_apt, on_path
+from smarthome.errors import CommandError
+from smarthome.host import raise_open_file_limit
+
+_OLDEST_VERSION = (2, 6)
+_SPARE_FILES = 400  # for listeners, checks and threads
+_PRIVATE_CONNECTIONS = 200  # for the services' AMQP and the consoles
+
+
+def find() -> Path:
+    program = on_path("haproxy") or from_apt("haproxy", "usr/sbin/haproxy")
+    _, output = Command([program, "-v"], Path("/")).run(30)
+    version = re.search(r"version (\d+)\.(\d+)", output)
+    if version is None or (int(version[1]), int(version[2])) < _OLDEST_VERSION:
+        raise CommandError(f"{program} is not HAProxy 2.6 or later. Put a newer one on PATH.")
+    return program
+
+
+def command(plan: Plan) -> Command:
+    layout, public = plan.layout, plan.public
+    connections = (raise_open_file_limit() - _SPARE_FILES) // 2
+    variables = {
+        "NATIVE": 1,
+        "OPS_DIR": OPS_DIR,
+        "ADMIN_SOCKET_MODE": 600,
+        "MAX_CONNECTIONS": connections,
+        "MAX_PUBLIC_CONNECTIONS": connections - _PRIVATE_CONNECTIONS,
+        "PUBLIC_HOST": public.host,
+        "PUBLIC_PORT": public.port,
+        "PUBLIC_GATEWAY_PORT": public.gateway_port,
+        "PUBLIC_STOMP_PORT": public.stomp_port,
+        "NETWORK": layout.network,
+        "HTTP_PORT": layout.port(Port.HTTP),
+        "GATEWAY_PORT": layout.port(Port.GATEWAY),
+        "STOMP_PORT": layout.port(Port.STOMP),
+        "AMQP_HOST": layout.ip("haproxy"),
+        "AMQP_PORT": layout.port(Port.AMQP),
+        "MANAGEMENT_PORT": layout.port(Port.MANAGEMENT),
+        "CONSOLE_HOST": LOCALHOST,
+        "MASTER_CONSOLE_PORT": layout.console_port("broker-master"),
+        "STANDBY_CONSOLE_PORT": layout.console_port("broker-standby"),
+        "STATISTICS_PORT": layout.console_port("haproxy"),
+        "BROKER_PASSWORD": plan.vault.ensure("broker_password"),
+    }
+    env = {name: str(value) for name, value in variables.items()}
+    return Command([find(), "-db", "-f", OPS_DIR / "haproxy.cfg"], plan.folder("haproxy"), env)

@@ -1,0 +1,254 @@
+"""Starts, stops and inspects a native cluster. Nothing watches it: a dead process stays dead."""
+
+import os
+import shutil
+import signal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from smarthome.cluster import haproxy, postgres, rabbitmq, services
+from smarthome.cluster.balancer import Balancer
+from smarthome.cluster.layout import (
+    BROKERS,
+    GATEWAYS,
+    LOCALHOST,
+    NODES,
+    SERVICES,
+    SIDE_PROCESSES,
+    WEB,
+    WORKERS,
+    claim_layout,
+)
+from smarthome.cluster.plan import Plan
+from smarthome.cluster.processes import Process, last_line, wait_until
+from smarthome.datadir import locked
+from smarthome.errors import CommandError
+from smarthome.host import PublicPorts, checked_settings, raise_open_file_limit
+
+START_TIMEOUT_S = 180
+STOP_TIMEOUT_S = 15
+
+# Each group drains through the ones after it.
+_STOP_ORDER = (("demo", *WEB, *GATEWAYS), WORKERS, ("haproxy", *BROKERS, "postgres"), ("epmd",))
+
+
+@dataclass(frozen=True)
+class NodeStatus:
+    name: str
+    ip: str
+    pid: int | None
+    up: bool
+
+
+def install_programs(data_dir: Path | None = None) -> None:
+    haproxy.find()
+    rabbitmq.find()
+    postgres.find(data_dir)
+
+
+class Cluster:
+    """The cluster in one data folder. Every method blocks; none keeps state in this object."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.data_dir = data_dir.resolve()
+        self.balancer = Balancer(self.data_dir)
+
+    @property
+    def plan(self) -> Plan:
+        """Its addresses: `public.url`, `database_url`, `amqp_url(broker)` and `layout`."""
+        return Plan.load(self.data_dir)
+
+    def process(self, name: str) -> Process:
+        if name not in (*NODES, *SIDE_PROCESSES):
+            raise CommandError(f"There is no node {name!r}. Choose from {', '.join(NODES)}.")
+        return Process(self.data_dir, name)
+
+    def status(self) -> list[NodeStatus]:
+        layout = self.plan.layout
+        pids = {name: self.process(name).pid for name in NODES}
+        return [NodeStatus(name, layout.ip(name), pid, bool(pid)) for name, pid in pids.items()]
+
+    def up(
+        self, public: PublicPorts, *, demo: bool = False, variables: Mapping[str, str] | None = None
+    ) -> None:
+        """Start whatever is not running, and return once a request passes through every node.
+
+        The services get this process's SMARTHOME_* variables, and `variables` over them. If a new
+        cluster fails to start, none of it is left running.
+        """
+        settings = checked_settings()
+        given = {
+            name: value
+            for name, value in (os.environ | dict(variables or {})).items()
+            if name.startswith("SMARTHOME_") and value
+        }
+        with locked(self.data_dir, wait_s=START_TIMEOUT_S):
+            if self._alive(NODES):
+                self._start_missing(self._running_plan(public), demo=demo)
+                return
+            self._stop(SIDE_PROCESSES)
+            public.require_free()
+            install_programs(self.data_dir)
+            with claim_layout(public) as layout:
+                plan = Plan(self.data_dir, public, layout, given)
+                plan.save()
+                started_before = self.data_dir / "started"
+                if not started_before.exists():
+                    plan.vault.choose_operator(
+                        given.get("SMARTHOME_ADMIN_EMAIL", settings.admin_email),
+                        password_given="SMARTHOME_ADMIN_PASSWORD" in given,
+                    )
+                try:
+                    self._start_missing(plan, demo=demo)
+                except BaseException:
+                    self._stop_all()
+                    raise
+
+    def down(self) -> None:
+        """Stop everything, and keep the data."""
+        with locked(self.plan.data_dir, wait_s=START_TIMEOUT_S):
+            self._stop_all()
+
+    def start(self, *names: str, wait: bool = True) -> None:
+        """Start nodes as `up` did, and wait until they serve.
+
+        A service cannot be ready while a part that it needs is down, so then it only has to answer.
+        """
+        plan = self.plan
+        with locked(self.data_dir, wait_s=START_TIMEOUT_S):
+            self._launch(plan, names)
+        if wait:
+            self._await(names, lambda name: self._is_serving(plan, name))
+
+    def stop(self, *names: str) -> None:
+        """Ask nodes to drain and exit. One that has not after 15 s is killed."""
+        Plan.load(self.data_dir)
+        self._stop(names)
+
+    def kill(self, name: str) -> None:
+        self.process(name).kill()
+
+    def freeze(self, name: str) -> None:
+        self.process(name).send(signal.SIGSTOP, children=True)
+
+    def thaw(self, name: str) -> None:
+        self.process(name).send(signal.SIGCONT, children=True)
+
+    def wipe_broker(self, broker: str) -> None:
+        """Kill a broker and delete its data, as if its disk were lost."""
+        if broker not in BROKERS:
+            raise ValueError(f"{broker} is not a broker")
+        self.kill(broker)
+        shutil.rmtree(self.plan.folder(broker))
+
+    def rabbitmqctl(self, broker: str, *arguments: str) -> str:
+        succeeded, output = rabbitmq.control_command(self.plan, broker, *arguments).run(60)
+        if not succeeded:
+            raise CommandError(f"rabbitmqctl {arguments[0]} failed: {last_line(output)}")
+        return output
+
+    def consoles(self) -> dict[str, str]:
+        layout = self.plan.layout
+        nodes = (*BROKERS, "haproxy")
+        return {node: f"http://{LOCALHOST}:{layout.console_port(node)}" for node in nodes}
+
+    def _running_plan(self, public: PublicPorts) -> Plan:
+        plan = self.plan
+        if plan.public != public:
+            raise CommandError(
+                f"This cluster is already running at {plan.public.url}. "
+                "Run `smarthome cluster down` first, or choose another --data-dir."
+            )
+        return plan
+
+    def _start_missing(self, plan: Plan, *, demo: bool) -> None:
+        # PostgreSQL is last because its first start blocks here while the others load.
+        self._launch(plan, (*BROKERS, *SERVICES, "postgres"))
+        # Clients stay on the first broker that they reach, so HAProxy waits for the master.
+        self._await((*BROKERS, "postgres"), lambda name: self._answers(plan, name))
+        self._launch(plan, ["haproxy"])
+        self._await(["haproxy"], lambda name: self._answers(plan, name))
+        self._await(SERVICES, lambda name: services.readiness(plan, name) == 200)
+        (self.data_dir / "started").touch()
+        self._await((*WEB, *GATEWAYS, *BROKERS), self.balancer.routes_to)
+        if demo:
+            self._launch(plan, ["demo"])
+            self._await(["demo"], lambda name: self._answers(plan, name))
+
+    def _launch(self, plan: Plan, names: Sequence[str]) -> None:
+        raise_open_file_limit()
+        if set(names) & set(BROKERS):
+            names = ["epmd", *names]
+        for process in [self.process(name) for name in names]:
+            name = process.name
+            if process.pid:
+                continue
+            if name == "postgres":
+                with postgres.server_command(plan) as command:
+                    process.start(command)
+            elif name == "haproxy":
+                plan.public.require_free()
+                process.start(haproxy.command(plan))
+            elif name == "epmd":
+                process.start(rabbitmq.epmd_command(plan))
+            elif name == "demo":
+                process.start(services.demo_command(plan))
+            elif name in BROKERS:
+                process.start(rabbitmq.server_command(plan, name))
+            else:
+                process.start(services.command(plan, name))
+
+    def _answers(self, plan: Plan, name: str) -> bool:
+        if name in SERVICES:
+            return services.readiness(plan, name) is not None
+        if name in BROKERS:
+            return rabbitmq.is_ready(plan, name)
+        if name == "postgres":
+            return postgres.is_ready(plan)
+        if name == "haproxy":
+            return self.balancer.answers()
+        return name == "epmd" or services.demo_ready_file(plan).exists()
+
+    def _is_serving(self, plan: Plan, name: str) -> bool:
+        needs = (["haproxy"], ["postgres"], BROKERS, WORKERS)
+        if name in SERVICES and all(self._alive(group) for group in needs):
+            serving = services.readiness(plan, name) == 200
+        else:
+            serving = self._answers(plan, name)
+        return serving and (not self._alive(["haproxy"]) or self.balancer.routes_to(name))
+
+    def _await(self, names: Sequence[str], is_ready: Callable[[str], bool]) -> None:
+        waiting = list(names)
+
+        def all_ready() -> bool:
+            for process in map(self.process, names):
+                if process.pid is None:
+                    raise CommandError(
+                        f"{process.name} stopped ({process.last_words()}). See {process.log_file}."
+                    )
+            while waiting and is_ready(waiting[0]):
+                waiting.pop(0)
+            return not waiting
+
+        if not wait_until(all_ready, START_TIMEOUT_S):
+            late = self.process(waiting[0])
+            raise CommandError(
+                f"{late.name} was not ready after {START_TIMEOUT_S} s. See {late.log_file}."
+            )
+
+    def _alive(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.process(name).pid]
+
+    def _stop_all(self) -> None:
+        for group in _STOP_ORDER:
+            self._stop(group)
+
+    def _stop(self, names: Sequence[str]) -> None:
+        for name in self._alive(names):
+            # On SIGTERM PostgreSQL would wait for its clients to leave.
+            self.process(name).send(signal.SIGINT if name == "postgres" else signal.SIGTERM)
+            self.thaw(name)
+        wait_until(lambda: not self._alive(names), STOP_TIMEOUT_S)
+        for name in self._alive(names):
+            self.kill(name)

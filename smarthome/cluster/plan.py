@@ -1,0 +1,63 @@
+"""What `cluster up` decided, kept so that a node can later be started in the same way."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from smarthome.cluster.layout import Layout, Port
+from smarthome.credentials import SERVICE_USER, Vault
+from smarthome.datadir import write_file
+from smarthome.errors import CommandError
+from smarthome.host import PublicPorts
+
+_FILE = "cluster.json"
+
+
+@dataclass(frozen=True)
+class Plan:
+    data_dir: Path
+    public: PublicPorts
+    layout: Layout
+    # The SMARTHOME_* variables that the services are given.
+    variables: dict[str, str] = field(repr=False)
+
+    @classmethod
+    def load(cls, data_dir: Path) -> "Plan":
+        try:
+            saved = TypeAdapter(cls).validate_json((data_dir / _FILE).read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            raise CommandError(
+                f"There is no cluster in {data_dir}. "
+                "Run `smarthome cluster up`, or name its --data-dir."
+            ) from None
+        except PermissionError:
+            raise CommandError(f"Cannot read {data_dir}. Run this as its owner.") from None
+        return cls(data_dir, saved.public, saved.layout, saved.variables)
+
+    def save(self) -> None:
+        """Write all but the operator's own password, which only the first start needs."""
+        secret = {"variables": {"SMARTHOME_ADMIN_PASSWORD"}}
+        text = TypeAdapter(Plan).dump_json(self, indent=2, exclude=secret).decode()
+        write_file(self.data_dir / _FILE, text)
+
+    @property
+    def vault(self) -> Vault:
+        return Vault.of(self.data_dir)
+
+    def folder(self, name: str) -> Path:
+        """Return the working folder of a process, which holds all of its data."""
+        folder = self.data_dir / name
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    def amqp_url(self, node: str = "haproxy") -> str:
+        password = self.vault.ensure("broker_password")
+        return f"amqp://{SERVICE_USER}:{password}@{self.layout.address(node, Port.AMQP)}/"
+
+    @property
+    def database_url(self) -> str:
+        password = self.vault.ensure("database_password")
+        address = self.layout.address("postgres", Port.POSTGRES)
+        own = f"postgresql://{SERVICE_USER}:{password}@{address}/postgres"
+        return self.variables.get("SMARTHOME_DATABASE_URL") or own

@@ -1,0 +1,140 @@
+"""The embedded deployment: the three services in one event loop, on a broker in memory."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from smarthome.credentials import DEMO_EMAIL, Vault, sign_in_rows, table
+from smarthome.datadir import locked
+from smarthome.errors import CommandError
+from smarthome.host import PublicPorts, checked_settings, raise_open_file_limit
+from smarthome_core.logs import configure_logging, get_logger
+from smarthome_core.node import Node
+from smarthome_core.settings import Settings
+
+DATABASE_FILE = "smarthome.db"
+DEMO_WAIT_S = 60
+
+log = get_logger(__name__)
+
+
+def run(data_dir: Path, ports: PublicPorts, *, demo: bool) -> None:
+    """Serve until SIGINT or SIGTERM, then drain."""
+    settings = checked_settings()
+    ports.require_free()
+    with locked(data_dir):
+        vault = Vault.of(data_dir)
+        settings = _embedded_settings(settings, data_dir, ports)
+        configure_logging(settings)
+        raise_open_file_limit()
+        if sys.platform == "win32":
+            from asyncio import run as run_loop
+        else:
+            from uvloop import run as run_loop
+        # The runner turns the first Ctrl-C into a cancellation, and a second into an exit.
+        with suppress(KeyboardInterrupt, asyncio.CancelledError):
+            run_loop(_serve(settings, ports, vault, demo=demo))
+
+
+def _embedded_settings(settings: Settings, data_dir: Path, ports: PublicPorts) -> Settings:
+    vault, database = Vault.of(data_dir), data_dir / DATABASE_FILE
+    if vault.get("admin_email") is None or not (settings.database_url or database.exists()):
+        vault.choose_operator(settings.admin_email, password_given=bool(settings.admin_password))
+    update: dict[str, object] = {
+        "listen_host": ports.host,
+        "http_port": ports.port,
+        "gateway_port": ports.gateway_port,
+        "stomp_port": ports.stomp_port,
+        "database_url": settings.database_url or SecretStr(f"sqlite:///{database}"),
+    }
+    if sys.stderr.isatty() and "log_format" not in settings.model_fields_set:
+        update["log_format"] = "console"
+    return vault.complete(settings).model_copy(update=update)
+
+
+async def _serve(settings: Settings, ports: PublicPorts, vault: Vault, *, demo: bool) -> None:
+    _cancel_on_sigterm()
+    async with AsyncExitStack() as stack:
+        nodes = await stack.enter_async_context(_services(settings))
+        if demo:
+            await stack.enter_async_context(_demo(ports, vault.ensure("demo_password")))
+        rows = ports.rows(settings) | sign_in_rows(vault) | {"Data": vault.folder.parent}
+        print(f"\nsmarthome is ready. Ctrl-C stops it.\n{table(rows)}\n", flush=True)
+        await asyncio.wait([node.fatal for node in nodes], return_when=asyncio.FIRST_COMPLETED)
+        _raise_if_failed(nodes)
+
+
+def _raise_if_failed(nodes: list[Node]) -> None:
+    for node in nodes:
+        if node.fatal.done():
+            raise CommandError(node.fatal.result())
+
+
+def _cancel_on_sigterm() -> None:
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task is not None
+
+    def stop() -> None:
+        if not task.cancelling():  # a repeated signal must not cut the drain short
+            task.cancel()
+
+    signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stop))
+
+
+@asynccontextmanager
+async def _services(settings: Settings) -> AsyncIterator[list[Node]]:
+    """Start the worker first and stop it last, so that the others can drain through it."""
+    from backend_worker import service as worker
+    from frontend_api import service as web
+    from netty_gateway import service as gateway
+    from smarthome_core.bus.memory import MemoryBroker
+
+    broker, nodes = MemoryBroker(), []
+    async with AsyncExitStack() as stack:
+        # The web replica comes last: once its /readyz answers, devices can connect too.
+        for running, name, ip, monitor_port in (
+            (worker.running, "worker-1", "127.0.0.31", settings.monitor_port),
+            (gateway.running, "gateway-1", "127.0.0.21", None),
+            (web.running, "web-1", "127.0.0.11", None),
+        ):
+            own = settings.model_copy(
+                update={"node_name": name, "node_ip": ip, "monitor_port": monitor_port}
+            )
+            node = await stack.enter_async_context(running(own, broker.transport()))
+            nodes.append(node)
+            ready = asyncio.create_task(node.ready.wait())
+            stack.callback(ready.cancel)
+            await asyncio.wait([ready, node.fatal], return_when=asyncio.FIRST_COMPLETED)
+            _raise_if_failed(nodes)
+        yield nodes
+
+
+@asynccontextmanager
+async def _demo(ports: PublicPorts, password: str) -> AsyncIterator[None]:
+    """Run the demo beside the services. Its failure is logged and does not stop them."""
+    from smarthome.demo import run_demo
+
+    settled = asyncio.Event()
+
+    async def play() -> None:
+        try:
+            await run_demo(ports.url, ports.gateway_url, DEMO_EMAIL, password, settled.set)
+        except Exception:
+            log.exception("demo_stopped")
+            settled.set()
+
+    task = asyncio.create_task(play())
+    try:
+        try:
+            await asyncio.wait_for(settled.wait(), DEMO_WAIT_S)
+        except TimeoutError:
+            log.warning("demo_not_ready", waited_s=DEMO_WAIT_S)
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])

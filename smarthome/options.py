@@ -1,0 +1,37 @@
+"""Command-line options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="SMARTHOME_DATA_DIR",
+        help="Where the database and secrets are kept.",
+        show_default="under ~/.local/share/smarthome",
+        resolve_path=True,
+    ),
+]
+Host = Annotated[
+    str,
+    typer.Option(envvar="SMARTHOME_HOST", help="The address to listen on; 0.0.0.0 for the LAN."),
+]
+Port = Annotated[
+    int,
+    typer.Option(
+        envvar=["SMARTHOME_PORT", "SMARTHOME_HTTP_PORT"],
+        min=1,
+        max=65534,
+        help="The port of the app and the API. Devices use the next one.",
+    ),
+]
+StompPort = Annotated[
+    int, typer.Option(envvar="SMARTHOME_STOMP_PORT", min=1, max=65535, help="The port for STOMP.")
+]
+Demo = Annotated[
+    bool,
+    typer.Option(envvar="SMARTHOME_DEMO", help="Add a furnished home with simulated devices."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
