@@ -1,0 +1,58 @@
+"""Builds the demo home through the public API, in steps that are safe to repeat."""
+
+from datetime import datetime, timedelta
+
+from smarthome.api import Api, Json
+from smarthome.demo.furniture import HOME_NAME, ROOMS
+
+# The home gets its real name last, so a start that was cut short is recognised and finished.
+UNFINISHED_NAME = f"{HOME_NAME} (being furnished)"
+FURNISHING_TAKES = timedelta(seconds=10)
+
+
+async def furnish_once(api: Api) -> None:
+    """Leave a finished home as its user has changed it."""
+    homes = await api.items("/homes")
+    home = next((home for home in homes if home["name"] == UNFINISHED_NAME), None)
+    if home is None:
+        if homes:
+            return
+        home = await api.call("POST", "/homes", {"name": UNFINISHED_NAME})
+    path = f"/homes/{home['id']}"
+    rooms = _by_name(await api.items(f"{path}/rooms"))
+    devices = _by_name(await api.items(f"{path}/devices"))
+    for room_name, contents in ROOMS.items():
+        room = rooms.get(room_name) or await api.call("POST", f"{path}/rooms", {"name": room_name})
+        for name, device_type in contents.items():
+            if name not in devices:
+                body = {"name": name, "type": device_type, "room_id": room["id"]}
+                devices[name] = await api.call("POST", f"{path}/devices", body)
+    await api.call("PATCH", path, {"name": HOME_NAME})
+
+
+async def demo_devices(api: Api) -> list[Json]:
+    """The devices to simulate: those of the demo home that were there when it was furnished.
+
+    Simulating a device takes a new token for it, which would cut off real hardware that the user
+    has added. So a device counts if it has a name and type from the furniture, or, in case it was
+    renamed, if it was made in the home's first moments and before one that has.
+    """
+    homes = await api.items("/homes")
+    if not homes:
+        return []
+    home = min(homes, key=_made_at)
+    devices = await api.items(f"/homes/{home['id']}/devices")
+    furniture = {item for contents in ROOMS.values() for item in contents.items()}
+    familiar = [device for device in devices if (device["name"], device["type"]) in furniture]
+    if not familiar or (home["name"] != HOME_NAME and len(familiar) < len(furniture) // 2):
+        return []  # The demo home is gone, and this is one of the user's own.
+    furnished_at = min(max(map(_made_at, familiar)), _made_at(home) + FURNISHING_TAKES)
+    return [device for device in devices if device in familiar or _made_at(device) < furnished_at]
+
+
+def _made_at(item: Json) -> datetime:
+    return datetime.fromisoformat(item["created_at"])
+
+
+def _by_name(items: list[Json]) -> dict[str, Json]:
+    return {item["name"]: item for item in items}

@@ -1,0 +1,106 @@
+"""Signs the demo user in and keeps the demo home's simulators running."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from smarthome.api import Api, ApiError, Json
+from smarthome.client import Closed, Hello, State
+from smarthome.demo.furnishing import demo_devices, furnish_once
+from smarthome.demo.furniture import USER_NAME
+from smarthome.errors import CommandError
+from smarthome.simulation.models import Model
+from smarthome.simulation.simulator import Counts, Simulator
+
+log = logging.getLogger(__name__)
+
+REPORT_EVERY_S = 10.0
+HISTORY_S = 2 * 86400
+HISTORY_STEP_S = 900
+
+
+@dataclass(frozen=True)
+class _DemoDevice:
+    name: str
+    token: str
+    history_from: float
+
+
+async def run_demo(
+    url: str, gateway_url: str, email: str, password: str, on_ready: Callable[[], None]
+) -> None:
+    """Run until cancelled; `on_ready` is called once the simulators are connected.
+
+    Raises `CommandError` if the demo user cannot sign in.
+    """
+    async with Api(url) as api:
+        await _sign_in(api, email, password)
+        await furnish_once(api)
+        devices = await asyncio.gather(*(_take_over(api, d) for d in await demo_devices(api)))
+    async with asyncio.TaskGroup() as group:
+        started = [asyncio.Event() for _ in devices]
+        for device, event in zip(devices, started, strict=True):
+            group.create_task(_simulate(gateway_url, device, event))
+        for event in started:
+            await event.wait()
+        on_ready()
+        await asyncio.Event().wait()
+
+
+async def _sign_in(api: Api, email: str, password: str) -> None:
+    try:
+        await api.sign_in(email, password)
+    except ApiError as refusal:
+        if refusal.status != 401:
+            raise
+        try:
+            await api.sign_in(email, password, register_as=USER_NAME)
+        except ApiError as error:
+            raise CommandError(
+                f"The demo cannot sign in as {email}; was its password changed? {error}"
+            ) from None
+
+
+async def _take_over(api: Api, device: Json) -> _DemoDevice:
+    """Get a new token, as none is stored, and find where the device's history ends."""
+    path = f"/devices/{device['id']}"
+    token = (await api.call("POST", f"{path}/token"))["token"]
+    start = time.time() - HISTORY_S
+    if device["state"]:
+        query = {
+            "property": device["properties"][0]["key"],
+            "from": datetime.fromtimestamp(start, UTC).isoformat(),
+            "step_s": HISTORY_STEP_S,
+        }
+        if points := await api.items(f"{path}/history", query):
+            start = datetime.fromisoformat(points[-1]["ts"]).timestamp() + HISTORY_STEP_S
+    return _DemoDevice(device["name"], token, start)
+
+
+async def _simulate(gateway_url: str, device: _DemoDevice, started: asyncio.Event) -> None:
+    simulator = Simulator(gateway_url, device.token, Counts())
+
+    async def fill_history(hello: Hello, model: Model) -> None:
+        started.set()
+        # Residents act only in a new home. Later, a light stays as the user left it.
+        past = _past(model, device.history_from, simulator.client.now(), lived_in=not hello.state)
+        for ts, state in past:
+            await simulator.send(state, ts)
+
+    try:
+        await simulator.run(REPORT_EVERY_S, prepare=fill_history)
+    except Closed as reason:
+        log.info("The demo no longer simulates %s. %s", device.name, reason)
+        started.set()
+
+
+def _past(model: Model, start: float, end: float, *, lived_in: bool) -> list[tuple[float, State]]:
+    reports = []
+    for ts in range(int(start), int(end), HISTORY_STEP_S):
+        if lived_in:
+            model.be_used(ts)
+        reports.append((float(ts), model.read(ts)))
+    return reports

@@ -1,0 +1,98 @@
+"""Carries out `smarthome simulate`."""
+
+import asyncio
+import signal
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from smarthome.api import Api
+from smarthome.client import ClientError, DeviceClient
+from smarthome.errors import CommandError
+from smarthome.host import raise_open_file_limit
+from smarthome.signin import sign_in_without_token
+from smarthome.simulation.display import say
+from smarthome.simulation.fleet import Fleet, choose_home, create_devices, device_types
+from smarthome.simulation.models import MODELS
+from smarthome.simulation.recording import Hints
+from smarthome.simulation.replay import replay_into_existing, replay_into_new
+
+SPARE_FILES = 100
+
+
+@dataclass(frozen=True)
+class Plan:
+    url: str
+    token: str | None
+    device_token: str | None
+    data_dir: Path | None
+    devices: int
+    types: list[str]
+    home: str | None
+    interval_s: float
+    duration_s: float | None
+    replay: Path | None
+    hints: Hints
+
+
+def launch(plan: Plan) -> None:
+    if plan.devices + SPARE_FILES > (limit := raise_open_file_limit()):
+        raise CommandError(
+            f"This process may open {limit:,} files, enough for {limit - SPARE_FILES:,} devices. "
+            "Raise `ulimit -Hn`, or run several."
+        )
+    if sys.platform == "win32":
+        loop_factory = None
+    else:
+        from uvloop import new_event_loop as loop_factory
+    try:
+        with asyncio.Runner(loop_factory=loop_factory) as runner:
+            runner.run(
+                _as_existing(plan, plan.device_token) if plan.device_token else _as_new(plan)
+            )
+    except ClientError as error:
+        raise CommandError(str(error)) from None
+
+
+async def _as_existing(plan: Plan, token: str) -> None:
+    if plan.url.startswith(("ws://", "wss://")):
+        gateway_url = plan.url
+    else:
+        async with Api(plan.url) as api:
+            gateway_url = await api.gateway_url()
+    try:
+        DeviceClient(gateway_url, token)
+    except ValueError as error:
+        raise CommandError(str(error)) from None
+    if plan.replay:
+        await replay_into_existing(gateway_url, token, plan.replay, plan.hints)
+    else:
+        await _run_fleet(plan, gateway_url, [token])
+
+
+async def _as_new(plan: Plan) -> None:
+    async with Api(plan.url, plan.token) as api:
+        if not plan.token:
+            email = await sign_in_without_token(api, ["demo", "operator"], plan.data_dir)
+            say(f"Signed in as {email}.")
+        if plan.replay:
+            wanted = plan.types[0] if plan.types else None
+            await replay_into_new(api, plan.replay, plan.hints, home=plan.home, device_type=wanted)
+            return
+        types = await device_types(api, plan.types or list(MODELS))
+        gateway_url = await api.gateway_url()
+        devices = await create_devices(api, await choose_home(api, plan.home), types, plan.devices)
+    await _run_fleet(plan, gateway_url, [device["token"] for device in devices])
+
+
+async def _run_fleet(plan: Plan, gateway_url: str, tokens: list[str]) -> None:
+    fleet = Fleet(gateway_url, tokens, plan.interval_s)
+    loop = asyncio.get_running_loop()
+
+    def stop(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C does not wait for the answers
+        loop.call_soon_threadsafe(fleet.stop)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    await fleet.run(plan.duration_s)
