@@ -1,0 +1,168 @@
+"""Runs the Locust profile, prints its figures and exits non-zero on a miss.
+
+python -m loadtest.run --url http://127.0.0.1:8080 [--profile published]
+"""
+
+# Importing Locust patches the standard library for gevent, which must precede other imports.
+import locust  # isort: skip
+
+import argparse
+import json
+import logging
+import sys
+import time
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gevent
+from locust.env import Environment
+from locust.html import get_html_report
+from locust.runners import Runner
+from locust.stats import stats_history
+
+from loadtest.locustfile import Household
+from loadtest.tally import SLOW_S, Tally
+from smarthome.host import raise_open_file_limit
+
+LAST_SIGN_UPS_S = 60.0  # how long after the ramp the hold waits for users still signing up
+PROGRESS_EVERY_S = 15.0
+
+
+@dataclass(frozen=True)
+class Profile:
+    users: int
+    ramp_s: float
+    hold_s: float
+
+
+PROFILES = {"quick": Profile(500, 30, 60), "published": Profile(500, 4 * 60, 20 * 60)}
+
+
+def run(url: str, profile: Profile, html_file: Path) -> dict[str, Any]:
+    Household.host = url
+    # The stop timeout lets requests in flight finish, so that one stuck at the end still counts.
+    environment = Environment(
+        user_classes=[Household], host=url, events=locust.events, stop_timeout=3 * SLOW_S
+    )
+    runner = environment.create_local_runner()
+    tally = Tally(profile.users)
+
+    def count(
+        request_type: str, name: str, response_time: float, exception: object, **_: Any
+    ) -> None:
+        tally.add(request_type, name, response_time, exception)
+
+    environment.events.request.add_listener(count)  # type: ignore[no-untyped-call]
+    helpers = [gevent.spawn(stats_history, runner), gevent.spawn(_show_progress, runner)]
+    try:
+        _ramp_and_hold(runner, profile, tally)
+    except KeyboardInterrupt:
+        tally.problems.append("The run was interrupted.")
+    runner.quit()
+    gevent.killall(helpers)
+    if runner.cpu_warning_emitted:
+        tally.problems.append("Locust itself used over 90% of a core, so its times are not valid.")
+    tally.problems += [f"The test crashed: {error['msg']}" for error in runner.exceptions.values()]
+    html_file.parent.mkdir(parents=True, exist_ok=True)
+    html = get_html_report(environment, show_download_link=False)  # type: ignore[no-untyped-call]
+    html_file.write_text(html, encoding="utf-8")
+    return tally.summary()
+
+
+def _ramp_and_hold(runner: Runner, profile: Profile, tally: Tally) -> None:
+    started = time.monotonic()
+    runner.start(profile.users, spawn_rate=profile.users / profile.ramp_s)
+    give_up_at = started + profile.ramp_s + LAST_SIGN_UPS_S
+    while Household.finished_sign_ups < profile.users and time.monotonic() < give_up_at:
+        gevent.sleep(0.1)
+    held_from = time.monotonic()
+    tally.ramp_s, tally.holding = held_from - started, True
+    try:
+        if runner.user_count:
+            gevent.sleep(profile.hold_s)
+    finally:
+        tally.hold_s, tally.holding = time.monotonic() - held_from, False
+    if runner.user_count < profile.users:
+        tally.problems.append(f"Only {runner.user_count:,} of {profile.users:,} users took part.")
+
+
+def _show_progress(runner: Runner) -> None:
+    started = time.monotonic()
+    while True:
+        gevent.sleep(PROGRESS_EVERY_S)
+        total = runner.stats.total
+        print(
+            f"{time.monotonic() - started:5.0f} s: {runner.user_count:,} users, "
+            f"{total.num_requests:,} requests and reports, {total.num_failures:,} failed",
+            flush=True,
+        )
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    print(
+        f"\n{summary['users']:,} users, {summary['ramp_s']:g} s up, {summary['hold_s']:g} s held, "
+        f"offering {summary['offered_per_s']:g} requests/s\n"
+    )
+    headings = ("count", "per s", "mean ms", "p95 ms", "p99 ms", "max ms", "failed")
+    print(f"{'':20}" + "".join(f"{heading:>9}" for heading in headings))
+    for key, label in (
+        ("hold", "HTTP, hold"),
+        ("reports", "Device reports, hold"),
+        ("sign_up", "Sign-up"),
+        ("outside_hold", "Outside the hold"),
+    ):
+        print(f"{label:20}" + "".join(f"{value:>9,}" for value in summary[key].values()))
+    print()
+    for error, count in summary["errors"].items():
+        print(f"{count:>7,} x {error}")
+    print("Passed." if summary["passed"] else "FAILED. " + " ".join(summary["problems"]))
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m loadtest.run", description="Load a running deployment with Locust."
+    )
+    parser.add_argument("--url", default=Household.host, help="the app's address")
+    parser.add_argument(
+        "--profile",
+        choices=PROFILES,
+        default="quick",
+        help="500 users: quick is 30 s up and 60 s held, published is 4 minutes and 20",
+    )
+    parser.add_argument("--users", type=int, help="instead of the profile's")
+    parser.add_argument("--ramp-s", type=float, help="instead of the profile's")
+    parser.add_argument("--hold-s", type=float, help="instead of the profile's")
+    parser.add_argument("--html", type=Path, default=Path("reports/load.html"), metavar="FILE")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    options = parser.parse_args()
+    for name in ("users", "ramp_s", "hold_s"):
+        if getattr(options, name) is None:
+            setattr(options, name, getattr(PROFILES[options.profile], name))
+        elif not getattr(options, name) > 0:
+            parser.error(f"--{name.replace('_', '-')} must be above 0")
+    return options
+
+
+def main() -> None:
+    options = _arguments()
+    url = options.url.rstrip("/")
+    logging.basicConfig(level=logging.WARNING)
+    try:
+        urllib.request.urlopen(f"{url}/api/v1/meta", timeout=SLOW_S).close()
+    except (OSError, ValueError) as error:
+        sys.exit(f"No deployment answers at {url} ({error}). Start one, or give --url.")
+    if (needed := 2 * options.users + 100) > (limit := raise_open_file_limit()):
+        sys.exit(f"This needs {needed:,} open files; the limit is {limit:,}. Raise `ulimit -Hn`.")
+    summary = run(url, Profile(options.users, options.ramp_s, options.hold_s), options.html)
+    _print_summary(summary)
+    print(f"Locust's report: {options.html}")
+    if options.json:
+        options.json.parent.mkdir(parents=True, exist_ok=True)
+        options.json.write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+    sys.exit(0 if summary["passed"] else 1)
+
+
+if __name__ == "__main__":
+    main()
