@@ -1,8 +1,10 @@
 """What a launcher needs from this machine: valid settings, free ports and enough open files."""
 
 import errno
+import random
 import socket
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -48,6 +50,16 @@ class PublicPorts:
     host: str = "127.0.0.1"
     port: int = 8080
     stomp_port: int = 61613
+
+    @classmethod
+    def any_free(cls) -> "PublicPorts":
+        # Below the ports that Linux gives to outgoing connections, and above the clusters' own.
+        for port in random.sample(range(23_000, 32_000, 3), 100):
+            ports = cls(port=port, stomp_port=port + 2)
+            with suppress(CommandError):
+                ports.require_free()
+                return ports
+        raise CommandError("No free ports were found on 127.0.0.1.")
 
     @property
     def gateway_port(self) -> int:

@@ -1,0 +1,242 @@
+# The full deployment.
+#
+#   docker compose up --wait                           start it; the first start makes the secrets
+#   docker compose exec admin smarthome credentials    show the sign-ins for http://127.0.0.1:8080
+#
+# Settings go in .env. docs/running.md lists them.
+name: smarthome
+
+x-container: &container
+  restart: unless-stopped
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  ulimits:
+    nofile: {soft: 20000, hard: 20000}
+  pids_limit: 1024
+  mem_limit: 1g
+  logging:
+    driver: json-file
+    options: {max-size: 20m, max-file: "3"}
+
+x-check: &check
+  interval: 3s
+  timeout: 8s
+  retries: 5
+  start_period: 180s
+
+x-settings: &settings
+  SMARTHOME_PUBLIC_URL: ${SMARTHOME_PUBLIC_URL:-}
+  SMARTHOME_GATEWAY_URL: ${SMARTHOME_GATEWAY_URL:-}
+  SMARTHOME_LOG_LEVEL: ${SMARTHOME_LOG_LEVEL:-}
+  # Fixed inside the network, whatever .env publishes outside it.
+  SMARTHOME_DATA_DIR: /data
+  SMARTHOME_LISTEN_HOST: 0.0.0.0
+  SMARTHOME_HTTP_PORT: 8080
+  SMARTHOME_GATEWAY_PORT: 8081
+  SMARTHOME_STOMP_PORT: 61613
+  SMARTHOME_MONITOR_PORT: 9100
+  SMARTHOME_BEHIND_PROXY: "true"
+  # What faces the internet gets the way to the brokers and no other secret.
+  SMARTHOME_SECRETS_DIR: /data/bus-secrets
+  SMARTHOME_ADMIN_PASSWORD: ""
+  SMARTHOME_DATABASE_URL: ""
+  SMARTHOME_SECRET_KEY: ""
+
+x-worker-settings: &worker-settings
+  <<: *settings
+  SMARTHOME_SECRETS_DIR: /data/secrets
+  SMARTHOME_ADMIN_EMAIL: ${SMARTHOME_ADMIN_EMAIL:-}
+  SMARTHOME_ADMIN_PASSWORD: ${SMARTHOME_ADMIN_PASSWORD:-}
+  SMARTHOME_DATABASE_URL: ${SMARTHOME_DATABASE_URL:-}
+  SMARTHOME_SECRET_KEY: ${SMARTHOME_SECRET_KEY:-}
+
+x-service: &service
+  <<: *container
+  image: smarthome-cloud:local
+  pull_policy: never
+  read_only: true
+  tmpfs: [/tmp]
+  env_file:
+    - {path: .env, required: false}
+  environment: *settings
+  volumes: ["bus-secrets:/data/bus-secrets:ro"]
+  # Workers are ready only through HAProxy, so nothing may wait for more than their start.
+  depends_on:
+    worker: {condition: service_started}
+  healthcheck:
+    <<: *check
+    test: [CMD, bash, /usr/local/bin/healthy.sh, "9100", /readyz]
+  stop_grace_period: 12s
+
+x-broker: &broker
+  <<: *container
+  image: rabbitmq:4.2-management
+  user: rabbitmq
+  command:
+    - sh
+    - -c
+    - BROKER_PASSWORD=$$(cat /bus-secrets/smarthome_broker_password) exec rabbitmq-server
+  configs:
+    - {source: rabbitmq, target: /etc/rabbitmq/conf.d/30-smarthome.conf}
+    - {source: rabbitmq-env, target: /etc/rabbitmq/rabbitmq-env.conf}
+  depends_on:
+    admin: {condition: service_healthy}
+  # rabbitmq-diagnostics would start an Erlang machine for each check.
+  healthcheck:
+    <<: *check
+    test: [CMD, bash, -c, "exec 3<>/dev/tcp/127.0.0.1/5672"]
+
+x-broker-settings: &broker-settings
+  RABBITMQ_CONF_ENV_FILE: /etc/rabbitmq/rabbitmq-env.conf
+  BROKER_HOST: 0.0.0.0
+  AMQP_PORT: 5672
+  MANAGEMENT_PORT: 15672
+  METRICS_PORT: 15692
+
+services:
+  haproxy:
+    <<: *container
+    image: haproxy:3.0
+    command:
+      - sh
+      - -c
+      - >-
+        BROKER_PASSWORD=$$(cat /bus-secrets/smarthome_broker_password)
+        exec haproxy -W -db -f /usr/local/etc/haproxy/haproxy.cfg
+    working_dir: /var/lib/haproxy
+    ports:
+      - ${SMARTHOME_HOST:-127.0.0.1}:${SMARTHOME_PORT:-8080}:8080
+      - ${SMARTHOME_HOST:-127.0.0.1}:${SMARTHOME_GATEWAY_PORT:-8081}:8081
+      - ${SMARTHOME_HOST:-127.0.0.1}:${SMARTHOME_STOMP_PORT:-61613}:61613
+      - 127.0.0.1:${SMARTHOME_MASTER_CONSOLE_PORT:-15672}:15672
+      - 127.0.0.1:${SMARTHOME_STANDBY_CONSOLE_PORT:-15673}:15673
+      - 127.0.0.1:${SMARTHOME_HAPROXY_CONSOLE_PORT:-8404}:8404
+    volumes:
+      - ./ops:/usr/local/etc/haproxy:ro
+      - bus-secrets:/bus-secrets:ro
+      - haproxy-socket:/var/lib/haproxy
+    # Clients stay on the first broker that they reach, so the master must be there first.
+    depends_on:
+      broker-master: {condition: service_healthy}
+      broker-standby: {condition: service_started}
+    healthcheck:
+      <<: *check
+      test: [CMD, bash, /usr/local/etc/haproxy/healthy.sh, "8080", /healthz, "8081", /healthz]
+
+  web:
+    <<: *service
+    command: [python, -m, smarthome.compose, web]
+    deploy: {replicas: 3}
+
+  gateway:
+    <<: *service
+    command: [python, -m, smarthome.compose, gateway]
+    deploy: {replicas: 3}
+
+  worker:
+    <<: *service
+    command: [python, -m, smarthome.compose, worker]
+    deploy: {replicas: 2}
+    environment: *worker-settings
+    volumes: ["secrets:/data/secrets:ro"]
+    depends_on:
+      haproxy: {condition: service_started}
+      postgres: {condition: service_healthy}
+
+  broker-master:
+    <<: *broker
+    hostname: broker-master
+    environment: {<<: *broker-settings, BROKER_NAME: broker-master}
+    volumes: ["broker-master:/var/lib/rabbitmq", "bus-secrets:/bus-secrets:ro"]
+
+  broker-standby:
+    <<: *broker
+    hostname: broker-standby
+    environment: {<<: *broker-settings, BROKER_NAME: broker-standby}
+    volumes: ["broker-standby:/var/lib/rabbitmq", "bus-secrets:/bus-secrets:ro"]
+
+  postgres:
+    <<: *container
+    image: postgres:18
+    user: postgres
+    command: [postgres, -c, jit=off, -c, max_connections=300]
+    environment:
+      POSTGRES_USER: smarthome
+      POSTGRES_PASSWORD_FILE: /secrets/smarthome_database_password
+    volumes: ["database:/var/lib/postgresql", "secrets:/secrets:ro"]
+    mem_limit: 2g
+    shm_size: 256m
+    depends_on:
+      admin: {condition: service_healthy}
+    # Over TCP, because the server that sets up a new database answers on the Unix socket.
+    healthcheck:
+      <<: *check
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, smarthome]
+
+  # Makes the secrets, and is where `smarthome` commands run.
+  admin:
+    <<: *service
+    build: {context: ., dockerfile: ops/Dockerfile, target: app}
+    command: [python, -m, smarthome.compose, admin]
+    environment:
+      <<: *worker-settings
+      SMARTHOME_URL: http://haproxy:8080
+    volumes:
+      - secrets:/data/secrets
+      - bus-secrets:/data/bus-secrets
+      - haproxy-socket:/data/haproxy
+    depends_on: {}
+    healthcheck: &ready-file
+      <<: *check
+      test: [CMD, test, -e, /tmp/ready]
+
+  # A furnished home with simulated devices. SMARTHOME_DEMO=0 leaves it out.
+  demo:
+    <<: *service
+    command: [python, -m, smarthome.compose, demo]
+    deploy:
+      replicas: ${SMARTHOME_DEMO:-1}
+    environment:
+      <<: *settings
+      SMARTHOME_SECRETS_DIR: /data/secrets
+      SMARTHOME_HOST: ${SMARTHOME_HOST:-127.0.0.1}
+      SMARTHOME_PORT: ${SMARTHOME_PORT:-8080}
+    volumes: ["secrets:/data/secrets"]
+    depends_on: &serving
+      haproxy: {condition: service_healthy}
+      web: {condition: service_healthy}
+      gateway: {condition: service_healthy}
+    healthcheck: *ready-file
+
+  # docker compose run --rm load [--profile published]
+  load:
+    profiles: [load]
+    build: {context: ., dockerfile: ops/Dockerfile, target: load}
+    init: true
+    ulimits:
+      nofile: {soft: 20000, hard: 20000}
+    volumes: [".:/checkout"]
+    working_dir: /checkout
+    environment: {PYTHONDONTWRITEBYTECODE: 1, HOME: /tmp}
+    # As the owner of the checkout, so that the report in reports/ is theirs.
+    entrypoint:
+      - sh
+      - -c
+      - >-
+        exec setpriv --reuid $$(stat -c %u .) --regid $$(stat -c %g .) --clear-groups
+        python -m loadtest.run --url http://haproxy:8080 "$$@"
+      - load
+    depends_on: *serving
+
+configs:
+  rabbitmq: {file: ops/rabbitmq.conf}
+  rabbitmq-env: {file: ops/rabbitmq-env.conf}
+
+volumes:
+  database:
+  secrets:
+  bus-secrets:
+  broker-master:
+  broker-standby:
+  haproxy-socket:

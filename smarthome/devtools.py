@@ -1,0 +1,73 @@
+"""Gives the Makefile the programs that building and testing need, linked into the virtualenv.
+
+`python -m smarthome.devtools node mosquitto chromium`
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from smarthome.cluster.processes import Command, last_line
+from smarthome.cluster.tools import from_apt, from_conda_forge, on_path
+from smarthome.errors import CommandError
+
+BIN = Path(sys.executable).parent
+
+
+def node() -> None:
+    if sys.platform != "linux":
+        raise CommandError("Building the browser app needs Node.js 20.19 or later. Install it.")
+    prefix = from_conda_forge("nodejs", "22")
+    for program in ("node", "npm"):
+        _link(prefix / "bin" / program)
+
+
+def mosquitto() -> None:
+    # Unpacked for root too, because installing the package would start a broker on this machine.
+    if shutil.which("mosquitto") is None:
+        _link(on_path("mosquitto") or from_apt("mosquitto", "usr/sbin/mosquitto"))
+
+
+def chromium() -> None:
+    if any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
+        return
+    if os.geteuid() == 0 and shutil.which("apt-get"):
+        print("Installing chromium with apt-get", flush=True)
+        quiet = {"DEBIAN_FRONTEND": "noninteractive"}
+        Command(["apt-get", "update"], BIN, quiet).run(900)
+        install = ["apt-get", "install", "-y", "--no-install-recommends", "chromium"]
+        installed, output = Command([*install, "fonts-dejavu-core"], BIN, quiet).run(1800)
+        if not installed:
+            raise CommandError(f"chromium could not be installed ({last_line(output)}).")
+        return
+    program = from_apt("chromium", "usr/lib/chromium/chromium")
+    with tempfile.TemporaryDirectory() as profile:
+        options = ["--headless", "--no-sandbox", "--disable-background-networking"]
+        page = ["--dump-dom", "data:text/html,<input value=text>"]
+        works, output = Command([program, *options, f"--user-data-dir={profile}", *page], BIN).run(
+            60
+        )
+    if not works:
+        raise CommandError(f"chromium does not run unless it is installed ({last_line(output)}).")
+    _link(program)
+
+
+def _link(program: Path) -> None:
+    (BIN / program.name).unlink(missing_ok=True)
+    (BIN / program.name).symlink_to(program)
+
+
+def main(names: list[str]) -> None:
+    for name in names:
+        try:
+            {"node": node, "mosquitto": mosquitto, "chromium": chromium}[name]()
+        except CommandError as error:
+            if name == "node" or os.environ.get("CI") == "true":
+                sys.exit(f"smarthome: {error}")
+            print(f"WARNING: tests that need {name} will be skipped. {error}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
