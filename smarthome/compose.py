@@ -24,7 +24,8 @@ def make_secrets(vault: Vault, bus_vault: Vault) -> None:
     """Make what is missing. `bus_vault` gets only what is needed to reach the brokers."""
     settings = checked_settings()
     if vault.get("admin_email") is None:
-        vault.choose_operator(settings.admin_email, password_given=bool(settings.admin_password))
+        given = bool(os.environ.get("SMARTHOME_ADMIN_PASSWORD"))
+        vault.choose_operator(settings.admin_email, password_given=given)
     vault.ensure("secret_key")
     password = vault.ensure("database_password")
     vault.put("database_url", f"postgresql://{SERVICE_USER}:{password}@postgres/smarthome")

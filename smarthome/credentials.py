@@ -68,11 +68,11 @@ class Vault:
 
         A password that the operator chose is never written down.
         """
-        self.put("admin_email", email)
         if password_given:
             self.path("admin_password").unlink(missing_ok=True)
         else:
             self.ensure("admin_password")
+        self.put("admin_email", email)  # last, because it marks the choice as made
 
     def complete(self, settings: Settings) -> Settings:
         """Fill in what a worker needs and the environment did not give."""

@@ -1,0 +1,61 @@
+"""What compose.yaml promises, as far as that can be checked without a Docker engine."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from smarthome.compose import make_secrets
+from smarthome.credentials import Vault
+from smarthome_core.settings import load_settings
+
+ROOT = Path(__file__).parents[2]
+SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
+LONG_RUNNING = sorted(set(SERVICES) - {"load"})
+
+
+def test_only_haproxy_is_published_and_only_on_this_machine_by_default():
+    assert [name for name, service in SERVICES.items() if "ports" in service] == ["haproxy"]
+    for port in SERVICES["haproxy"]["ports"]:
+        assert port.startswith(("127.0.0.1:", "${SMARTHOME_HOST:-127.0.0.1}:"))
+
+
+@pytest.mark.parametrize("name", LONG_RUNNING)
+def test_each_container_is_checked_restarted_and_limited(name):
+    service = SERVICES[name]
+    assert service["healthcheck"]["test"]
+    assert service["restart"] == "unless-stopped"
+    assert service["mem_limit"]
+    assert service["cap_drop"] == ["ALL"]
+
+
+@pytest.mark.parametrize("name", ["haproxy", "web", "gateway"])
+def test_what_faces_the_internet_cannot_read_the_database_password(name):
+    assert not [volume for volume in SERVICES[name]["volumes"] if volume.startswith("secrets:")]
+
+
+def test_haproxy_holds_9000_sockets_within_its_open_file_limit():
+    config = (ROOT / "ops/haproxy.cfg").read_text()
+    total = int(re.search(r"MAX_CONNECTIONS-(\d+)", config)[1])
+    public = int(re.search(r"MAX_PUBLIC_CONNECTIONS-(\d+)", config)[1])
+    assert 9000 < public < total
+    assert 2 * total + 400 <= SERVICES["haproxy"]["ulimits"]["nofile"]["hard"] <= 20_000
+
+
+def test_secrets_are_made_once_and_found_by_the_services(tmp_path, monkeypatch):
+    vault, bus_vault = Vault(tmp_path / "all"), Vault(tmp_path / "bus")
+
+    def seen_through(each):
+        monkeypatch.setenv("SMARTHOME_SECRETS_DIR", str(each.folder))
+        return load_settings()
+
+    make_secrets(vault, bus_vault)
+    worker, web = seen_through(vault), seen_through(bus_vault)
+    assert worker.database_url and worker.secret_key and worker.admin_password
+    assert web.amqp_url == worker.amqp_url
+    assert not (web.database_url or web.secret_key or web.admin_password)
+
+    monkeypatch.delenv("SMARTHOME_SECRETS_DIR")
+    make_secrets(vault, bus_vault)
+    assert seen_through(vault) == worker

@@ -1,0 +1,96 @@
+"""The launcher and ops/haproxy.cfg, on a real cluster that these tests break and mend."""
+
+import json
+import sys
+
+import httpx
+import psutil
+import pytest
+
+from smarthome.cluster.layout import NODES, SIDE_PROCESSES, WEB
+from smarthome.cluster.processes import wait_until
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.timeout(400),
+    pytest.mark.skipif(sys.platform != "linux", reason="the native cluster needs Linux"),
+]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    from smarthome.cluster.throwaway import throwaway_cluster
+
+    with throwaway_cluster({"SMARTHOME_LOG_LEVEL": "WARNING"}) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def http(cluster):
+    with httpx.Client(base_url=cluster.plan.public.url, timeout=10, trust_env=False) as client:
+        yield client
+
+
+def becomes_ready(http):
+    return wait_until(lambda: http.get("/readyz").status_code == 200, 60)
+
+
+def test_it_starts_on_the_master_with_its_consoles_behind_a_password(cluster):
+    assert cluster.balancer.active_broker() == "broker-master"
+    sign_in = cluster.plan.vault.sign_ins()["consoles"]
+    for node, url in cluster.consoles().items():
+        page = url if node == "haproxy" else f"{url}/api/whoami"
+        assert httpx.get(page, auth=("guest", "guest"), trust_env=False).status_code == 401
+        assert httpx.get(page, auth=(sign_in.user, sign_in.password), trust_env=False).is_success
+
+
+def test_haproxy_logs_its_own_request_id_and_no_query(cluster, http):
+    http.get("/logged?token=hidden", headers={"X-Request-ID": "forged"})
+    log = cluster.process("haproxy").log_file
+    assert wait_until(lambda: "logged" in log.read_text(), 10)
+    (entry,) = (json.loads(line) for line in log.read_text().splitlines() if "logged" in line)
+    assert entry["path"] == "/logged"
+    assert len(entry["request_id"]) == 36
+    assert "hidden" not in log.read_text()
+
+
+def test_dead_replicas_stay_dead_and_return_with_their_settings(cluster, http):
+    for name in WEB:
+        cluster.kill(name)
+    refused = http.get("/api/v1/homes")
+    assert (refused.status_code, refused.json()["status"]) == (503, 503)
+    assert refused.headers["Retry-After"]
+    assert {node.name for node in cluster.status() if not node.up} == set(WEB)
+
+    cluster.start(*WEB)
+    assert {http.get("/readyz").headers["X-Served-By"] for _ in range(9)} == set(WEB)
+    variables = psutil.Process(cluster.process("web-1").pid).environ()
+    assert variables["SMARTHOME_LOG_LEVEL"] == "WARNING"
+    assert "SMARTHOME_DATABASE_URL" not in variables
+
+
+def test_clients_stay_on_the_standby_until_they_are_switched(cluster, http):
+    cluster.wipe_broker("broker-master")
+    assert wait_until(lambda: cluster.balancer.active_broker() == "broker-standby", 30)
+    cluster.start("broker-master")
+    cluster.stop("worker-1")
+    cluster.start("worker-1")
+    assert cluster.balancer.active_broker() == "broker-standby"
+    assert "smarthome" not in cluster.rabbitmqctl("broker-master", "list_queues")
+
+    assert cluster.balancer.switch_broker() == "broker-master"
+    assert becomes_ready(http)
+    assert cluster.balancer.active_broker() == "broker-master"
+
+
+def test_an_account_outlives_a_crash_and_a_full_stop(cluster, http):
+    account = {"email": "kept@example.com", "password": "a long enough password"}
+    assert http.post("/api/v1/auth/register", json=account | {"name": "Kept"}).status_code == 201
+    cluster.kill("postgres")
+    cluster.start("postgres")
+    pids = [cluster.process(name).pid for name in (*NODES, *SIDE_PROCESSES)]
+    cluster.down()
+    assert not [pid for pid in pids if pid and psutil.pid_exists(pid)]
+
+    cluster.up(cluster.plan.public)
+    assert http.post("/api/v1/auth/login", json=account).status_code == 200
