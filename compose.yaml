@@ -73,6 +73,8 @@ x-broker: &broker
   <<: *container
   image: rabbitmq:4.2-management
   user: rabbitmq
+  # A broker or HAProxy that is starved of CPU looks like a failure.
+  cpu_shares: 4096
   command:
     - sh
     - -c
@@ -98,6 +100,7 @@ services:
   haproxy:
     <<: *container
     image: haproxy:3.0
+    cpu_shares: 4096
     command:
       - sh
       - -c

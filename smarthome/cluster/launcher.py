@@ -25,6 +25,7 @@ from smarthome.cluster.processes import Process, last_line, wait_until
 from smarthome.datadir import locked
 from smarthome.errors import CommandError
 from smarthome.host import PublicPorts, checked_settings, raise_open_file_limit
+from smarthome_core.settings import Settings
 
 START_TIMEOUT_S = 180
 STOP_TIMEOUT_S = 15
@@ -85,7 +86,7 @@ class Cluster:
         }
         with locked(self.data_dir, wait_s=START_TIMEOUT_S):
             if self._alive(NODES):
-                self._start_missing(self._running_plan(public), demo=demo)
+                self._start_missing(self._running_plan(public, given), demo=demo)
                 return
             self._stop(SIDE_PROCESSES)
             public.require_free()
@@ -153,11 +154,13 @@ class Cluster:
         nodes = (*BROKERS, "haproxy")
         return {node: f"http://{LOCALHOST}:{layout.console_port(node)}" for node in nodes}
 
-    def _running_plan(self, public: PublicPorts) -> Plan:
+    def _running_plan(self, public: PublicPorts, given: dict[str, str]) -> Plan:
         plan = self.plan
-        if plan.public != public:
+        settings = {f"SMARTHOME_{name.upper()}" for name in Settings.model_fields}
+        asked = (settings & given.keys()) - {"SMARTHOME_ADMIN_PASSWORD"}
+        if plan.public != public or any(given[name] != plan.variables.get(name) for name in asked):
             raise CommandError(
-                f"This cluster is already running at {plan.public.url}. "
+                f"This cluster is already running, at {plan.public.url}, with other settings. "
                 "Run `smarthome cluster down` first, or choose another --data-dir."
             )
         return plan

@@ -9,6 +9,7 @@ import pytest
 
 from smarthome.cluster.layout import NODES, SIDE_PROCESSES, WEB
 from smarthome.cluster.processes import wait_until
+from smarthome.errors import CommandError
 
 pytestmark = [
     pytest.mark.slow,
@@ -42,6 +43,12 @@ def test_it_starts_on_the_master_with_its_consoles_behind_a_password(cluster):
         page = url if node == "haproxy" else f"{url}/api/whoami"
         assert httpx.get(page, auth=("guest", "guest"), trust_env=False).status_code == 401
         assert httpx.get(page, auth=(sign_in.user, sign_in.password), trust_env=False).is_success
+
+
+def test_up_does_not_pretend_to_change_a_running_cluster(cluster):
+    with pytest.raises(CommandError, match="other settings"):
+        cluster.up(cluster.plan.public, variables={"SMARTHOME_LOG_LEVEL": "DEBUG"})
+    assert all(node.up for node in cluster.status())
 
 
 def test_haproxy_logs_its_own_request_id_and_no_query(cluster, http):
