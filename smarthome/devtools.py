@@ -4,6 +4,7 @@
 """
 
 import os
+import shlex
 import shutil
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from smarthome.cluster.processes import Command, last_line
 from smarthome.cluster.tools import from_apt, from_conda_forge, on_path
+from smarthome.datadir import write_file
 from smarthome.errors import CommandError
 
 BIN = Path(sys.executable).parent
@@ -42,7 +44,7 @@ def chromium() -> None:
         if not installed:
             raise CommandError(f"chromium could not be installed ({last_line(output)}).")
         return
-    program = from_apt("chromium", "usr/lib/chromium/chromium")
+    program = _with_own_fonts(from_apt("chromium", "usr/lib/chromium/chromium"))
     with tempfile.TemporaryDirectory() as profile:
         options = ["--headless", "--no-sandbox", "--disable-background-networking"]
         page = ["--dump-dom", "data:text/html,<input value=text>"]
@@ -52,6 +54,20 @@ def chromium() -> None:
     if not works:
         raise CommandError(f"chromium does not run unless it is installed ({last_line(output)}).")
     _link(program)
+
+
+def _with_own_fonts(program: Path) -> Path:
+    """Chromium crashes on a machine without fonts, so show it those that were unpacked with it."""
+    folder = program.parent / "with-fonts"
+    folder.mkdir(exist_ok=True)
+    fonts, script = folder / "fonts.conf", folder / program.name
+    fonts.write_text(
+        '<fontconfig><dir prefix="relative">../usr/share/fonts</dir><dir>/usr/share/fonts</dir>'
+        '<cachedir prefix="xdg">fontconfig</cachedir></fontconfig>'
+    )
+    command = shlex.join(["env", f"FONTCONFIG_FILE={fonts}", str(program)])
+    write_file(script, f'#!/bin/sh\nexec {command} "$@"\n', 0o755)
+    return script
 
 
 def _link(program: Path) -> None:
