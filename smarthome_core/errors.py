@@ -18,6 +18,8 @@ Kind = Literal[
     "internal",
 ]
 MOST_FIELDS_NAMED = 10
+SEND_IN_PARTS = "send_in_parts"
+"""The code for a call of many entries that crashed: halve it, to find the one at fault."""
 
 
 class FieldError(BaseModel):

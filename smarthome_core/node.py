@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from datetime import UTC, datetime
 
 from smarthome_core import logs
@@ -45,6 +45,14 @@ class Meter:
     def record(self, seconds: float, count: int = 1) -> None:
         self.handled += count
         self._seconds += seconds * count
+
+    @contextlib.contextmanager
+    def connection(self) -> Iterator[None]:
+        self.connections += 1
+        try:
+            yield
+        finally:
+            self.connections -= 1
 
     def lately(self) -> tuple[float, float | None]:
         """Return the rate and the mean milliseconds since the last call."""
@@ -119,9 +127,7 @@ class Node:
             self._report_outdated.clear()
             report = self._report()
             try:
-                pulse = await self.bus.caller.attempt(
-                    Heartbeat(node=report, reply_key=self.bus.inbox.route.key)
-                )
+                pulse = await self.bus.caller.attempt(Heartbeat(node=report))
             except Unavailable:
                 if self.bus.caller.in_outage:
                     self.ready.clear()

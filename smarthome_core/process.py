@@ -3,6 +3,7 @@
 import asyncio
 import resource
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
@@ -30,12 +31,17 @@ def run_service(service: Service) -> None:
 async def _serve_until_signalled(service: Service, settings: Settings) -> str | None:
     """Return what went wrong, if anything did."""
     stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
     transport = AmqpTransport(settings.secret("amqp_url"), settings.node_name)
+    _on_stop_signal(sys.exit)  # While it waits for the database, there is nothing to drain.
     async with service(settings, transport) as node:
+        _on_stop_signal(stop.set)
         log.info("started", role=node.role, ip=node.ip)
         node.fatal.add_done_callback(lambda _: stop.set())
         await stop.wait()
         log.info("draining")
     return node.fatal.result() if node.fatal.done() else None
+
+
+def _on_stop_signal(action: Callable[[], object]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, action)

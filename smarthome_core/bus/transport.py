@@ -20,7 +20,7 @@ class Consumer:
     queue: Queue
     receive: Callable[[bytes], Awaitable[None]]
     prefetch: int = 1
-    """For a shared queue: how many messages may be inside `receive`. The rest wait in the broker."""
+    """How many of a shared queue's messages may be inside `receive` at once."""
 
 
 class Transport(Protocol):

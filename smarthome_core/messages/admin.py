@@ -43,7 +43,6 @@ class Pulse(BaseModel):
 
 class Heartbeat(Call[Pulse]):
     node: NodeReport
-    reply_key: str
 
 
 class Goodbye(Call[None]):

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from smarthome_core.fields import Id, Output, Time
-from smarthome_core.messages.base import Event, Notice, Page, PageQuery, Read
+from smarthome_core.messages.base import Call, Notice, Page, PageQuery, Read
 
 JobStatus = Literal["queued", "running", "done", "failed"]
 
@@ -21,14 +21,16 @@ class Job(Output):
     finished_at: Time | None
 
 
-class JobChanged(Event):
-    type: Literal["job"] = "job"
-    job: Job
-
-
 class RunJob(Notice):
     """Wakes a worker. The job's row is the truth, and is announced again until it ends."""
 
+    job_id: str
+
+
+class RetryJob(Call[None]):
+    """What a failed job's dead letter holds."""
+
+    replayable = True
     job_id: str
 
 

@@ -16,6 +16,7 @@ class DeviceIdentity(BaseModel):
     """Proof that a token was checked. A new token has a new version, which voids this."""
 
     device_id: str
+    home_id: str
     token_version: int
 
 
@@ -39,7 +40,7 @@ class OpenSession(Call[Welcome]):
 
 class CloseSession(Call[None]):
     queue = "telemetry"
-    device_id: str
+    device: DeviceIdentity
     session_id: str
 
 
@@ -51,9 +52,15 @@ class EndSession(Notice):
 class HeldSession(BaseModel):
     device: DeviceIdentity
     session_id: str
+    opened_at: float
 
 
-class AnnounceSessions(Call[list[EndSession]]):
+class Reconciled(BaseModel):
+    ended: list[EndSession]
+    complete: bool
+
+
+class AnnounceSessions(Call[Reconciled]):
     """Every session that a gateway held at `as_of`. Repairs whatever a lost message left wrong."""
 
     gateway_id: str

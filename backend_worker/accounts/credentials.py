@@ -1,0 +1,99 @@
+"""Opaque tokens. Only their hashes are stored, so a copy of the database signs nobody in."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import sqlalchemy as sa
+
+from backend_worker.accounts.principal import Principal
+from backend_worker.accounts.tables import tokens, users
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.runtime.registry import sweeps
+from backend_worker.runtime.sweeper import delete_some
+from backend_worker.runtime.work import Work
+from smarthome_core.bus import topology
+from smarthome_core.errors import Forbidden, PlatformError, Unauthenticated
+from smarthome_core.ids import new_id
+from smarthome_core.messages.base import Call, Scope
+from smarthome_core.messages.live import AccessChanged
+
+_RANK = {scope: rank for rank, scope in enumerate(get_args(Scope))}
+
+_HOLDERS = (
+    sa.select(
+        tokens.c.hash,
+        users.c.id,
+        users.c.email,
+        users.c.name,
+        users.c.operator,
+        tokens.c.id.label("token_id"),
+        tokens.c.scope,
+    )
+    .join_from(tokens, users)
+    .where(among(tokens.c.hash))
+    .where(sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > sa.bindparam("now")))
+)
+
+
+def new_token(prefix: str) -> str:
+    """Letters, digits and `_` only, so it needs no escaping in a URL, a shell or a STOMP frame."""
+    return f"{prefix}_{secrets.token_hex(20)}"
+
+
+def hash_token(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+async def authenticate(
+    work: Work, presented: Sequence[str | None], call: type[Call[Any]]
+) -> list[Principal | PlatformError]:
+    """Say for each token who holds it, or why it may not make this call."""
+    hashes = [hash_token(token or "") for token in presented]
+    rows = await work.rows(_HOLDERS, ids=hashes, now=work.now)
+    holders = {row[0]: Principal(*row[1:]) for row in rows}
+    return [_verdict(holders.get(each), call) for each in hashes]
+
+
+def _verdict(holder: Principal | None, call: type[Call[Any]]) -> Principal | PlatformError:
+    if holder is None:
+        return Unauthenticated("The token is unknown, expired or revoked. Sign in again.")
+    if _RANK[holder.scope] < _RANK[call.scope]:
+        return Forbidden(
+            f"This needs a token with the scope {call.scope}; yours has {holder.scope}.",
+            code="insufficient_scope",
+        )
+    if call.operator_only and not holder.operator:
+        return Forbidden("Only an operator may do this.", code="operator_only")
+    return holder
+
+
+async def issue_token(
+    work: Work, user_id: str, *, kind: str, name: str, scope: Scope, expires_at: float | None = None
+) -> tuple[str, Row]:
+    token = new_token("shu")
+    return token, await work.insert(
+        tokens,
+        id=new_id(),
+        user_id=user_id,
+        hash=hash_token(token),
+        kind=kind,
+        name=name,
+        scope=scope,
+        created_at=work.now,
+        expires_at=expires_at,
+    )
+
+
+async def revoke_tokens(work: Work, user_id: str, *which: sa.ColumnElement[bool]) -> int:
+    """Delete them, and end the subscriptions that they opened. Return how many there were."""
+    deleted = await work.write(tokens.delete().where(tokens.c.user_id == user_id, *which))
+    work.notify(topology.EVENTS, AccessChanged(user_ids=[user_id]))
+    return deleted.rowcount
+
+
+@sweeps(every_s=3600)
+async def delete_expired_tokens(work: Work) -> bool:
+    return await delete_some(work, tokens, tokens.c.expires_at < work.now)

@@ -1,0 +1,57 @@
+"""Password hashing, off the event loop and a few at a time."""
+
+import asyncio
+import functools
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerifyMismatchError
+
+from smarthome_core.errors import Unavailable
+
+T = TypeVar("T")
+
+MOST_WAITING = 64
+
+# OWASP's baseline for Argon2id. The library's default takes 64 MiB and four threads a hash.
+_hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+_threads = ThreadPoolExecutor(max_workers=2, thread_name_prefix="passwords")
+_places = asyncio.Semaphore(MOST_WAITING)
+
+
+async def hash_password(password: str, deadline: float) -> str:
+    return await _in_turn(lambda: _hasher.hash(password), deadline)
+
+
+async def password_matches(stored: str | None, password: str, deadline: float) -> bool:
+    """Without an account (`None`) it takes as long, so timing does not tell which exist."""
+
+    def verify() -> bool:
+        try:
+            return _hasher.verify(stored or _decoy(), password) and stored is not None
+        except VerifyMismatchError:
+            return False
+
+    return await _in_turn(verify, deadline)
+
+
+@functools.cache
+def _decoy() -> str:
+    return _hasher.hash("")
+
+
+async def _in_turn(compute: Callable[[], T], deadline: float) -> T:
+    busy = Unavailable("Too many are signing in at once. Try again shortly.", code="overloaded")
+
+    def unless_too_late() -> T:
+        if time.time() > deadline:
+            raise busy
+        return compute()
+
+    if _places.locked():
+        raise busy
+    async with _places:
+        return await asyncio.get_running_loop().run_in_executor(_threads, unless_too_late)

@@ -1,0 +1,110 @@
+"""Registering, signing in and out, and changing a password."""
+
+import sqlalchemy as sa
+
+from backend_worker.accounts.credentials import issue_token, revoke_tokens
+from backend_worker.accounts.passwords import hash_password, password_matches
+from backend_worker.accounts.tables import tokens, users
+from backend_worker.db.dialects import TryAgain
+from backend_worker.db.paging import as_model
+from backend_worker.db.schema import Row
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from smarthome_core.errors import Conflict, Forbidden, Unauthenticated
+from smarthome_core.ids import new_id
+from smarthome_core.messages.accounts import (
+    ChangePassword,
+    GetAccount,
+    LogIn,
+    LogOut,
+    Register,
+    Session,
+    User,
+)
+
+SESSION_LIFE_S = 30 * 86400
+
+present_user = as_model(User)
+
+
+async def add_user(
+    work: Work, email: str, name: str, password_hash: str, *, operator: bool = False
+) -> Row | None:
+    """Return `None` if the email is taken."""
+    added = await work.write(
+        work.worker.database.upsert(users).on_conflict_do_nothing().returning(users),
+        id=new_id(),
+        email=email,
+        name=name,
+        password_hash=password_hash,
+        operator=operator,
+        created_at=work.now,
+    )
+    return added.first()
+
+
+@handles(Register)
+async def register(work: Work, ask: Ask[Register]) -> Session:
+    form = ask.call.registration
+    password_hash = await hash_password(form.password, ask.deadline)
+    user = await add_user(work, form.email, form.name or form.email.split("@")[0], password_hash)
+    if user is None:
+        raise Conflict("already has an account", code="email_taken", field="email")
+    return await _start_session(work, user)
+
+
+@handles(LogIn)
+async def log_in(work: Work, ask: Ask[LogIn]) -> Session:
+    form = ask.call.sign_in
+    user = await work.row(sa.select(users).where(users.c.email == form.email))
+    matches = await password_matches(user.password_hash if user else None, form.password, ask.deadline)
+    if user is None or not matches:
+        raise Unauthenticated("The email or the password is wrong.", code="wrong_credentials")
+    await _hold_password(work, user)
+    return await _start_session(work, user)
+
+
+@handles(LogOut)
+async def log_out(work: Work, ask: Ask[LogOut]) -> None:
+    await revoke_tokens(work, ask.user.id, tokens.c.id == ask.user.token_id)
+
+
+@handles(ChangePassword)
+async def change_password(work: Work, ask: Ask[ChangePassword]) -> None:
+    """Signs out every other session. API tokens stay, so that integrations keep running."""
+    change = ask.call.change
+    user = await _account(work, ask.user.id)
+    if not await password_matches(user.password_hash, change.current_password, ask.deadline):
+        raise Forbidden("is wrong", code="wrong_password", field="current_password")
+    password_hash = await hash_password(change.new_password, ask.deadline)
+    await _hold_password(work, user)
+    await work.update(users, user.id, password_hash=password_hash)
+    await revoke_tokens(work, user.id, tokens.c.kind == "session", tokens.c.id != ask.user.token_id)
+
+
+@handles(GetAccount)
+async def get_account(work: Work, ask: Ask[GetAccount]) -> User:
+    return present_user(await _account(work, ask.user.id))
+
+
+async def _account(work: Work, user_id: str) -> Row:
+    user = await work.row(sa.select(users).where(users.c.id == user_id))
+    if user is None:
+        raise Unauthenticated("The account was deleted.")
+    return user
+
+
+async def _hold_password(work: Work, user: Row) -> None:
+    """Lock the account, and start over if its password changed while we were checking it."""
+    unchanged = sa.select(users.c.id).where(
+        users.c.id == user.id, users.c.password_hash == user.password_hash
+    )
+    if (await work.write(unchanged.with_for_update(key_share=True))).first() is None:
+        raise TryAgain
+
+
+async def _start_session(work: Work, user: Row) -> Session:
+    token, row = await issue_token(
+        work, user.id, kind="session", name="", scope="admin", expires_at=work.now + SESSION_LIFE_S
+    )
+    return Session(token=token, expires_at=row.expires_at, user=present_user(user))

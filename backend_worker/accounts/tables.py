@@ -1,0 +1,27 @@
+import sqlalchemy as sa
+
+from backend_worker.db.schema import ID, INSTANT, id_column, metadata, owner_column, required
+
+users = sa.Table(
+    "users",
+    metadata,
+    id_column(),
+    required("email", sa.Text, unique=True),
+    required("name", sa.Text),
+    required("password_hash", sa.Text),
+    required("operator", sa.Boolean),
+    required("created_at", INSTANT),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    id_column(),
+    owner_column("user_id", "users", index=True),
+    required("hash", ID, unique=True),
+    required("kind", sa.Text),  # "session" from signing in, or "api"
+    required("name", sa.Text),
+    required("scope", sa.Text),
+    required("created_at", INSTANT),
+    sa.Column("expires_at", INSTANT, index=True),
+)

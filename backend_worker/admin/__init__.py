@@ -1,0 +1,1 @@
+"""The platform's own state: processes, log levels and dead letters."""

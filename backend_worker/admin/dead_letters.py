@@ -1,0 +1,89 @@
+"""What keeps crashing its handler is set aside here, for an operator to look at."""
+
+import math
+from typing import Any
+
+import sqlalchemy as sa
+
+from backend_worker.admin.tables import dead_letters
+from backend_worker.db.dialects import is_transient, summary
+from backend_worker.db.paging import page_of
+from backend_worker.db.schema import Row
+from backend_worker.runtime.registry import OPERATIONS, Ask, handles, sweeps
+from backend_worker.runtime.sweeper import delete_some
+from backend_worker.runtime.work import Work
+from smarthome_core.bus.wire import Context
+from smarthome_core.errors import Conflict, NotFound, PlatformError
+from smarthome_core.ids import new_id
+from smarthome_core.messages.admin import (
+    DeadLetter,
+    DiscardDeadLetter,
+    ListDeadLetters,
+    ReplayDeadLetter,
+)
+from smarthome_core.messages.base import Call, Page
+
+MOST_TRIES = 3
+KEEP_S = 30 * 86400
+
+
+async def bury(
+    work: Work, call: Call[Any], error: Exception, *, source: str, request_id: str | None = None
+) -> None:
+    await work.write(
+        work.worker.database.upsert(dead_letters).on_conflict_do_nothing(),
+        id=new_id(),
+        source=source,
+        operation=type(call).__name__,
+        request_id=request_id,
+        body=call.model_dump(mode="json") if call.replayable else None,
+        error=summary(error),
+        tries=MOST_TRIES,
+        created_at=work.now,
+    )
+
+
+@handles(ListDeadLetters)
+async def list_dead_letters(work: Work, ask: Ask[ListDeadLetters]) -> Page[DeadLetter]:
+    def present(row: Row) -> DeadLetter:
+        return DeadLetter(replayable=row.body is not None, **row._asdict())
+
+    return await page_of(work, sa.select(dead_letters), ask.call.page, present, newest_first=True)
+
+
+@handles(ReplayDeadLetter)
+async def replay_dead_letter(work: Work, ask: Ask[ReplayDeadLetter]) -> None:
+    """The letter goes in the same transaction as its replay, so it stays if that fails."""
+    letter = await _take(work, ask.call.letter_id)
+    if letter.body is None:
+        reason = "Only reports and jobs are replayed. This call's sender was told that it failed."
+        raise Conflict(reason, code="not_replayable")
+    operation = OPERATIONS[letter.operation]
+    again = Ask(operation.call.model_validate(letter.body), Context(), ask.reply_to, math.inf)
+    try:
+        [outcome] = await operation.run(work, [again])
+        await work.react()
+    except Exception as error:
+        if is_transient(error):
+            raise
+        outcome = PlatformError(summary(error))
+    if isinstance(outcome, PlatformError):
+        raise Conflict(f"It still fails. {outcome.message}", code="still_failing")
+
+
+@handles(DiscardDeadLetter)
+async def discard_dead_letter(work: Work, ask: Ask[DiscardDeadLetter]) -> None:
+    await _take(work, ask.call.letter_id)
+
+
+async def _take(work: Work, letter_id: str) -> Row:
+    remove = dead_letters.delete().where(dead_letters.c.id == letter_id).returning(dead_letters)
+    letter = (await work.write(remove)).first()
+    if letter is None:
+        raise NotFound("No such dead letter.")
+    return letter
+
+
+@sweeps(every_s=3600)
+async def delete_old_dead_letters(work: Work) -> bool:
+    return await delete_some(work, dead_letters, dead_letters.c.created_at < work.now - KEEP_S)

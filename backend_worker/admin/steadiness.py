@@ -1,0 +1,45 @@
+"""Tells our own outages from a device's.
+
+Every heartbeat has crossed HAProxy, a broker, a worker and the database. A gap in them is an
+outage, and after one the gateways get a grace period to bring their sessions and reports back.
+"""
+
+import asyncio
+
+import sqlalchemy as sa
+
+from backend_worker.admin.tables import steadiness
+from backend_worker.db.dialects import is_transient
+from backend_worker.db.schema import Row
+from backend_worker.runtime.work import Work, Worker
+
+OUTAGE_AFTER_S = 5.0
+GRACE_S = 12.0
+READ_EVERY_S = 1.0
+
+
+async def record_pulse(work: Work) -> None:
+    # A new installation has no outage behind it, so it starts out steady.
+    pulse = work.worker.database.upsert(steadiness).values(id="", since=0, pulse_at=work.now)
+    after_gap = steadiness.c.pulse_at < work.now - OUTAGE_AFTER_S
+    since = sa.case((after_gap, work.now + GRACE_S), else_=steadiness.c.since)
+    changes = {"since": since, "pulse_at": work.now}
+    stored = pulse.on_conflict_do_update(index_elements=["id"], set_=changes).returning(steadiness)
+    _adopt(work.worker, (await work.write(stored)).one())
+
+
+async def follow_steadiness(worker: Worker) -> None:
+    """Keep `Work.steady` up to date. If this falls behind, it errs towards "not steady"."""
+    while True:
+        try:
+            async with worker.work() as work:
+                if row := await work.row(sa.select(steadiness)):
+                    _adopt(worker, row)
+        except Exception as error:
+            if not is_transient(error):
+                raise
+        await asyncio.sleep(READ_EVERY_S)
+
+
+def _adopt(worker: Worker, row: Row) -> None:
+    worker.steady_between = (row.since, row.pulse_at + OUTAGE_AFTER_S)

@@ -1,0 +1,40 @@
+import sqlalchemy as sa
+
+from backend_worker.db.schema import DOCUMENT, ID, INSTANT, id_column, metadata, required
+
+# A row per start of a process. `seen_at` is also a gateway's lease on its devices' sessions.
+nodes = sa.Table(
+    "nodes",
+    metadata,
+    id_column(),
+    required("ip", sa.Text),
+    required("report", DOCUMENT),
+    required("seen_at", INSTANT),
+    required("stopped", sa.Boolean, default=False),
+)
+
+# One row: the latest unbroken stretch in which heartbeats got through.
+steadiness = sa.Table(
+    "steadiness", metadata, id_column(), required("since", INSTANT), required("pulse_at", INSTANT)
+)
+
+log_levels = sa.Table(
+    "log_levels",
+    metadata,
+    sa.Column("role", ID, primary_key=True),
+    required("level", sa.Text),
+    required("version", sa.BigInteger),
+)
+
+dead_letters = sa.Table(
+    "dead_letters",
+    metadata,
+    id_column(),
+    required("source", ID, unique=True),  # so that a resent call is buried once
+    required("operation", sa.Text),
+    sa.Column("request_id", sa.Text),
+    sa.Column("body", DOCUMENT),  # only where it may be replayed; other bodies can hold secrets
+    required("error", sa.Text),
+    required("tries", sa.Integer),
+    required("created_at", INSTANT, index=True),
+)

@@ -1,0 +1,234 @@
+"""The life of a command.
+
+An older command never overrides a newer one: each device has one in flight, and `sent` is committed
+before the command is published.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from backend_worker.commands.tables import commands
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.devices.records import properties_of
+from backend_worker.devices.tables import devices
+from backend_worker.runtime.work import Work
+from smarthome_core.bus import topology
+from smarthome_core.device_types import check_values
+from smarthome_core.errors import TooMany
+from smarthome_core.fields import State
+from smarthome_core.ids import new_id
+from smarthome_core.messages.base import Cause
+from smarthome_core.messages.commands import (
+    OPEN_STATUSES,
+    Command,
+    CommandChanged,
+    CommandFinished,
+    CommandStatus,
+    DeliverCommand,
+    NewCommand,
+)
+from smarthome_core.messages.sessions import Answer
+
+MOST_WAITING_PER_DEVICE = 100
+# A device may act in the last moment, and its answer needs time to get here.
+ANSWER_SLACK_S = 1.0
+# A connected device that stays silent this long no longer holds up newer commands.
+GIVE_WAY_AFTER_S = 10.0
+RESEND_EVERY_S = 1.0
+SLOW_RESEND_EVERY_S = 5.0
+
+_OPEN = (
+    sa.select(commands)
+    .where(among(commands.c.device_id), commands.c.due_at.is_not(None))
+    .order_by(commands.c.seq)
+)
+_ADD = commands.insert()
+_SAVE = commands.update().where(commands.c.id == sa.bindparam("command_id"))
+_SAVE_COUNT = devices.update().where(devices.c.id == sa.bindparam("device_id"))
+_CHANGING = ("status", "reason", "sent_at", "finished_at", "due_at")
+
+
+@dataclass
+class StoredCommand:
+    id: str
+    device_id: str
+    home_id: str
+    seq: int
+    set: State
+    cause: Cause
+    request_id: str | None
+    waiter: str | None
+    created_at: float
+    expires_at: float
+    due_at: float | None
+    status: CommandStatus = "queued"
+    reason: str | None = None
+    sent_at: float | None = None
+    finished_at: float | None = None
+
+    def present(self) -> Command:
+        return Command.model_validate(vars(self))
+
+
+class CommandBook:
+    """The open commands of some devices, whose homes are locked. Change them, then `settle`."""
+
+    def __init__(self, work: Work, targets: Collection[Row], rows: Collection[Row]) -> None:
+        self._work = work
+        self._devices = {device.id: device for device in targets}
+        self._lines: dict[str, list[StoredCommand]] = {device.id: [] for device in targets}
+        self._before: dict[str, tuple[CommandStatus, float | None]] = {}
+        self._counts: dict[str, int] = {}
+        for row in rows:
+            command = StoredCommand(**row._asdict())
+            command.cause = Cause(**row.cause)
+            self._lines[command.device_id].append(command)
+            self._before[command.id] = (command.status, command.due_at)
+
+    @classmethod
+    async def open(cls, work: Work, targets: Collection[Row]) -> Self:
+        ids = [device.id for device in targets]
+        return cls(work, targets, await work.rows(_OPEN, ids=ids) if ids else ())
+
+    def issue(
+        self,
+        device_id: str,
+        wanted: NewCommand,
+        cause: Cause,
+        *,
+        request_id: str | None = None,
+        waiter: str | None = None,
+    ) -> StoredCommand:
+        """Queue a command, or raise a `PlatformError` having changed nothing."""
+        device, now = self._devices[device_id], self._work.now
+        properties = properties_of(device)
+        check_values(properties, wanted.set, field="set", writing=True)
+        queued = [each for each in self._lines[device_id] if each.status == "queued"]
+        covered = [each for each in queued if each.set.keys() <= wanted.set.keys()]
+        if len(queued) - len(covered) >= MOST_WAITING_PER_DEVICE:
+            raise TooMany(f"{MOST_WAITING_PER_DEVICE} commands already wait for this device.")
+        for older in covered:
+            if older.expires_at > now:
+                self._finish(older, "superseded", "A newer command sets the same properties.")
+        limits = [
+            each.max_ttl_s for each in properties if each.max_ttl_s and each.key in wanted.set
+        ]
+        expires_at = now + min([wanted.ttl_s, *limits])
+        self._counts[device_id] = self._counts.get(device_id, device.command_count) + 1
+        command = StoredCommand(
+            id=new_id(),
+            device_id=device_id,
+            home_id=device.home_id,
+            seq=self._counts[device_id],
+            set=wanted.set,
+            cause=cause,
+            request_id=request_id,
+            waiter=waiter,
+            created_at=now,
+            expires_at=expires_at,
+            due_at=expires_at,
+        )
+        self._lines[device_id].append(command)
+        return command
+
+    def answer(self, device_id: str, answer: Answer) -> StoredCommand | None:
+        """Return the command that this ends. A late answer changes no outcome."""
+        command = self._find(device_id, answer.command_id, "sent")
+        if command and answer.refusal is None:
+            self._finish(command, "confirmed", None)
+        elif command:
+            self._finish(command, "refused", answer.refusal)
+        return command
+
+    def cancel(self, device_id: str, command_id: str) -> StoredCommand | None:
+        """Return the command, unless it is too late."""
+        if command := self._find(device_id, command_id, "queued"):
+            self._finish(command, "cancelled", "It was withdrawn.")
+        return command
+
+    async def settle(self, *, resend: bool = False) -> None:
+        """End what has run out, send what is next, and store it all. Call it once, last."""
+        added: list[dict[str, Any]] = []
+        changed: list[dict[str, Any]] = []
+        for device_id, line in self._lines.items():
+            self._advance(self._devices[device_id], line, resend)
+            for command in line:
+                before = self._before.get(command.id)
+                if before is None:
+                    added.append(vars(command) | {"cause": command.cause.model_dump()})
+                elif before != (command.status, command.due_at):
+                    fields = {name: getattr(command, name) for name in _CHANGING}
+                    changed.append({"command_id": command.id, **fields})
+                if before is None or before[0] != command.status:
+                    self._announce(command)
+        counts = [{"device_id": key, "command_count": n} for key, n in self._counts.items()]
+        await self._work.write_many(_ADD, added)
+        await self._work.write_many(_SAVE, changed)
+        await self._work.write_many(_SAVE_COUNT, counts)
+
+    def _advance(self, device: Row, line: list[StoredCommand], resend: bool) -> None:
+        now = self._work.now
+        for command in line:
+            if command.status == "queued" and command.expires_at <= now:
+                self._finish(command, "expired", "Its time ran out before it could be sent.")
+        waiting = [each for each in line if each.status in OPEN_STATUSES]
+        if waiting and self._unanswered_too_long(device, waiting[0], holds_up=bool(waiting[1:])):
+            self._finish(waiting.pop(0), "unconfirmed", "The device did not answer in time.")
+        if not waiting:
+            return
+        first = waiting[0]
+        reachable = device.online and device.session_id is not None
+        if first.status == "queued":
+            if reachable:
+                first.status, first.sent_at = "sent", now
+                self._deliver(device, first)
+        elif resend or now >= (first.due_at or now):
+            if reachable and now < first.expires_at:
+                self._deliver(device, first)
+            else:
+                first.due_at = max(first.expires_at, now) + ANSWER_SLACK_S
+
+    def _unanswered_too_long(self, device: Row, command: StoredCommand, *, holds_up: bool) -> bool:
+        work = self._work
+        if command.sent_at is None:
+            return False
+        if work.now >= command.expires_at + ANSWER_SLACK_S:
+            return work.steady or holds_up
+        silent_s = work.now - max(command.sent_at, device.session_opened_at or 0)
+        return holds_up and work.steady and device.online and silent_s > GIVE_WAY_AFTER_S
+
+    def _deliver(self, device: Row, command: StoredCommand) -> None:
+        now = self._work.now
+        young = now - (command.sent_at or now) < GIVE_WAY_AFTER_S
+        again_at = now + (RESEND_EVERY_S if young else SLOW_RESEND_EVERY_S)
+        command.due_at = command.expires_at + ANSWER_SLACK_S
+        if not self._work.settings.unsafe_no_resend:
+            command.due_at = min(command.due_at, again_at)
+        delivery = DeliverCommand(
+            session_id=device.session_id,
+            device_id=device.id,
+            command_id=command.id,
+            seq=command.seq,
+            state=command.set,
+            expires_at=command.expires_at,
+            request_id=command.request_id,
+        )
+        self._work.notify(topology.direct(device.gateway_key), delivery)
+
+    def _find(self, device_id: str, command_id: str, status: CommandStatus) -> StoredCommand | None:
+        line = self._lines[device_id]
+        return next((each for each in line if (each.id, each.status) == (command_id, status)), None)
+
+    def _finish(self, command: StoredCommand, status: CommandStatus, reason: str | None) -> None:
+        command.status, command.reason = status, reason
+        command.finished_at, command.due_at = self._work.now, None
+
+    def _announce(self, command: StoredCommand) -> None:
+        shown = command.present()
+        self._work.emit(command.home_id, CommandChanged(command=shown))
+        if command.waiter and command.status not in OPEN_STATUSES:
+            self._work.notify(topology.direct(command.waiter), CommandFinished(command=shown))

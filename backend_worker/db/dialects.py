@@ -1,0 +1,103 @@
+"""The few places where SQL and its errors differ between PostgreSQL and SQLite."""
+
+import sqlite3
+from collections.abc import Collection
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from smarthome_core.errors import printable
+
+
+class TryAgain(Exception):
+    """Another transaction got there first. Starting over will see what it did."""
+
+
+class _TextList(sa.TypeDecorator[Collection[str]]):
+    impl = sa.Text
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[Any]:
+        return postgresql.ARRAY(sa.Text) if dialect.name == "postgresql" else sa.Text()
+
+    def process_bind_param(self, value: Collection[str] | None, dialect: sa.Dialect) -> Any:
+        texts = list(value or ())
+        return texts if dialect.name == "postgresql" else orjson.dumps(texts).decode()
+
+
+def _function(
+    name: str, kind: sa.types.TypeEngine[Any], **templates: str
+) -> type[FunctionElement[Any]]:
+    """Declare an SQL expression by its spelling in each dialect."""
+    element = type(name, (FunctionElement,), {"type": kind, "name": name, "inherit_cache": True})
+
+    @compiles(element)
+    def spell(call: FunctionElement[Any], compiler: SQLCompiler, **options: Any) -> str:
+        arguments = [compiler.process(each, **options) for each in call.clauses]
+        return templates[compiler.dialect.name].format(*arguments)
+
+    return element
+
+
+_among = _function(
+    "among",
+    sa.types.NullType(),  # As a Boolean, SQLite would get `(...) = 1`, and use no index.
+    postgresql="({0} = ANY({1}))",
+    sqlite="({0} IN (SELECT value FROM json_each({1})))",
+)
+has_key = _function(
+    "has_key",
+    sa.Boolean(),
+    postgresql="({0} ? {1})",
+    sqlite="""(json_type({0}, '$."' || {1} || '"') IS NOT NULL)""",
+)
+number_at = _function(
+    "number_at",
+    sa.Double(),
+    postgresql="CASE jsonb_typeof({0} -> {1}) WHEN 'number' THEN ({0} -> {1})::float8"
+    " WHEN 'boolean' THEN ({0} -> {1})::boolean::int END",
+    sqlite="""CASE WHEN json_type({0}, '$."' || {1} || '"') <> 'text'"""
+    """ THEN json_extract({0}, '$."' || {1} || '"') END""",
+)
+"""A document's value under a key, with booleans as 0 and 1; NULL if it is anything else."""
+whole_part = _function(
+    "whole_part", sa.BigInteger(), postgresql="floor({0})::bigint", sqlite="CAST({0} AS INTEGER)"
+)
+
+
+def among(column: sa.ColumnElement[Any], parameter: str = "ids") -> sa.ColumnElement[bool]:
+    """`column IN (...)`, with one parameter and so one prepared statement for any list."""
+    return _among(column, sa.bindparam(parameter, type_=_TextList()))
+
+
+_TRANSIENT_SQLSTATES = (
+    "08",  # connection lost
+    "25P",  # idle or transaction timeout
+    "40",  # deadlock
+    "53",  # out of disk, memory or connections
+    "55P03",  # lock timeout
+    "57",  # statement timeout, shutdown, still starting
+)
+_TRANSIENT_SQLITE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether the fault lies with the database or the moment, and not with the message."""
+    if isinstance(error, TryAgain | OSError | sa.exc.TimeoutError):
+        return True
+    if isinstance(error, sa.exc.DBAPIError):
+        return error.connection_invalidated or (error.orig is not None and is_transient(error.orig))
+    if isinstance(error, sqlite3.Error):
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _TRANSIENT_SQLITE
+    return (getattr(error, "sqlstate", None) or "").startswith(_TRANSIENT_SQLSTATES)
+
+
+def summary(error: BaseException) -> str:
+    """One line. The later ones are where drivers and pydantic quote the data."""
+    first_line = next(iter(str(error).splitlines()), "")
+    return f"{type(error).__name__}: {printable(first_line, 300)}"

@@ -1,0 +1,24 @@
+"""Drafts a migration from what the `tables.py` files say and the existing migrations do not.
+
+python -m backend_worker.db.draft_migration 0002 "add gardens"
+"""
+
+import sys
+
+import sqlalchemy as sa
+from alembic import command
+
+from backend_worker.db.migrate import alembic_config
+from backend_worker.runtime.registry import load_features
+
+
+def draft(revision: str, message: str) -> None:
+    load_features()
+    with sa.create_engine("sqlite://").begin() as connection:
+        config = alembic_config(connection)
+        command.upgrade(config, "heads")
+        command.revision(config, message, autogenerate=True, rev_id=revision, head="heads")
+
+
+if __name__ == "__main__":
+    draft(*sys.argv[1:])

@@ -1,0 +1,41 @@
+"""The column types that every feature's tables use."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "fk": "%(table_name)s_%(column_0_name)s_fk",
+        "uq": "%(table_name)s_%(column_0_N_name)s_unique",
+        "ix": "%(table_name)s_by_%(column_0_N_name)s",
+    }
+)
+
+Row = sa.Row[*tuple[Any, ...]]
+
+ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+"""Compared byte by byte: faster than a locale's rules, and the same order on both databases."""
+INSTANT: sa.Double[float] = sa.Double()
+"""Unix seconds. SQLite has no time type, and would drop a datetime's zone."""
+DOCUMENT = sa.JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
+
+
+def id_column() -> sa.Column[str]:
+    return sa.Column("id", ID, primary_key=True)
+
+
+def owner_column(name: str, table: str, **options: Any) -> sa.Column[str]:
+    """A reference whose row is deleted with what it refers to."""
+    reference = sa.ForeignKey(f"{table}.id", ondelete="CASCADE")
+    return sa.Column(name, ID, reference, nullable=False, **options)
+
+
+def required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, **options)
+
+
+def partial_index(name: str, *columns: str, where: str) -> sa.Index:
+    return sa.Index(name, *columns, postgresql_where=sa.text(where), sqlite_where=sa.text(where))

@@ -1,0 +1,1 @@
+"""Devices, their sessions and their reports."""

@@ -1,0 +1,53 @@
+"""Device rows: loading them, and showing them to users."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.devices.tables import devices
+from backend_worker.runtime.work import Work
+from smarthome_core.device_types import BUILT_IN_TYPES, Property
+from smarthome_core.errors import Unauthenticated
+from smarthome_core.messages.devices import Device, DeviceSaved
+from smarthome_core.messages.sessions import DeviceIdentity
+
+_BY_IDS = sa.select(devices).where(among(devices.c.id))
+_PROPERTIES = TypeAdapter(list[Property])
+
+
+def properties_of(device: Row) -> list[Property]:
+    if device.properties is None:
+        return BUILT_IN_TYPES[device.type].properties
+    return _PROPERTIES.validate_python(device.properties)
+
+
+def present_device(device: Row) -> Device:
+    return Device.model_validate(device._asdict() | {"properties": properties_of(device)})
+
+
+def announce_device(work: Work, row: Row) -> Device:
+    device = present_device(row)
+    work.emit(device.home_id, DeviceSaved(device=device))
+    return device
+
+
+async def load_devices(work: Work, device_ids: Collection[str]) -> dict[str, Row]:
+    """No access check: for ids that came from a checked row, or from a device's own token."""
+    return {row.id: row for row in await work.rows(_BY_IDS, ids=device_ids)}
+
+
+async def lock_devices(work: Work, identities: Collection[DeviceIdentity]) -> dict[str, Row]:
+    await work.lock_homes({each.home_id for each in identities})
+    return await load_devices(work, {each.device_id for each in identities})
+
+
+def still_valid(identity: DeviceIdentity, loaded: dict[str, Row]) -> bool:
+    device = loaded.get(identity.device_id)
+    return device is not None and device.token_version == identity.token_version
+
+
+def token_refused() -> Unauthenticated:
+    return Unauthenticated("The device's token is unknown or was replaced.")

@@ -1,0 +1,142 @@
+"""Reports and answers to commands: many devices' worth in one transaction."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from backend_worker.commands.book import CommandBook, StoredCommand
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.devices.records import lock_devices, properties_of, still_valid, token_refused
+from backend_worker.devices.tables import devices
+from backend_worker.history.tables import readings
+from backend_worker.runtime.registry import Ask, handles_many
+from backend_worker.runtime.work import Work
+from smarthome_core.device_types import Property, check_values
+from smarthome_core.errors import Failure, Invalid, PlatformError
+from smarthome_core.fields import State
+from smarthome_core.ids import new_id
+from smarthome_core.messages.devices import StateChanged
+from smarthome_core.messages.sessions import Answer, Report, StoreReports
+
+_KNOWN = sa.select(readings.c.fingerprint).where(among(readings.c.fingerprint))
+_ADD_READINGS = readings.insert()
+_SAVE_STATE = devices.update().where(devices.c.id == sa.bindparam("device_id"))
+
+
+@dataclass(slots=True)
+class _Draft:
+    """A device's state while the batch is applied to it."""
+
+    row: Row
+    properties: list[Property]
+    state: State
+    times: dict[str, float]
+    count: int
+
+
+class _Intake:
+    def __init__(self, work: Work, known: set[str]) -> None:
+        self._work = work
+        self._known = known
+        self._drafts: dict[str, _Draft] = {}
+        self._readings: list[dict[str, Any]] = []
+
+    def take(
+        self, device: Row, entry: Report | Answer, fingerprint: str, command: StoredCommand | None
+    ) -> Failure | None:
+        if entry.state is None or fingerprint in self._known:
+            return None
+        draft = self._draft(device)
+        try:
+            check_values(draft.properties, entry.state, field="state")
+        except Invalid as refusal:
+            return refusal.as_failure()
+        self._known.add(fingerprint)
+        draft.count += 1
+        self._readings.append(
+            {
+                "device_id": device.id,
+                "ts": entry.ts,
+                "number": draft.count,
+                "fingerprint": fingerprint,
+                "state": entry.state,
+            }
+        )
+        # A value older than the stored one goes to history, and changes nothing else.
+        fresh = {k: v for k, v in entry.state.items() if entry.ts >= draft.times.get(k, 0)}
+        if fresh:
+            changed = StateChanged(
+                device_id=device.id,
+                state=fresh,
+                ts=entry.ts,
+                cause=command.cause if command else None,
+                command_id=command.id if command else None,
+                previous=draft.state,
+            )
+            self._work.emit(device.home_id, changed)
+            draft.state = draft.state | fresh
+            draft.times |= dict.fromkeys(fresh, entry.ts)
+        return None
+
+    async def save(self) -> None:
+        await self._work.write_many(_ADD_READINGS, self._readings)
+        states = [
+            {
+                "device_id": device_id,
+                "state": draft.state,
+                "state_times": draft.times,
+                "report_count": draft.count,
+                "last_seen": self._work.now,
+            }
+            for device_id, draft in self._drafts.items()
+        ]
+        await self._work.write_many(_SAVE_STATE, states)
+
+    def _draft(self, device: Row) -> _Draft:
+        if (draft := self._drafts.get(device.id)) is None:
+            draft = self._drafts[device.id] = _Draft(
+                device, properties_of(device), device.state, device.state_times, device.report_count
+            )
+        return draft
+
+
+@handles_many(StoreReports)
+async def store_reports(
+    work: Work, asks: list[Ask[StoreReports]]
+) -> list[list[Failure | None] | PlatformError]:
+    calls = [ask.call for ask in asks]
+    loaded = await lock_devices(work, [call.device for call in calls])
+    prints = [[_fingerprint(work, call, entry) for entry in call.entries] for call in calls]
+    known = await work.rows(_KNOWN, ids=[each for of_call in prints for each in of_call])
+    intake = _Intake(work, {row.fingerprint for row in known})
+    answering = {
+        call.device.device_id for call in calls for entry in call.entries if entry.kind == "answer"
+    }
+    book = await CommandBook.open(work, [loaded[each] for each in answering & loaded.keys()])
+
+    results: list[list[Failure | None] | PlatformError] = []
+    for call, fingerprints in zip(calls, prints, strict=True):
+        if not still_valid(call.device, loaded):
+            results.append(token_refused())
+            continue
+        device = loaded[call.device.device_id]
+        refusals = []
+        for entry, fingerprint in zip(call.entries, fingerprints, strict=True):
+            command = book.answer(device.id, entry) if entry.kind == "answer" else None
+            refusals.append(intake.take(device, entry, fingerprint, command))
+        results.append(refusals)
+    await intake.save()
+    await book.settle()
+    return results
+
+
+def _fingerprint(work: Work, call: StoreReports, entry: Report | Answer) -> str:
+    if work.settings.unsafe_no_dedup:
+        return new_id()
+    identity = entry.identity if entry.kind == "report" else f"answer {entry.command_id}"
+    digest = hashlib.blake2b(f"{call.device.device_id} {identity}".encode(), digest_size=15)
+    return base64.b64encode(digest.digest()).decode()

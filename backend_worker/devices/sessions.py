@@ -1,0 +1,136 @@
+"""Connections, as the gateways report them. Their messages come late, twice or out of order."""
+
+import sqlalchemy as sa
+
+from backend_worker.accounts.credentials import hash_token
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.devices.presence import Attachment, go_online, lose_sessions
+from backend_worker.devices.records import (
+    load_devices,
+    lock_devices,
+    properties_of,
+    still_valid,
+    token_refused,
+)
+from backend_worker.devices.tables import devices
+from backend_worker.runtime.registry import Ask, handles, handles_many
+from backend_worker.runtime.work import Work
+from smarthome_core.errors import Conflict, PlatformError
+from smarthome_core.messages.sessions import (
+    AnnounceSessions,
+    AuthenticateDevice,
+    CloseSession,
+    DeviceIdentity,
+    EndSession,
+    OpenSession,
+    Reconciled,
+    Welcome,
+)
+
+# A stored session that is further ahead than this was stamped by a clock that has been set back.
+LONGEST_OVERTAKING_S = 60
+# An announcement cannot know of sessions that opened while it was on its way.
+ANNOUNCEMENT_MARGIN_S = 1
+MOST_REPAIRS = 1000
+
+_BY_TOKEN = sa.select(
+    devices.c.token_hash,
+    devices.c.id.label("device_id"),
+    devices.c.home_id,
+    devices.c.token_version,
+).where(among(devices.c.token_hash))
+_SESSIONS = sa.select(
+    devices.c.id,
+    devices.c.home_id,
+    devices.c.token_version,
+    devices.c.session_id,
+    devices.c.session_opened_at,
+)
+
+
+@handles_many(AuthenticateDevice)
+async def authenticate_devices(
+    work: Work, asks: list[Ask[AuthenticateDevice]]
+) -> list[DeviceIdentity | PlatformError]:
+    hashes = [hash_token(ask.call.token) for ask in asks]
+    rows = await work.rows(_BY_TOKEN, ids=hashes)
+    known = {row.token_hash: DeviceIdentity(**row._asdict()) for row in rows}
+    return [known.get(each) or token_refused() for each in hashes]
+
+
+@handles_many(OpenSession)
+async def open_sessions(work: Work, asks: list[Ask[OpenSession]]) -> list[Welcome | PlatformError]:
+    loaded = await lock_devices(work, [ask.call.device for ask in asks])
+    winners: dict[str, Attachment] = {}
+    for ask in sorted(asks, key=lambda ask: ask.call.opened_at):
+        call = ask.call
+        if still_valid(call.device, loaded) and not _outdated(loaded[call.device.device_id], call):
+            winners[call.device.device_id] = Attachment(
+                call.session_id, call.opened_at, call.gateway_id, ask.reply_to
+            )
+    await go_online(work, [(loaded[device_id], to) for device_id, to in winners.items()])
+
+    def outcome(call: OpenSession) -> Welcome | PlatformError:
+        if not still_valid(call.device, loaded):
+            return token_refused()
+        device = loaded[call.device.device_id]
+        if device.id not in winners or winners[device.id].session_id != call.session_id:
+            return Conflict("The device has a newer connection.", code="replaced")
+        return Welcome(
+            name=device.name, type=device.type, properties=properties_of(device), state=device.state
+        )
+
+    return [outcome(ask.call) for ask in asks]
+
+
+def _outdated(device: Row, call: OpenSession) -> bool:
+    """Whether a newer session has opened since, or this very one has already closed."""
+    if device.session_opened_at is None or device.session_id == call.session_id:
+        return False
+    return bool(0 <= device.session_opened_at - call.opened_at < LONGEST_OVERTAKING_S)
+
+
+@handles_many(CloseSession)
+async def close_sessions(work: Work, asks: list[Ask[CloseSession]]) -> list[None]:
+    loaded = await lock_devices(work, [ask.call.device for ask in asks])
+    closed = {ask.call.session_id for ask in asks}
+    await lose_sessions(work, [each for each in loaded.values() if each.session_id in closed])
+    return [None] * len(asks)
+
+
+@handles(AnnounceSessions)
+async def reconcile_sessions(work: Work, ask: Ask[AnnounceSessions]) -> Reconciled:
+    call = ask.call
+    held = {each.device.device_id: each for each in call.sessions}
+    on_gateway = sa.and_(devices.c.online, devices.c.gateway_id == call.gateway_id)
+    stored = await work.rows(_SESSIONS.where(on_gateway, devices.c.hub_id.is_(None)))
+    agreed = {
+        row.id for row in stored if row.id in held and held[row.id].session_id == row.session_id
+    }
+    disputed = {row.id: row.home_id for row in stored if row.id not in agreed}
+    disputed |= {key: each.device.home_id for key, each in held.items() if key not in agreed}
+    chosen = list(disputed)[:MOST_REPAIRS]
+    if not chosen:
+        return Reconciled(ended=[], complete=True)
+
+    await work.lock_homes({disputed[device_id] for device_id in chosen})
+    loaded = await load_devices(work, chosen)
+    ended, returning, gone = [], [], []
+    for device_id in chosen:
+        device, session = loaded.get(device_id), held.get(device_id)
+        if session is None:
+            settled_by = call.as_of - ANNOUNCEMENT_MARGIN_S
+            if device and device.gateway_id == call.gateway_id:
+                gone += [device] if device.session_opened_at < settled_by else []
+        elif device is None or not still_valid(session.device, loaded):
+            ended.append(EndSession(session_id=session.session_id, reason="revoked"))
+        elif device.session_opened_at != session.opened_at:
+            ended.append(EndSession(session_id=session.session_id, reason="replaced"))
+        elif device.session_id is None:
+            # Its lease lapsed while the gateway was cut off, but the socket is still open.
+            back = Attachment(session.session_id, session.opened_at, call.gateway_id, ask.reply_to)
+            returning.append((device, back))
+    await lose_sessions(work, gone)
+    await go_online(work, returning)
+    return Reconciled(ended=ended, complete=len(chosen) == len(disputed))

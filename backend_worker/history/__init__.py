@@ -1,0 +1,1 @@
+"""Recorded readings, and their export."""

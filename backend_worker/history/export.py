@@ -1,0 +1,130 @@
+"""A home's history as CSV: a row per report and a column per property, device after device."""
+
+import csv
+import io
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from backend_worker.db.schema import Row
+from backend_worker.devices.records import properties_of
+from backend_worker.devices.tables import devices
+from backend_worker.history.queries import READINGS_AFTER
+from backend_worker.homes.access import Need, reach_home
+from backend_worker.jobs.steps import Step, runs_jobs, start_job
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from smarthome_core.fields import Scalar
+from smarthome_core.messages.history import StartExport
+from smarthome_core.messages.jobs import Job
+
+# A step's rows are all that an export holds in memory, however long it is.
+CELLS_PER_STEP = 20_000
+DEVICES_PER_STEP = 50
+FIXED_COLUMNS = ("time", "device_id", "device")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+class _Position(BaseModel):
+    columns: list[str]
+    end: float
+    devices_total: int
+    devices_done: int = 0
+    last_device_done: str = ""
+    device_id: str | None = None
+    first_ts: float = 0
+    ts: float = 0
+    number: int = 0
+
+    @property
+    def progress(self) -> float:
+        within = (
+            (self.ts - self.first_ts) / (self.end - self.first_ts or 1) if self.device_id else 0
+        )
+        return min((self.devices_done + within) / max(self.devices_total, 1), 0.99)
+
+
+@handles(StartExport)
+async def start_export(work: Work, ask: Ask[StartExport]) -> Job:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
+    start, end = ask.call.period.start, ask.call.period.end
+    parameters = {
+        "start": start.timestamp() if start else 0,
+        "end": end.timestamp() if end else None,
+    }
+    file_name = f"history-{datetime.fromtimestamp(work.now, UTC):%Y-%m-%d}.csv"
+    return await start_job(work, ask.user, access, "export", parameters, file_name)
+
+
+@runs_jobs("export")
+async def export_step(work: Work, job: Row) -> Step:
+    in_home = sa.select(devices).where(devices.c.home_id == job.home_id).order_by(devices.c.id)
+    if job.checkpoint is None:
+        every_device = await work.rows(in_home)
+        asked_end = job.parameters["end"]
+        at = _Position(
+            columns=_columns(every_device),
+            end=work.now if asked_end is None else min(asked_end, work.now),
+            devices_total=len(every_device),
+        )
+        names = [f"property_{key}" if key in FIXED_COLUMNS else key for key in at.columns]
+        return Step(0, at.model_dump(), csv_text([[*FIXED_COLUMNS, *names]]))
+
+    at = _Position(**job.checkpoint)
+    batch = await work.rows(
+        in_home.where(devices.c.id > at.last_device_done).limit(DEVICES_PER_STEP)
+    )
+    room = max(CELLS_PER_STEP // (len(FIXED_COLUMNS) + len(at.columns)), 10)
+    lines: list[list[Scalar | None]] = []
+    for device in batch:
+        if at.device_id != device.id:
+            at.device_id, at.ts, at.number = device.id, job.parameters["start"], 0
+        wanted = room - len(lines)
+        rows = await work.rows(
+            READINGS_AFTER,
+            device_id=device.id,
+            start=at.ts,
+            number=at.number,
+            end=at.end,
+            limit=wanted,
+        )
+        lines += [
+            [_time(row.ts), device.id, device.name, *map(row.state.get, at.columns)] for row in rows
+        ]
+        if len(rows) == wanted:
+            at.first_ts = at.first_ts if at.number else rows[0].ts
+            at.ts, at.number = rows[-1].ts, rows[-1].number
+            break
+        at.last_device_done, at.device_id = device.id, None
+        at.devices_done += 1
+    return Step(at.progress, at.model_dump() if batch else None, csv_text(lines))
+
+
+def csv_text(lines: Iterable[Iterable[Scalar | None]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, line) for line in lines)
+    return text.getvalue()
+
+
+def _cell(value: Scalar | None) -> Scalar | None:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
+        return f"'{value}"  # A spreadsheet would otherwise run it.
+    return value
+
+
+def _time(ts: float) -> str:
+    return datetime.fromtimestamp(ts, UTC).isoformat().replace("+00:00", "Z")
+
+
+def _columns(every_device: Iterable[Row]) -> list[str]:
+    """Each property, and each that a device has reported but no longer declares."""
+    keys = (
+        key
+        for device in every_device
+        for key in [*(each.key for each in properties_of(device)), *device.state]
+    )
+    return list(dict.fromkeys(keys))

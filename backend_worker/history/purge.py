@@ -1,0 +1,22 @@
+"""Removes deleted devices' readings, a little at a time."""
+
+import sqlalchemy as sa
+
+from backend_worker.history.tables import history_purges, readings
+from backend_worker.runtime.registry import sweeps
+from backend_worker.runtime.sweeper import delete_some
+from backend_worker.runtime.work import Work
+
+
+async def discard_history(work: Work, device_ids: list[str]) -> None:
+    await work.write_many(history_purges.insert(), [{"id": each} for each in device_ids])
+
+
+@sweeps(every_s=2)
+async def purge_history(work: Work) -> bool:
+    device_id = await work.value(sa.select(history_purges.c.id).limit(1))
+    if device_id is None:
+        return False
+    if not await delete_some(work, readings, readings.c.device_id == device_id):
+        await work.write(history_purges.delete().where(history_purges.c.id == device_id))
+    return True

@@ -1,0 +1,1 @@
+"""Homes, rooms, and who may do what in them."""

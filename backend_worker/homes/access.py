@@ -1,0 +1,109 @@
+"""Who may do what in a home. Every path from a user to a home's data goes through here."""
+
+import enum
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeGuard
+
+import sqlalchemy as sa
+
+from backend_worker.accounts.principal import Principal
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.homes.tables import homes, memberships
+from backend_worker.runtime.work import Work
+from smarthome_core.errors import Forbidden, NotFound, PlatformError
+from smarthome_core.messages.homes import Role
+
+
+class Need(enum.IntEnum):
+    VIEW = enum.auto()
+    CONTROL = enum.auto()
+    MANAGE = enum.auto()
+    OWN = enum.auto()
+
+
+ALLOWS: dict[Role, Need] = {
+    "viewer": Need.VIEW,
+    "guest": Need.CONTROL,
+    "member": Need.MANAGE,
+    "owner": Need.OWN,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """A row that the user may reach. Made only here, after membership is checked."""
+
+    row: Row
+    home_id: str
+    role: Role
+
+
+def in_force(now: float | sa.BindParameter[Any]) -> sa.ColumnElement[bool]:
+    return sa.or_(memberships.c.expires_at.is_(None), memberships.c.expires_at > now)
+
+
+async def reach_many(
+    work: Work, table: sa.Table, wanted: Sequence[tuple[Principal, str]], need: Need
+) -> list[Access | PlatformError]:
+    """Look up each user's row, in `homes` or in any table that has an `id` and a `home_id`.
+
+    Anything more than viewing locks the homes, and the rows are as they are under that lock.
+    """
+    found = await _look_up(work, table, wanted, need)
+    if need > Need.VIEW and (home_ids := {each.home_id for each in found if _granted(each)}):
+        await work.lock_homes(home_ids)
+        again = await _look_up(work, table, wanted, need)
+        found = [new if _granted(old) else old for old, new in zip(found, again, strict=True)]
+    return found
+
+
+async def reach(work: Work, user: Principal, table: sa.Table, row_id: str, need: Need) -> Access:
+    """Like `reach_many` for one row, raising `NotFound` or `Forbidden`."""
+    [found] = await reach_many(work, table, [(user, row_id)], need)
+    if isinstance(found, PlatformError):
+        raise found
+    return found
+
+
+async def reach_home(work: Work, user: Principal, home_id: str, need: Need) -> Access:
+    return await reach(work, user, homes, home_id, need)
+
+
+def _granted(found: Access | PlatformError) -> TypeGuard[Access]:
+    return isinstance(found, Access)
+
+
+async def _look_up(
+    work: Work, table: sa.Table, wanted: Sequence[tuple[Principal, str]], need: Need
+) -> list[Access | PlatformError]:
+    rows = await work.rows(_with_members(table), ids={each for _, each in wanted}, now=work.now)
+    by_asker = {(row.member_id, row.id): row for row in rows}
+    found: list[Access | PlatformError] = []
+    for user, row_id in wanted:
+        row = by_asker.get((user.id, row_id))
+        if row is None:
+            found.append(NotFound(f"No such {table.name.removesuffix('s').replace('_', ' ')}."))
+        elif ALLOWS[row.member_role] < need:
+            reason = f"As a {row.member_role} of this home you may not do that."
+            found.append(Forbidden(reason, code="insufficient_role"))
+        else:
+            found.append(Access(row, row.member_home_id, row.member_role))
+    return found
+
+
+@functools.cache
+def _with_members(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
+    home_id = table.c.id if table is homes else table.c.home_id
+    return (
+        sa.select(
+            table,
+            memberships.c.user_id.label("member_id"),
+            memberships.c.home_id.label("member_home_id"),
+            memberships.c.role.label("member_role"),
+        )
+        .join_from(table, memberships, memberships.c.home_id == home_id)
+        .where(among(table.c.id), in_force(sa.bindparam("now")))
+    )

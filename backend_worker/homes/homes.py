@@ -1,0 +1,78 @@
+"""Creating, reading, changing and deleting homes."""
+
+import sqlalchemy as sa
+
+from backend_worker.db.paging import as_model, page_of
+from backend_worker.db.schema import Row
+from backend_worker.devices.removal import remove_devices
+from backend_worker.devices.tables import devices
+from backend_worker.homes.access import Need, in_force, reach_home
+from backend_worker.homes.tables import homes, memberships
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from smarthome_core.bus import topology
+from smarthome_core.ids import new_id
+from smarthome_core.messages.base import Page
+from smarthome_core.messages.homes import (
+    CreateHome,
+    DeleteHome,
+    GetHome,
+    Home,
+    HomeChanged,
+    HomeDetails,
+    ListHomes,
+    Role,
+    UpdateHome,
+)
+from smarthome_core.messages.live import AccessChanged
+
+
+def present_home(row: Row, role: Role) -> Home:
+    return Home(role=role, **row._asdict())
+
+
+@handles(CreateHome)
+async def create_home(work: Work, ask: Ask[CreateHome]) -> Home:
+    home = await work.insert(homes, id=new_id(), created_at=work.now, **ask.call.home.model_dump())
+    await work.insert(
+        memberships, user_id=ask.user.id, home_id=home.id, role="owner", created_at=work.now
+    )
+    return present_home(home, "owner")
+
+
+@handles(ListHomes)
+async def list_homes(work: Work, ask: Ask[ListHomes]) -> Page[Home]:
+    mine = (
+        sa.select(homes, memberships.c.role)
+        .join_from(homes, memberships)
+        .where(memberships.c.user_id == ask.user.id, in_force(work.now))
+    )
+    return await page_of(work, mine, ask.call.page, as_model(Home))
+
+
+@handles(GetHome)
+async def get_home(work: Work, ask: Ask[GetHome]) -> Home:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
+    return present_home(access.row, access.role)
+
+
+@handles(UpdateHome)
+async def update_home(work: Work, ask: Ask[UpdateHome]) -> Home:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
+    home = await work.update(homes, access.home_id, **ask.call.patch.model_dump())
+    work.emit(home.id, HomeChanged(home=as_model(HomeDetails)(home)))
+    return present_home(home, access.role)
+
+
+@handles(DeleteHome)
+async def delete_home(work: Work, ask: Ask[DeleteHome]) -> None:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.OWN)
+    await remove_home(work, access.home_id)
+
+
+async def remove_home(work: Work, home_id: str) -> None:
+    """Delete a locked home with all that is in it, and end its sockets."""
+    members = await work.rows(sa.select(memberships).where(memberships.c.home_id == home_id))
+    work.notify(topology.EVENTS, AccessChanged(user_ids=[each.user_id for each in members]))
+    await remove_devices(work, devices.c.home_id == home_id)
+    await work.write(homes.delete().where(homes.c.id == home_id))

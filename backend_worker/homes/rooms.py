@@ -1,0 +1,71 @@
+"""Rooms."""
+
+import sqlalchemy as sa
+
+from backend_worker.db.paging import as_model, page_of
+from backend_worker.db.schema import Row
+from backend_worker.devices.records import announce_device
+from backend_worker.devices.tables import devices
+from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.homes.tables import rooms
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from smarthome_core.ids import new_id
+from smarthome_core.messages.base import Page
+from smarthome_core.messages.homes import (
+    CreateRoom,
+    DeleteRoom,
+    GetRoom,
+    ListRooms,
+    Room,
+    RoomRemoved,
+    RoomSaved,
+    UpdateRoom,
+)
+
+present_room = as_model(Room)
+
+
+async def add_room(work: Work, home_id: str, name: str) -> Room:
+    return _announce(work, await work.insert(rooms, id=new_id(), home_id=home_id, name=name))
+
+
+@handles(CreateRoom)
+async def create_room(work: Work, ask: Ask[CreateRoom]) -> Room:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
+    return await add_room(work, access.home_id, ask.call.room.name)
+
+
+@handles(ListRooms)
+async def list_rooms(work: Work, ask: Ask[ListRooms]) -> Page[Room]:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
+    in_home = sa.select(rooms).where(rooms.c.home_id == access.home_id)
+    return await page_of(work, in_home, ask.call.page, present_room)
+
+
+@handles(GetRoom)
+async def get_room(work: Work, ask: Ask[GetRoom]) -> Room:
+    return present_room((await reach(work, ask.user, rooms, ask.call.room_id, Need.VIEW)).row)
+
+
+@handles(UpdateRoom)
+async def update_room(work: Work, ask: Ask[UpdateRoom]) -> Room:
+    access = await reach(work, ask.user, rooms, ask.call.room_id, Need.MANAGE)
+    return _announce(work, await work.update(rooms, access.row.id, **ask.call.patch.model_dump()))
+
+
+@handles(DeleteRoom)
+async def delete_room(work: Work, ask: Ask[DeleteRoom]) -> None:
+    """Its devices stay in the home, without a room."""
+    room = (await reach(work, ask.user, rooms, ask.call.room_id, Need.MANAGE)).row
+    move_out = devices.update().where(devices.c.room_id == room.id).values(room_id=None)
+    for device in await work.write(move_out.returning(devices)):
+        announce_device(work, device)
+    await work.write(rooms.delete().where(rooms.c.id == room.id))
+    work.emit(room.home_id, RoomRemoved(room_id=room.id))
+
+
+def _announce(work: Work, row: Row) -> Room:
+    room = present_room(row)
+    work.emit(room.home_id, RoomSaved(room=room))
+    return room

@@ -1,0 +1,35 @@
+import sqlalchemy as sa
+
+from backend_worker.db.schema import INSTANT, id_column, metadata, owner_column, required
+
+homes = sa.Table(
+    "homes",
+    metadata,
+    id_column(),
+    required("name", sa.Text),
+    required("timezone", sa.Text),
+    sa.Column("latitude", sa.Double),
+    sa.Column("longitude", sa.Double),
+    required("created_at", INSTANT),
+    # Changes are numbered and published only while a live view keeps `watched_until` ahead.
+    required("version", sa.BigInteger, default=0),
+    required("watched_until", INSTANT, default=0),
+)
+
+memberships = sa.Table(
+    "memberships",
+    metadata,
+    owner_column("user_id", "users", primary_key=True),
+    owner_column("home_id", "homes", primary_key=True, index=True),
+    required("role", sa.Text),
+    required("created_at", INSTANT),
+    sa.Column("expires_at", INSTANT),
+)
+
+rooms = sa.Table(
+    "rooms",
+    metadata,
+    id_column(),
+    owner_column("home_id", "homes", index=True),
+    required("name", sa.Text),
+)

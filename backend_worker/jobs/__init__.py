@@ -1,0 +1,1 @@
+"""Slow work, done in steps that survive a crash."""

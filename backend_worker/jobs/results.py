@@ -1,0 +1,46 @@
+"""Following a job, and fetching what it made."""
+
+import sqlalchemy as sa
+
+from backend_worker.db.paging import page_of
+from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.jobs.steps import present_job
+from backend_worker.jobs.tables import job_parts, jobs
+from backend_worker.runtime.registry import Ask, handles, sweeps
+from backend_worker.runtime.sweeper import delete_some
+from backend_worker.runtime.work import Work
+from smarthome_core.errors import Conflict, Forbidden
+from smarthome_core.messages.base import Page
+from smarthome_core.messages.jobs import GetJob, GetResultPart, Job, ListJobs, ResultPart
+
+KEEP_FINISHED_S = 7 * 86400
+
+
+@handles(GetJob)
+async def get_job(work: Work, ask: Ask[GetJob]) -> Job:
+    return present_job((await reach(work, ask.user, jobs, ask.call.job_id, Need.VIEW)).row)
+
+
+@handles(ListJobs)
+async def list_jobs(work: Work, ask: Ask[ListJobs]) -> Page[Job]:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
+    mine = sa.select(jobs).where(jobs.c.home_id == access.home_id, jobs.c.user_id == ask.user.id)
+    return await page_of(work, mine, ask.call.page, present_job, newest_first=True)
+
+
+@handles(GetResultPart)
+async def get_result_part(work: Work, ask: Ask[GetResultPart]) -> ResultPart:
+    job = (await reach(work, ask.user, jobs, ask.call.job_id, Need.VIEW)).row
+    if job.user_id != ask.user.id:
+        raise Forbidden("Only the person who started a job may download its result.")
+    if job.status != "done":
+        raise Conflict(f"The job has no result: it is {job.status}.", code="job_not_done")
+    part = sa.select(job_parts.c.text).where(
+        job_parts.c.job_id == job.id, job_parts.c.number == ask.call.number
+    )
+    return ResultPart(text=await work.value(part) or "", **job._asdict())
+
+
+@sweeps(every_s=600)
+async def delete_old_jobs(work: Work) -> bool:
+    return await delete_some(work, jobs, jobs.c.finished_at < work.now - KEEP_FINISHED_S, limit=1)

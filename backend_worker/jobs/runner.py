@@ -1,0 +1,144 @@
+"""Claims jobs and runs their steps. Any worker can go on from the last committed one."""
+
+import asyncio
+from typing import Any
+
+import sqlalchemy as sa
+
+from backend_worker.admin.dead_letters import MOST_TRIES, bury
+from backend_worker.db.dialects import is_transient
+from backend_worker.db.schema import Row
+from backend_worker.jobs.steps import ANNOUNCE_AGAIN_AFTER_S, JOB_KINDS, announce_job
+from backend_worker.jobs.tables import job_parts, jobs
+from backend_worker.runtime.registry import Ask, handles, sweeps
+from backend_worker.runtime.work import Work, Worker
+from smarthome_core.bus import wire
+from smarthome_core.errors import PlatformError
+from smarthome_core.logs import get_logger
+from smarthome_core.messages.jobs import RetryJob, RunJob
+from smarthome_core.tasks import Tasks
+
+log = get_logger(__name__)
+
+JOBS_AT_ONCE = 2
+CLAIM_S = 5.0
+# After this long a job goes to the back of the queue, so that a huge one starves no small one.
+TURN_S = 10.0
+JOBS_PER_SWEEP = 100
+
+
+class _ClaimLost(Exception):
+    """Another worker took the job over, or it was deleted."""
+
+
+class JobRunner:
+    def __init__(self, worker: Worker, tasks: Tasks) -> None:
+        self.stopping = False
+        self._worker = worker
+        self._tasks = tasks
+
+    async def take(self, items: list[wire.Item]) -> None:
+        for item in items:
+            if isinstance(item, wire.Note) and item.op == RunJob.__name__:
+                job_id = RunJob.model_validate(item.body).job_id
+                # A task of its own: losing the broker cancels this call, and need not end the job.
+                await asyncio.shield(self._tasks.spawn(self._run(job_id)))
+
+    async def _run(self, job_id: str) -> None:
+        try:
+            job = await self._claim(job_id)
+            turn_ends_at = self._worker.clock() + TURN_S
+            while job is not None and job.status == "running":
+                if self.stopping or self._worker.clock() > turn_ends_at:
+                    async with self._worker.work() as work:
+                        await _hand_back(work, job)
+                    return
+                job = await self._step(job)
+        except _ClaimLost:
+            log.info("job taken over or deleted", job_id=job_id)
+        except Exception as error:
+            # Its claim runs out, and the sweep announces it again.
+            if not is_transient(error):
+                raise
+
+    async def _claim(self, job_id: str) -> Row | None:
+        async with self._worker.work() as work:
+            free = (jobs.c.due_at.is_not(None), jobs.c.claimed_until <= work.now)
+            claim = jobs.update().where(jobs.c.id == job_id, *free).returning(jobs)
+            values = {"status": "running", "attempt": jobs.c.attempt + 1, **_held(work)}
+            return (await work.write(claim.values(values))).first()
+
+    async def _step(self, job: Row) -> Row:
+        try:
+            async with self._worker.work() as work:
+                step = await JOB_KINDS[job.kind](work, job)
+                values = _held(work) | {"checkpoint": step.checkpoint, "progress": step.progress}
+                if step.checkpoint is None:
+                    values |= _ended(work, "done") | {"progress": 1}
+                if step.text:
+                    size = job.file_bytes + len(step.text.encode())
+                    values |= {"parts": job.parts + 1, "file_bytes": size}
+                saved = await _save(work, job, **values)
+                if step.text:
+                    await work.write(
+                        job_parts.insert(), job_id=job.id, number=job.parts, text=step.text
+                    )
+                return saved
+        except PlatformError as refusal:
+            async with self._worker.work() as work:
+                return await _save(work, job, error=refusal.message, **_ended(work, "failed"))
+        except Exception as error:
+            if isinstance(error, _ClaimLost) or is_transient(error):
+                raise
+            return await self._count_crash(job, error)
+
+    async def _count_crash(self, job: Row, error: Exception) -> Row:
+        async with self._worker.work() as work:
+            if job.crashes + 1 < MOST_TRIES:
+                return await _save(work, job, crashes=job.crashes + 1, **_held(work))
+            log.error("job crashed", job_id=job.id, kind=job.kind, exc_info=error)
+            await bury(work, RetryJob(job_id=job.id), error, source=f"{job.id} {job.attempt}")
+            reason = "Something went wrong on our side. The operator can run it again."
+            return await _save(work, job, error=reason, **_ended(work, "failed"))
+
+
+def _held(work: Work) -> dict[str, Any]:
+    until = work.worker.clock() + CLAIM_S
+    return {"claimed_until": until, "due_at": until}
+
+
+def _ended(work: Work, status: str) -> dict[str, Any]:
+    return {"status": status, "finished_at": work.now, "due_at": None, "claimed_until": 0}
+
+
+async def _save(work: Work, job: Row, **values: Any) -> Row:
+    ours = jobs.update().where(jobs.c.id == job.id, jobs.c.attempt == job.attempt)
+    saved = (await work.write(ours.values(values).returning(jobs))).first()
+    if saved is None:
+        raise _ClaimLost
+    return saved
+
+
+async def _hand_back(work: Work, job: Row) -> None:
+    await _save(work, job, claimed_until=0, due_at=work.now + ANNOUNCE_AGAIN_AFTER_S)
+    announce_job(work, job.id)
+
+
+@handles(RetryJob)
+async def retry_job(work: Work, ask: Ask[RetryJob]) -> None:
+    failed = jobs.update().where(jobs.c.id == ask.call.job_id, jobs.c.status == "failed")
+    await work.write(
+        failed.values(status="queued", crashes=0, error=None, finished_at=None, due_at=work.now)
+    )
+
+
+@sweeps(every_s=1)
+async def announce_unfinished_jobs(work: Work) -> None:
+    """Their message may be on a broker that is gone, or their worker may be."""
+    overdue = jobs.c.due_at <= work.now
+    due = await work.rows(sa.select(jobs.c.id).where(overdue).limit(JOBS_PER_SWEEP))
+    if due and not work.settings.unsafe_no_resend:
+        postpone = jobs.update().where(overdue, jobs.c.id.in_([each.id for each in due]))
+        postpone = postpone.values(due_at=work.now + ANNOUNCE_AGAIN_AFTER_S)
+        for job in await work.write(postpone.returning(jobs.c.id)):
+            announce_job(work, job.id)

@@ -1,0 +1,72 @@
+"""How a feature declares a kind of job, and starts one."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from backend_worker.accounts.principal import Principal
+from backend_worker.db.paging import as_model
+from backend_worker.db.schema import Row
+from backend_worker.homes.access import Access
+from backend_worker.jobs.tables import jobs
+from backend_worker.runtime.work import Work
+from smarthome_core.bus import topology
+from smarthome_core.errors import TooMany
+from smarthome_core.ids import new_id
+from smarthome_core.messages.jobs import Job, RunJob
+
+ANNOUNCE_AGAIN_AFTER_S = 3.0
+MOST_UNFINISHED_PER_HOME = 50
+
+present_job = as_model(Job)
+
+
+@dataclass(frozen=True)
+class Step:
+    progress: float
+    checkpoint: dict[str, Any] | None
+    """What the next step finds in `job.checkpoint`. `None` ends the job."""
+    text: str = ""
+    """Appended to the result."""
+
+
+StepFunction = Callable[[Work, Row], Awaitable[Step]]
+JOB_KINDS: dict[str, StepFunction] = {}
+
+
+def runs_jobs(kind: str) -> Callable[[StepFunction], StepFunction]:
+    """Do the next short step of a job. What it writes commits with its checkpoint, so once.
+
+    Raising a `PlatformError` fails the job with that message.
+    """
+    return lambda step: JOB_KINDS.setdefault(kind, step)
+
+
+async def start_job(
+    work: Work, user: Principal, home: Access, kind: str, parameters: Any, file_name: str
+) -> Job:
+    unfinished = sa.select(sa.func.count()).where(
+        jobs.c.home_id == home.home_id, jobs.c.due_at.is_not(None)
+    )
+    if await work.value(unfinished) >= MOST_UNFINISHED_PER_HOME:
+        raise TooMany(f"This home already has {MOST_UNFINISHED_PER_HOME} unfinished jobs.")
+    row = await work.insert(
+        jobs,
+        id=new_id(),
+        home_id=home.home_id,
+        user_id=user.id,
+        kind=kind,
+        parameters=parameters,
+        file_name=file_name,
+        status="queued",
+        due_at=work.now + ANNOUNCE_AGAIN_AFTER_S,
+        created_at=work.now,
+    )
+    announce_job(work, row.id)
+    return present_job(row)
+
+
+def announce_job(work: Work, job_id: str) -> None:
+    work.notify(topology.JOBS.route, RunJob(job_id=job_id))

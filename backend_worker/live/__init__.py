@@ -1,0 +1,1 @@
+"""Snapshots and leases for live views."""

@@ -1,0 +1,1 @@
+"""How a call becomes a transaction: batching, authentication, retries and remembered results."""

@@ -1,0 +1,144 @@
+"""Runs calls until each is answered or past its deadline, and keeps one's failure from the rest."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from backend_worker.accounts.credentials import authenticate
+from backend_worker.admin.dead_letters import MOST_TRIES, bury
+from backend_worker.db.dialects import TryAgain, is_transient, summary
+from backend_worker.runtime.registry import Ask, Operation
+from backend_worker.runtime.remembered import Memory
+from backend_worker.runtime.work import Work, Worker
+from smarthome_core.bus import wire
+from smarthome_core.errors import SEND_IN_PARTS, PlatformError
+from smarthome_core.logs import get_logger
+from smarthome_core.messages.base import Call
+from smarthome_core.node import Meter
+
+log = get_logger(__name__)
+
+RETRY_AFTER_S = 0.1
+WARN_EVERY_S = 5
+
+
+@dataclass(eq=False, slots=True)
+class Pending:
+    request: wire.Request
+    call: Call[Any]
+    received_at: float = field(default_factory=time.monotonic)
+
+
+Outcomes = dict[Pending, Any]
+"""Each call's result, or the `PlatformError` that refuses it."""
+
+
+class Executor:
+    def __init__(self, worker: Worker, meter: Meter) -> None:
+        self._worker = worker
+        self._meter = meter
+        self._memory = Memory(worker.settings.secret("secret_key"))
+        self._warned_at = 0.0
+
+    async def run(self, operation: Operation, batch: list[Pending]) -> None:
+        crashes = 0
+        # Past its deadline a call is dropped: its caller has already been told "unknown".
+        while batch := [each for each in batch if each.request.deadline > time.time()]:
+            try:
+                outcomes = await self._attempt(operation, batch)
+            except Exception as error:
+                if is_transient(error) and not (isinstance(error, TryAgain) and batch[1:]):
+                    await self._wait_out(error)
+                    continue
+                if batch[1:]:
+                    # Halving finds the call at fault, and lets its neighbours commit.
+                    await self.run(operation, batch[: len(batch) // 2])
+                    await self.run(operation, batch[len(batch) // 2 :])
+                    return
+                crashes += 1
+                if crashes < MOST_TRIES:
+                    continue
+                try:
+                    outcomes = {batch[0]: await self._give_up(batch[0], error)}
+                except Exception as burial_error:
+                    await self._wait_out(burial_error)
+                    continue
+            for pending, outcome in outcomes.items():
+                self.answer(pending.request, outcome)
+                self._meter.record(time.monotonic() - pending.received_at)
+            return
+
+    def answer(self, request: wire.Request, outcome: Any) -> None:
+        if isinstance(outcome, PlatformError):
+            reply = wire.Reply(request.id, failure=outcome.as_failure())
+        else:
+            reply = wire.Reply(request.id, result=outcome)
+        self._worker.bus.reply(request, reply)
+        if log.isEnabledFor(logging.DEBUG):
+            code = reply.failure.code if reply.failure else "ok"
+            log.debug("answered", op=request.op, request_id=request.context.request_id, code=code)
+
+    async def _attempt(self, operation: Operation, batch: list[Pending]) -> Outcomes:
+        remembers = operation.call.remembered and not self._worker.settings.unsafe_no_dedup
+        outcomes: Outcomes = {}
+        try:
+            async with self._worker.work() as work:
+                if remembers:
+                    outcomes = await self._recall(work, batch)
+                fresh = await self._handle(work, operation, [p for p in batch if p not in outcomes])
+                if remembers:
+                    results = {p: r for p, r in fresh.items() if not isinstance(r, PlatformError)}
+                    await self._memory.keep(
+                        work, [(p.request, p.call, results[p]) for p in results]
+                    )
+                if all(pending.request.deadline < time.time() for pending in batch):
+                    raise TryAgain
+        except PlatformError as refusal:
+            fresh = {pending: refusal for pending in batch if pending not in outcomes}
+        outcomes |= fresh
+        refused = [pending for pending in fresh if isinstance(fresh[pending], PlatformError)]
+        if remembers and refused:
+            # "No such room" may only mean that this very request's twin has just deleted it.
+            async with self._worker.work() as work:
+                outcomes |= await self._recall(work, refused)
+        return outcomes
+
+    async def _recall(self, work: Work, batch: list[Pending]) -> Outcomes:
+        found = await self._memory.recall(work, [(each.request, each.call) for each in batch])
+        return {batch[position]: outcome for position, outcome in found.items()}
+
+    async def _handle(self, work: Work, operation: Operation, batch: list[Pending]) -> Outcomes:
+        outcomes: Outcomes = {}
+        asks = {
+            each: Ask(each.call, each.request.context, each.request.reply_to, each.request.deadline)
+            for each in batch
+        }
+        if operation.call.scope and asks:
+            tokens = [ask.context.token for ask in asks.values()]
+            verdicts = await authenticate(work, tokens, operation.call)
+            for pending, verdict in zip(batch, verdicts, strict=True):
+                if isinstance(verdict, PlatformError):
+                    outcomes[pending] = verdict
+                    del asks[pending]
+                else:
+                    asks[pending].principal = verdict
+        if asks:
+            outcomes |= zip(asks, await operation.run(work, list(asks.values())), strict=True)
+        return outcomes
+
+    async def _give_up(self, pending: Pending, error: Exception) -> PlatformError:
+        if pending.call.weight > 1:
+            return PlatformError("One of its entries cannot be handled.", code=SEND_IN_PARTS)
+        request_id = pending.request.context.request_id
+        log.error("call crashed", op=pending.request.op, request_id=request_id, exc_info=error)
+        async with self._worker.work() as work:
+            await bury(work, pending.call, error, source=pending.request.id, request_id=request_id)
+        return PlatformError("Something went wrong on our side. The operator can see what.")
+
+    async def _wait_out(self, error: Exception) -> None:
+        if not isinstance(error, TryAgain) and time.monotonic() > self._warned_at + WARN_EVERY_S:
+            self._warned_at = time.monotonic()
+            log.warning("database fault; retrying", reason=summary(error))
+        await asyncio.sleep(RETRY_AFTER_S)

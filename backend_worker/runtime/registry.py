@@ -1,0 +1,122 @@
+"""Decorators that declare what a worker does. Features are found by importing them."""
+
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from backend_worker.accounts.principal import Principal
+from smarthome_core.bus.wire import Context
+from smarthome_core.discovery import import_modules
+from smarthome_core.errors import Unauthenticated
+from smarthome_core.messages.base import Call, Event
+
+if TYPE_CHECKING:
+    from backend_worker.runtime.work import Work, Worker
+
+C = TypeVar("C", bound=Call[Any])
+R = TypeVar("R")
+
+
+@dataclass(slots=True)
+class Ask(Generic[C]):
+    """A call, and who made it."""
+
+    call: C
+    context: Context
+    reply_to: str
+    deadline: float
+    principal: Principal | None = None
+
+    @property
+    def user(self) -> Principal:
+        if self.principal is None:
+            raise Unauthenticated("Sign in first.")
+        return self.principal
+
+
+Handler = Callable[["Work", Ask[C]], Coroutine[Any, Any, R]]
+BatchHandler = Callable[["Work", list[Ask[C]]], Coroutine[Any, Any, list[R]]]
+Reaction = Callable[["Work", Mapping[str, Sequence[Event]]], Awaitable[None]]
+SweepStep = Callable[["Work"], Awaitable[bool | None]]
+Service = Callable[["Worker"], Coroutine[Any, Any, None]]
+
+
+@dataclass(frozen=True)
+class Operation:
+    call: type[Call[Any]]
+    run: BatchHandler[Any, Any]
+    batched: bool
+
+
+@dataclass(frozen=True)
+class Sweep:
+    step: SweepStep
+    every_s: float
+
+
+OPERATIONS: dict[str, Operation] = {}
+REACTIONS: list[Reaction] = []
+SWEEPS: list[Sweep] = []
+SERVICES: list[Service] = []
+
+
+def handles(call: type[C]) -> Callable[[Handler[C, R]], Handler[C, R]]:
+    """Answer one call in one transaction. Raising a `PlatformError` rolls it back."""
+
+    def register(handler: Handler[C, R]) -> Handler[C, R]:
+        async def run(work: "Work", asks: list[Ask[C]]) -> list[R]:
+            return [await handler(work, ask) for ask in asks]
+
+        _add(Operation(call, run, batched=False))
+        return handler
+
+    return register
+
+
+def handles_many(call: type[C]) -> Callable[[BatchHandler[C, R]], BatchHandler[C, R]]:
+    """Answer all waiting calls of a kind in one transaction, with a result for each, in order.
+
+    To refuse one call, return a `PlatformError` in its place, having written nothing for it.
+    """
+
+    def register(handler: BatchHandler[C, R]) -> BatchHandler[C, R]:
+        _add(Operation(call, handler, batched=True))
+        return handler
+
+    return register
+
+
+def reacts(reaction: Reaction) -> Reaction:
+    """See a transaction's events, by home, before it commits. Those homes are locked.
+
+    What a reaction writes commits with its cause, and so happens exactly once. Events that it
+    emits are offered to the reactions in turn.
+    """
+    REACTIONS.append(reaction)
+    return reaction
+
+
+def sweeps(*, every_s: float) -> Callable[[SweepStep], SweepStep]:
+    """Run a short transaction now and then, on every worker. Return true to run again at once."""
+
+    def register(step: SweepStep) -> SweepStep:
+        SWEEPS.append(Sweep(step, every_s))
+        return step
+
+    return register
+
+
+def runs_alongside(service: Service) -> Service:
+    """Run from a worker's start until it is cancelled. It must outlive database faults itself."""
+    SERVICES.append(service)
+    return service
+
+
+def load_features() -> None:
+    list(import_modules("backend_worker", skip=("db",)))
+
+
+def _add(operation: Operation) -> None:
+    name = operation.call.__name__
+    if OPERATIONS.setdefault(name, operation) is not operation:
+        raise ValueError(f"Two handlers claim the wire name {name}.")

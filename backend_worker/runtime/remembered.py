@@ -1,0 +1,101 @@
+"""Idempotency. A write commits with its result, so a repeat returns that result and does nothing.
+
+Results hold tokens and bodies hold passwords. So a result is encrypted, under a key that only the
+same request can derive, and a body is kept only as a keyed hash.
+"""
+
+import hmac
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+import pydantic_core
+import sqlalchemy as sa
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from backend_worker.db.dialects import TryAgain, among
+from backend_worker.runtime.registry import sweeps
+from backend_worker.runtime.sweeper import delete_some
+from backend_worker.runtime.tables import remembered_results as results
+from backend_worker.runtime.work import Work
+from smarthome_core.bus.wire import Request
+from smarthome_core.errors import Invalid
+from smarthome_core.messages.base import Call
+
+CLIENTS_KEY_LIFE_S = 24 * 3600
+# Our own keys come back only from the bus and from HAProxy, within seconds.
+OWN_KEY_LIFE_S = 600
+NONCE_BYTES = 12
+
+_FIND = sa.select(results).where(among(results.c.id))
+_KEEP = results.insert()
+
+
+class Memory:
+    def __init__(self, secret_key: str) -> None:
+        self._secret = secret_key.encode()
+
+    async def recall(
+        self, work: Work, calls: Sequence[tuple[Request, Call[Any]]]
+    ) -> dict[int, Any]:
+        """Return the outcomes of those that are repeats, by their position."""
+        slots = [self._slot(request, call) for request, call in calls]
+        rows = {row.id: row for row in await work.rows(_FIND, ids=[name for name, _ in slots])}
+        outcomes: dict[int, Any] = {}
+        for position, ((name, key), (_, call)) in enumerate(zip(slots, calls, strict=True)):
+            if (row := rows.get(name)) is None:
+                continue
+            if row.fingerprint == _fingerprint(key, call):
+                nonce, sealed = row.sealed[:NONCE_BYTES], row.sealed[NONCE_BYTES:]
+                outcomes[position] = pydantic_core.from_json(
+                    AESGCM(key).decrypt(nonce, sealed, None)
+                )
+            else:
+                outcomes[position] = Invalid(
+                    "was already used with another body",
+                    code="idempotency_key_reused",
+                    field="Idempotency-Key",
+                )
+        return outcomes
+
+    async def keep(self, work: Work, done: Sequence[tuple[Request, Call[Any], Any]]) -> None:
+        """Raises `TryAgain` if a twin committed first; that undoes this one's effects."""
+        rows = []
+        for request, call, result in done:
+            name, key = self._slot(request, call)
+            nonce = os.urandom(NONCE_BYTES)
+            life_s = CLIENTS_KEY_LIFE_S if request.context.key_is_clients else OWN_KEY_LIFE_S
+            rows.append(
+                {
+                    "id": name,
+                    "fingerprint": _fingerprint(key, call),
+                    "sealed": nonce
+                    + AESGCM(key).encrypt(nonce, pydantic_core.to_json(result), None),
+                    "expires_at": work.now + life_s,
+                }
+            )
+        try:
+            await work.write_many(_KEEP, rows)
+        except sa.exc.IntegrityError as error:
+            raise TryAgain from error
+
+    def _slot(self, request: Request, call: Call[Any]) -> tuple[str, bytes]:
+        """Return the row's id and the result's encryption key."""
+        credential = request.context.token if call.scope else call.claimed_identity
+        scope = pydantic_core.to_json([credential, request.op, request.context.key or request.id])
+        derived = hmac.digest(self._secret, scope, "sha512")
+        return derived[:16].hex(), derived[32:]
+
+
+def _fingerprint(key: bytes, call: Call[Any]) -> str:
+    return hmac.digest(key, _canonical(call), "sha256")[:16].hex()
+
+
+def _canonical(call: Call[Any]) -> bytes:
+    return orjson.dumps(call.model_dump(mode="json"), option=orjson.OPT_SORT_KEYS)
+
+
+@sweeps(every_s=30)
+async def forget_old_results(work: Work) -> bool:
+    return await delete_some(work, results, results.c.expires_at < work.now)

@@ -1,0 +1,162 @@
+"""The unit of work: one transaction, and the messages that follow its commit.
+
+A home is the unit of locking. Whatever changes a home locks its row first, so its changes happen
+one after another, get consecutive versions, and need no finer locks.
+"""
+
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from backend_worker.db.database import Database
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.homes.tables import homes
+from backend_worker.runtime.registry import REACTIONS
+from smarthome_core.bus import topology
+from smarthome_core.bus.endpoint import Bus
+from smarthome_core.messages.base import Event, Notice
+from smarthome_core.messages.live import HomeUpdate
+from smarthome_core.settings import Settings
+
+MOST_REACTION_ROUNDS = 20
+
+# Always in the same order, so that two batches cannot deadlock.
+_LOCK_HOMES = (
+    sa.select(homes).where(among(homes.c.id)).order_by(homes.c.id).with_for_update(key_share=True)
+)
+_NEXT_VERSION = sa.update(homes).where(among(homes.c.id)).values(version=homes.c.version + 1)
+
+
+@dataclass
+class Worker:
+    """What outlives a transaction."""
+
+    database: Database
+    bus: Bus
+    settings: Settings
+    clock: Callable[[], float] = time.time
+    steady_between: tuple[float, float] = field(default=(0.0, 0.0))
+
+    @contextlib.asynccontextmanager
+    async def work(self) -> AsyncIterator["Work"]:
+        """Commit at the end of the block, or roll back if it raises."""
+        work = Work(self)
+        try:
+            yield work
+            await work.commit()
+        finally:
+            await work.close()
+
+
+class Work:
+    """The transaction begins at the first write, so slow things must come before that."""
+
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
+        self.settings = worker.settings
+        self.now = round(worker.clock(), 6)
+        self.homes: dict[str, Row] = {}
+        """The locked homes, as they were when they were locked."""
+        self._connection: AsyncConnection | None = None
+        self._events: dict[str, list[Event]] = {}
+        self._unseen: dict[str, list[Event]] = {}
+        self._notices: list[tuple[topology.Route, Notice]] = []
+
+    @property
+    def steady(self) -> bool:
+        """False in an outage of ours, and for a grace period after it.
+
+        Silence then says nothing about a device, so nothing may be concluded from it.
+        """
+        start, end = self.worker.steady_between
+        return start <= self.now <= end
+
+    async def rows(self, query: sa.Executable, **parameters: Any) -> Sequence[Row]:
+        """Read: inside the transaction if it has begun, and otherwise without beginning it."""
+        if self._connection is not None:
+            return (await self._connection.execute(query, parameters)).all()
+        async with self.worker.database.readers.connect() as connection:
+            return (await connection.execute(query, parameters)).all()
+
+    async def row(self, query: sa.Executable, **parameters: Any) -> Row | None:
+        return next(iter(await self.rows(query, **parameters)), None)
+
+    async def value(self, query: sa.Executable, **parameters: Any) -> Any:
+        row = await self.row(query, **parameters)
+        return None if row is None else row[0]
+
+    async def write(self, statement: sa.Executable, **parameters: Any) -> sa.CursorResult[Any]:
+        return await (await self._begin()).execute(statement, parameters)
+
+    async def write_many(self, statement: sa.Executable, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            await (await self._begin()).execute(statement, rows)
+
+    async def insert(self, table: sa.Table, **values: Any) -> Row:
+        return (await self.write(table.insert().returning(table), **values)).one()
+
+    async def update(self, table: sa.Table, row_id: str, **values: Any) -> Row:
+        """Change a row that is known to exist, and return it."""
+        statement = table.update().where(table.c.id == row_id).returning(table)
+        return (await self.write(statement.values(values or {"id": row_id}))).one()
+
+    async def lock_homes(self, home_ids: Collection[str]) -> None:
+        """Add them to `homes`, unless deleted. What was read of them earlier may be out of date."""
+        if wanted := set(home_ids) - self.homes.keys():
+            self.homes |= {row.id: row for row in await self.write(_LOCK_HOMES, ids=wanted)}
+            self.now = round(self.worker.clock(), 6)
+
+    def emit(self, home_id: str, event: Event) -> None:
+        if home_id not in self.homes:
+            raise RuntimeError("Lock a home before changing it.")
+        self._events.setdefault(home_id, []).append(event)
+        self._unseen.setdefault(home_id, []).append(event)
+
+    def notify(self, route: topology.Route, notice: Notice) -> None:
+        """Send a notice after the commit. A crash just then loses it."""
+        self._notices.append((route, notice))
+
+    async def commit(self) -> None:
+        await self.react()
+        await self._number_updates()
+        if self._connection is not None:
+            await self._connection.commit()
+        for route, notice in self._notices:
+            self.worker.bus.notify(route, notice)
+
+    async def close(self) -> None:
+        if self._connection is not None:
+            # A broken connection cannot roll back, and that must not hide why it broke.
+            with contextlib.suppress(sa.exc.DBAPIError):
+                await self._connection.rollback()
+            await self._connection.close()
+
+    async def _begin(self) -> AsyncConnection:
+        if self._connection is None:
+            self._connection = await self.worker.database.writers.connect()
+        return self._connection
+
+    async def react(self) -> None:
+        """Offer new events to the reactions. `commit` does so too."""
+        for _ in range(MOST_REACTION_ROUNDS):
+            events, self._unseen = self._unseen, {}
+            if not events:
+                return
+            for reaction in REACTIONS:
+                await reaction(self, events)
+        raise RuntimeError("Reactions keep causing one another.")
+
+    async def _number_updates(self) -> None:
+        watched = [each for each in self._events if self.homes[each].watched_until > self.now]
+        if watched:
+            await self.write(_NEXT_VERSION, ids=watched)
+        for home_id in watched:
+            version = self.homes[home_id].version + 1
+            update = HomeUpdate(home_id=home_id, version=version, events=self._events[home_id])
+            self.notify(topology.EVENTS, update)

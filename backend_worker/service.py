@@ -1,0 +1,71 @@
+"""Starts and stops a worker."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from backend_worker.accounts.operators import create_first_operator
+from backend_worker.admin.steadiness import follow_steadiness
+from backend_worker.db.database import Database
+from backend_worker.db.dialects import is_transient, summary
+from backend_worker.db.migrate import migrate
+from backend_worker.jobs.runner import JOBS_AT_ONCE, JobRunner
+from backend_worker.runtime import registry
+from backend_worker.runtime.dispatcher import Dispatcher
+from backend_worker.runtime.executor import Executor
+from backend_worker.runtime.sweeper import keep_sweeping
+from backend_worker.runtime.work import Worker
+from smarthome_core.bus import topology
+from smarthome_core.bus.transport import Transport
+from smarthome_core.logs import get_logger
+from smarthome_core.node import Node
+from smarthome_core.settings import Settings
+from smarthome_core.tasks import Tasks
+
+log = get_logger(__name__)
+
+# Small, because what a frozen worker has prefetched must wait for its caller's resend.
+PREFETCH = 16
+DRAIN_S = 5
+
+
+@contextlib.asynccontextmanager
+async def running(settings: Settings, transport: Transport) -> AsyncIterator[Node]:
+    registry.load_features()
+    node = Node("worker", settings, transport)
+    async with Database(settings.secret("database_url")) as database:
+        worker = Worker(database, node.bus, settings)
+        await _prepare_database(worker)
+        calls = Tasks()
+        executor = Executor(worker, node.meter)
+        for queue, most_weight in ((topology.RPC, 512), (topology.TELEMETRY, 4000)):
+            node.bus.serve(queue, Dispatcher(executor, calls, most_weight).take, prefetch=PREFETCH)
+        jobs = JobRunner(worker, calls)
+        node.bus.serve(topology.JOBS, jobs.take, prefetch=JOBS_AT_ONCE)
+        async with node.running(), calls:
+            async with Tasks() as background:
+                background.spawn(follow_steadiness(worker))
+                for sweep in registry.SWEEPS:
+                    background.spawn(keep_sweeping(worker, sweep))
+                for service in registry.SERVICES:
+                    background.spawn(service(worker))
+                yield node
+                node.draining = jobs.stopping = True
+                await transport.stop_taking_work()
+            await calls.drain(DRAIN_S)
+
+
+async def _prepare_database(worker: Worker) -> None:
+    """Wait for the database, however long it takes: services may start in any order."""
+    last_reason = None
+    while True:
+        try:
+            await migrate(worker.database)
+            return await create_first_operator(worker)
+        except Exception as error:
+            if not is_transient(error):
+                raise
+            if (reason := summary(error)) != last_reason:
+                log.warning("no database; retrying", reason=reason)
+            last_reason = reason
+        await asyncio.sleep(0.25)
