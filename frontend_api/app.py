@@ -1,0 +1,38 @@
+"""Puts the application together. Each module in `routes/` adds its own `router`."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from frontend_api import health, pages, problems
+from frontend_api.backend import Replica
+from frontend_api.edge import Edge
+from frontend_api.openapi import describe
+from smarthome_core.discovery import import_modules
+from smarthome_core.node import Node
+
+API_ROOT = "/api/v1"
+
+
+def create_api() -> FastAPI:
+    api = FastAPI(
+        title="smarthome-cloud",
+        version=version("smarthome-cloud"),
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    problems.translate_errors(api)
+    for module in import_modules("frontend_api.routes"):
+        api.include_router(module.router, prefix=API_ROOT)
+    health.add_health_checks(api)
+    pages.add_pages(api)
+    describe(api)
+    return api
+
+
+def create_app(node: Node) -> Edge:
+    api = create_api()
+    api.state.replica = Replica(node)
+    return Edge(api, node)

@@ -1,0 +1,65 @@
+"""How a route reaches the workers."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Query
+from starlette.requests import HTTPConnection
+
+from frontend_api.broadcasts import LevelBroadcasts
+from frontend_api.credentials import token_of
+from smarthome_core.bus.wire import Context
+from smarthome_core.errors import Invalid
+from smarthome_core.live import LiveViews
+from smarthome_core.messages.base import Call, PageQuery, Result
+from smarthome_core.node import Node
+from smarthome_core.outcomes import CommandOutcomes
+
+LONGEST_IDEMPOTENCY_KEY = 255
+
+
+class Replica:
+    """What this process's requests share. None of it is needed by the next request."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.live_views = LiveViews(node.bus)
+        self.outcomes = CommandOutcomes(node.bus)
+        self.level_broadcasts = LevelBroadcasts(node.bus)
+
+
+@dataclass(slots=True)
+class Client:
+    """The bus, on behalf of one request."""
+
+    replica: Replica
+    context: Context
+
+    async def call(self, call: Call[Result]) -> Result:
+        return await self.replica.node.bus.caller.call(call, self.context)
+
+
+async def anyone(connection: HTTPConnection) -> Client:
+    scope = connection.scope
+    key = connection.headers.get("idempotency-key")
+    if key is not None and not 0 < len(key) <= LONGEST_IDEMPOTENCY_KEY:
+        raise Invalid(f"must be 1 to {LONGEST_IDEMPOTENCY_KEY} characters", field="Idempotency-Key")
+    context = Context(
+        request_id=scope["request_id"],
+        key=f"{scope['path']} {key}" if key else scope["request_id"],
+        key_is_clients=key is not None,
+        client_ip=scope["client"][0] if scope.get("client") else None,
+    )
+    return Client(scope["app"].state.replica, context)
+
+
+async def signed_in(connection: HTTPConnection) -> Client:
+    """Only finds the token. The worker checks it, in the round trip that also answers."""
+    client = await anyone(connection)
+    client.context.token = token_of(connection, client.replica.node.settings)
+    return client
+
+
+Backend = Annotated[Client, Depends(signed_in)]
+OpenBackend = Annotated[Client, Depends(anyone)]
+Paging = Annotated[PageQuery, Query()]

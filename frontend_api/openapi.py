@@ -1,0 +1,65 @@
+"""Completes the OpenAPI document with what every route shares.
+
+`python -m frontend_api.openapi` prints it; the browser app's types are made from that.
+"""
+
+import functools
+import json
+import operator
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+
+from frontend_api.backend import LONGEST_IDEMPOTENCY_KEY
+from frontend_api.problems import MEDIA_TYPE, Problem
+from smarthome_core.messages.base import Event
+from smarthome_core.messages.live import Snapshot
+
+PUBLIC: dict[str, Any] = {"security": []}
+"""The `openapi_extra` of a route that needs no token."""
+
+_SCHEMAS = "#/components/schemas/"
+_PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}Problem"}}}}
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "A repeat within 24 hours gets the first result and has no second effect.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": LONGEST_IDEMPOTENCY_KEY},
+}
+
+
+def describe(api: FastAPI) -> None:
+    generate = api.openapi
+    api.openapi = functools.cache(lambda: _complete(generate()))  # type: ignore[method-assign]
+
+
+def _complete(document: dict[str, Any]) -> dict[str, Any]:
+    document["security"] = [{"bearer": []}]
+    document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+    schemas = document["components"]["schemas"]
+    for unused in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(unused, None)
+    live_message = functools.reduce(operator.or_, Event.__subclasses__(), Snapshot)
+    for name, model in (("Problem", Problem), ("LiveMessage", live_message)):
+        schema = TypeAdapter(model).json_schema(
+            mode="serialization", ref_template=_SCHEMAS + "{model}"
+        )
+        for other, definition in schema.pop("$defs").items():
+            schemas.setdefault(other, definition)
+        schemas[name] = schema
+    for operations in document["paths"].values():
+        for method, operation in operations.items():
+            responses = operation["responses"]
+            responses.pop("422", None)
+            responses["4XX"] = {"description": "Refused; nothing was changed.", **_PROBLEM}
+            responses["503"] = {"description": "No answer in time; outcome unknown.", **_PROBLEM}
+            if method != "get":
+                operation.setdefault("parameters", []).append(_IDEMPOTENCY_KEY)
+    return document
+
+
+if __name__ == "__main__":
+    from frontend_api.app import create_api
+
+    print(json.dumps(create_api().openapi(), indent=1))

@@ -1,0 +1,63 @@
+from fastapi import APIRouter, Request, Response
+
+from frontend_api.backend import Backend, OpenBackend, Paging
+from frontend_api.credentials import SESSION_COOKIE, set_session_cookie
+from frontend_api.openapi import PUBLIC
+from smarthome_core.fields import Id
+from smarthome_core.messages import accounts
+from smarthome_core.messages.accounts import ApiToken, IssuedToken, Session, User
+from smarthome_core.messages.base import Page
+
+router = APIRouter(tags=["accounts"])
+
+
+@router.post("/auth/register", status_code=201, openapi_extra=PUBLIC)
+async def register(
+    body: accounts.Registration, backend: OpenBackend, request: Request, response: Response
+) -> Session:
+    session = await backend.call(accounts.Register(registration=body))
+    set_session_cookie(request, response, session)
+    return session
+
+
+@router.post("/auth/login", openapi_extra=PUBLIC)
+async def log_in(
+    body: accounts.SignIn, backend: OpenBackend, request: Request, response: Response
+) -> Session:
+    session = await backend.call(accounts.LogIn(sign_in=body))
+    set_session_cookie(request, response, session)
+    return session
+
+
+@router.post("/auth/logout", status_code=204)
+async def log_out(backend: Backend, response: Response) -> None:
+    """Revokes the token that it is called with."""
+    await backend.call(accounts.LogOut())
+    response.delete_cookie(SESSION_COOKIE)
+
+
+@router.post("/auth/password", status_code=204)
+async def change_password(body: accounts.PasswordChange, backend: Backend) -> None:
+    """Signs out every other session. API tokens stay valid."""
+    await backend.call(accounts.ChangePassword(change=body))
+
+
+@router.get("/auth/me")
+async def get_account(backend: Backend) -> User:
+    return await backend.call(accounts.GetAccount())
+
+
+@router.post("/tokens", status_code=201)
+async def create_token(body: accounts.NewToken, backend: Backend) -> IssuedToken:
+    """`read` only looks, `control` also commands devices, and `admin` does all that you can."""
+    return await backend.call(accounts.CreateToken(token=body))
+
+
+@router.get("/tokens")
+async def list_tokens(page: Paging, backend: Backend) -> Page[ApiToken]:
+    return await backend.call(accounts.ListTokens(page=page))
+
+
+@router.delete("/tokens/{token_id}", status_code=204)
+async def revoke_token(token_id: Id, backend: Backend) -> None:
+    await backend.call(accounts.RevokeToken(token_id=token_id))

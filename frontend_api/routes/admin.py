@@ -1,0 +1,39 @@
+from fastapi import APIRouter
+
+from frontend_api.backend import Backend, Paging
+from smarthome_core.fields import Id
+from smarthome_core.messages import admin
+from smarthome_core.messages.admin import DeadLetter, LevelOutcome, NodeStatus
+from smarthome_core.messages.base import Page
+
+router = APIRouter(prefix="/admin", tags=["operators"])
+
+
+@router.get("/nodes")
+async def list_nodes(page: Paging, backend: Backend) -> Page[NodeStatus]:
+    """The processes whose heartbeats are arriving."""
+    return await backend.call(admin.ListNodes(page=page))
+
+
+@router.put("/log-level")
+async def set_log_level(body: admin.LevelChange, backend: Backend) -> LevelOutcome:
+    """Also holds for processes that start later."""
+    stored = await backend.call(admin.SetLogLevel(change=body))
+    return await backend.replica.level_broadcasts.send(stored)
+
+
+@router.get("/dead-letters")
+async def list_dead_letters(page: Paging, backend: Backend) -> Page[DeadLetter]:
+    """Messages that kept crashing their handler, newest first."""
+    return await backend.call(admin.ListDeadLetters(page=page))
+
+
+@router.post("/dead-letters/{letter_id}/replay", status_code=204)
+async def replay_dead_letter(letter_id: Id, backend: Backend) -> None:
+    """Only for reports and jobs."""
+    await backend.call(admin.ReplayDeadLetter(letter_id=letter_id))
+
+
+@router.delete("/dead-letters/{letter_id}", status_code=204)
+async def discard_dead_letter(letter_id: Id, backend: Backend) -> None:
+    await backend.call(admin.DiscardDeadLetter(letter_id=letter_id))

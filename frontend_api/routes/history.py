@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from frontend_api.backend import Backend
+from smarthome_core.fields import Id
+from smarthome_core.messages import history
+from smarthome_core.messages.base import Page
+from smarthome_core.messages.history import HistoryQuery, Period, Point
+from smarthome_core.messages.jobs import Job
+
+router = APIRouter(tags=["history"])
+
+
+@router.get("/devices/{device_id}/history")
+async def get_history(
+    device_id: Id, query: Annotated[HistoryQuery, Query()], backend: Backend
+) -> Page[Point]:
+    """Oldest first. A step without readings is left out."""
+    return await backend.call(history.GetHistory(device_id=device_id, query=query))
+
+
+@router.post("/homes/{home_id}/exports", status_code=202)
+async def start_export(home_id: Id, backend: Backend, body: Period | None = None) -> Job:
+    """Starts a job that writes the home's history as CSV."""
+    return await backend.call(history.StartExport(home_id=home_id, period=body or Period()))

@@ -1,0 +1,61 @@
+from fastapi import APIRouter
+
+from frontend_api.backend import Backend, Paging
+from smarthome_core.fields import Id
+from smarthome_core.messages import homes
+from smarthome_core.messages.base import Page
+from smarthome_core.messages.homes import Home, Room
+
+router = APIRouter(tags=["homes"])
+
+
+@router.post("/homes", status_code=201)
+async def create_home(body: homes.NewHome, backend: Backend) -> Home:
+    return await backend.call(homes.CreateHome(home=body))
+
+
+@router.get("/homes")
+async def list_homes(page: Paging, backend: Backend) -> Page[Home]:
+    return await backend.call(homes.ListHomes(page=page))
+
+
+@router.get("/homes/{home_id}")
+async def get_home(home_id: Id, backend: Backend) -> Home:
+    return await backend.call(homes.GetHome(home_id=home_id))
+
+
+@router.patch("/homes/{home_id}")
+async def update_home(home_id: Id, body: homes.HomePatch, backend: Backend) -> Home:
+    return await backend.call(homes.UpdateHome(home_id=home_id, patch=body))
+
+
+@router.delete("/homes/{home_id}", status_code=204)
+async def delete_home(home_id: Id, backend: Backend) -> None:
+    """Also deletes its rooms, its devices and their history."""
+    await backend.call(homes.DeleteHome(home_id=home_id))
+
+
+@router.post("/homes/{home_id}/rooms", status_code=201)
+async def create_room(home_id: Id, body: homes.NewRoom, backend: Backend) -> Room:
+    return await backend.call(homes.CreateRoom(home_id=home_id, room=body))
+
+
+@router.get("/homes/{home_id}/rooms")
+async def list_rooms(home_id: Id, page: Paging, backend: Backend) -> Page[Room]:
+    return await backend.call(homes.ListRooms(home_id=home_id, page=page))
+
+
+@router.get("/rooms/{room_id}")
+async def get_room(room_id: Id, backend: Backend) -> Room:
+    return await backend.call(homes.GetRoom(room_id=room_id))
+
+
+@router.patch("/rooms/{room_id}")
+async def update_room(room_id: Id, body: homes.RoomPatch, backend: Backend) -> Room:
+    return await backend.call(homes.UpdateRoom(room_id=room_id, patch=body))
+
+
+@router.delete("/rooms/{room_id}", status_code=204)
+async def delete_room(room_id: Id, backend: Backend) -> None:
+    """Its devices stay in the home, without a room."""
+    await backend.call(homes.DeleteRoom(room_id=room_id))

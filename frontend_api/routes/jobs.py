@@ -1,0 +1,43 @@
+from collections.abc import AsyncIterator
+
+from fastapi import APIRouter
+from starlette.responses import StreamingResponse
+
+from frontend_api.backend import Backend, Paging
+from smarthome_core.fields import Id
+from smarthome_core.messages import jobs
+from smarthome_core.messages.base import Page
+from smarthome_core.messages.jobs import GetResultPart, Job
+
+router = APIRouter(tags=["jobs"])
+
+
+class CsvResponse(StreamingResponse):
+    media_type = "text/csv"
+
+
+@router.get("/homes/{home_id}/jobs")
+async def list_jobs(home_id: Id, page: Paging, backend: Backend) -> Page[Job]:
+    """Your own, newest first. A finished job is kept for seven days."""
+    return await backend.call(jobs.ListJobs(home_id=home_id, page=page))
+
+
+@router.get("/jobs/{job_id}")
+async def get_job(job_id: Id, backend: Backend) -> Job:
+    return await backend.call(jobs.GetJob(job_id=job_id))
+
+
+@router.get("/jobs/{job_id}/result", response_class=CsvResponse, status_code=200)
+async def download_result(job_id: Id, backend: Backend) -> CsvResponse:
+    first = await backend.call(GetResultPart(job_id=job_id, number=0))
+
+    async def parts() -> AsyncIterator[str]:
+        yield first.text
+        for number in range(1, first.parts):
+            yield (await backend.call(GetResultPart(job_id=job_id, number=number))).text
+
+    headers = {
+        "Content-Disposition": f'attachment; filename="{first.file_name}"',
+        "Content-Length": str(first.file_bytes),  # So that a download cut short shows as one.
+    }
+    return CsvResponse(parts(), headers=headers)

@@ -1,0 +1,73 @@
+"""The live socket: a snapshot of a home, then each change."""
+
+import asyncio
+import contextlib
+import re
+
+import orjson
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+
+from frontend_api.backend import signed_in
+from frontend_api.problems import STATUS, problem_response
+from smarthome_core.errors import NotFound, PlatformError
+from smarthome_core.ids import ID_PATTERN
+from smarthome_core.live import LiveView
+from smarthome_core.logs import get_logger
+from smarthome_core.messages.live import Snapshot
+
+log = get_logger(__name__)
+router = APIRouter()
+
+SEND_WITHIN_S = 5
+
+
+@router.websocket("/homes/{home_id}/live")
+async def watch_home(socket: WebSocket, home_id: str) -> None:
+    """Closes with 4000 plus the HTTP status of the reason, such as 4401 after a sign-out."""
+    with contextlib.ExitStack() as stack:
+        try:
+            backend = await signed_in(socket)
+            if not re.fullmatch(ID_PATTERN, home_id):
+                raise NotFound("No such home.")
+            view = stack.enter_context(backend.replica.live_views.open(backend.context, home_id))
+            snapshot = await view.start()
+        except PlatformError as refusal:
+            await socket.send_denial_response(problem_response(refusal))
+            return
+        await socket.accept()
+        stack.enter_context(backend.replica.node.meter.connection())
+        sending = asyncio.create_task(_send_changes(socket, view, snapshot))
+        listening = asyncio.create_task(_wait_for_close(socket))
+        stack.callback(sending.cancel)
+        stack.callback(listening.cancel)
+        done, _ = await asyncio.wait([sending, listening], return_when=asyncio.FIRST_COMPLETED)
+        with contextlib.suppress(WebSocketDisconnect):
+            done.pop().result()
+
+
+async def _send_changes(socket: WebSocket, view: LiveView, first: Snapshot) -> None:
+    try:
+        try:
+            await _send(socket, first)
+            async for change in view.changes():
+                await _send(socket, change)
+        except PlatformError as ended:
+            async with asyncio.timeout(SEND_WITHIN_S):
+                await socket.close(4000 + STATUS[ended.kind], ended.code)
+    except TimeoutError:
+        log.info("dropped a viewer that stopped reading", home_id=view.home_id)
+
+
+async def _send(socket: WebSocket, change: Snapshot | list[object]) -> None:
+    if isinstance(change, Snapshot):
+        texts = [change.model_dump_json()]
+    else:
+        texts = [orjson.dumps(event).decode() for event in change]
+    async with asyncio.timeout(SEND_WITHIN_S):
+        for text in texts:
+            await socket.send_text(text)
+
+
+async def _wait_for_close(socket: WebSocket) -> None:
+    while (await socket.receive())["type"] != "websocket.disconnect":
+        pass

@@ -1,0 +1,31 @@
+from fastapi import APIRouter, Request
+from pydantic import Field
+from starlette.datastructures import URL
+
+from frontend_api.backend import OpenBackend
+from frontend_api.openapi import PUBLIC
+from smarthome_core.fields import Output
+
+router = APIRouter(tags=["meta"])
+
+
+class Meta(Output):
+    version: str
+    public_url: str
+    gateway_url: str = Field(description="Add `/device`, `/shelly` or `/stomp`.")
+
+
+@router.get("/meta", openapi_extra=PUBLIC)
+async def get_meta(request: Request, backend: OpenBackend) -> Meta:
+    """The addresses to give to people and to devices."""
+    settings = backend.replica.node.settings
+    app = URL(settings.public_url or str(request.base_url))
+    if app.scheme == "https":  # With TLS, HAProxy serves both on one port.
+        gateway = app.replace(scheme="wss", path="")
+    else:
+        gateway = app.replace(scheme="ws", path="", port=(app.port or 80) + 1)
+    return Meta(
+        version=request.app.version,
+        public_url=str(app).rstrip("/"),
+        gateway_url=(settings.gateway_url or str(gateway)).rstrip("/"),
+    )

@@ -1,0 +1,58 @@
+"""Starts and stops a web replica."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterator
+
+import uvicorn
+
+from frontend_api.app import create_app
+from smarthome_core.bus.transport import Transport
+from smarthome_core.node import Node
+from smarthome_core.settings import Settings
+
+# Longer than HAProxy keeps an idle connection, so that it never reuses one that we are closing.
+KEEP_ALIVE_S = 3600
+# Long enough for HAProxy's health check to see that this replica is leaving.
+LAME_DUCK_S = 1
+GRACEFUL_S = 5
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # Signals belong to whoever runs the service: it may share its process.
+
+
+@contextlib.asynccontextmanager
+async def running(settings: Settings, transport: Transport) -> AsyncIterator[Node]:
+    node = Node("web", settings, transport)
+    server = _Server(
+        uvicorn.Config(
+            create_app(node),
+            host=settings.listen_host,
+            port=settings.http_port,
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=settings.behind_proxy,
+            forwarded_allow_ips="*",
+            ws="websockets-sansio",
+            ws_max_size=4096,
+            ws_per_message_deflate=False,
+            timeout_keep_alive=KEEP_ALIVE_S if settings.behind_proxy else 75,
+            timeout_lame_duck=LAME_DUCK_S if settings.behind_proxy else 0,
+            timeout_graceful_shutdown=GRACEFUL_S,
+        )
+    )
+    async with node.running():
+        serving = asyncio.create_task(server.serve())
+        try:
+            while not server.started:
+                if (await asyncio.wait([serving], timeout=0.01))[0]:
+                    break
+            yield node
+        finally:
+            node.draining = server.should_exit = True
+            await serving

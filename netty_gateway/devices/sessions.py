@@ -1,0 +1,173 @@
+"""The devices connected to this gateway, whatever protocol they speak."""
+
+import asyncio
+import contextlib
+import logging
+import random
+import time
+from collections.abc import AsyncIterator, Callable
+from urllib.parse import parse_qs
+
+from websockets.exceptions import ConnectionClosed
+
+from netty_gateway.devices.uplink import Done, Entry, Stream, Uplink
+from netty_gateway.sockets import Socket
+from smarthome_core.errors import PlatformError, Unauthenticated
+from smarthome_core.ids import new_id
+from smarthome_core.logs import get_logger
+from smarthome_core.messages.commands import DeliverCommand
+from smarthome_core.messages.sessions import (
+    AnnounceSessions,
+    AuthenticateDevice,
+    CloseSession,
+    DeviceIdentity,
+    EndReason,
+    EndSession,
+    HeldSession,
+    OpenSession,
+    Welcome,
+)
+from smarthome_core.node import Node
+from smarthome_core.tasks import Tasks
+
+log = get_logger(__name__)
+
+ANNOUNCE_EVERY_S = 20.0
+CLOSE_CODES: dict[EndReason, int] = {"replaced": 4001, "revoked": 4003}
+TRY_AGAIN_LATER = 1013
+
+
+class Session:
+    def __init__(self, device: DeviceIdentity, socket: Socket, uplink: Uplink) -> None:
+        self.id = new_id()
+        self.opened_at = time.time()
+        self.device = device
+        self.socket = socket
+        self.is_open = False
+        self.stream = Stream(device)
+        self._uplink = uplink
+        self._send_command: Callable[[DeliverCommand], None] | None = None
+        self._newest: dict[str, int] = {}
+        self._early: dict[str, DeliverCommand] = {}
+
+    async def submit(self, entry: Entry, done: Done, size: int) -> None:
+        """Send it to the workers, in order. Waits while too many are unanswered."""
+        await self._uplink.put(self.stream, entry, done, size)
+
+    def take_commands(self, send: Callable[[DeliverCommand], None]) -> None:
+        """From now on, `send` gets each command, again and again until it is answered."""
+        self._send_command = send
+        while self._early:
+            self.offer(self._early.popitem()[1])
+
+    def offer(self, command: DeliverCommand) -> None:
+        # A broker that comes back can deliver what it held when it died.
+        if command.seq < self._newest.get(command.device_id, 0) or command.expires_at < time.time():
+            return
+        self._newest[command.device_id] = command.seq
+        if self._send_command is None:
+            self._early[command.device_id] = command
+            return
+        self._send_command(command)
+        if log.isEnabledFor(logging.DEBUG):
+            facts = command.model_dump(include={"device_id", "command_id", "request_id"})
+            log.debug("command sent to device", **facts)
+
+
+class Sessions:
+    def __init__(self, node: Node, tasks: Tasks) -> None:
+        self._node = node
+        self._caller = node.bus.caller
+        self._tasks = tasks
+        self._uplink = Uplink(node, tasks)
+        self._by_id: dict[str, Session] = {}
+        self._announce_now = asyncio.Event()
+        node.bus.on(DeliverCommand, self._on_command)
+        node.bus.on(EndSession, self._on_end)
+        node.bus.on_connect.append(self._announce_now.set)
+        node.on_rejoin.append(self._announce_now.set)
+
+    async def authenticate(self, socket: Socket) -> DeviceIdentity:
+        """Check the token in the handshake's `Authorization` header or `?token=`."""
+        headers = socket.request.headers.get_all("Authorization") if socket.request else []
+        query = parse_qs(socket.request.path.partition("?")[2]) if socket.request else {}
+        tokens = [each[7:].strip() for each in headers if each.lower().startswith("bearer ")]
+        token = next(iter(tokens + query.get("token", [])), None)
+        if not token or not token.isascii():
+            raise Unauthenticated("Send the device's token as `Authorization: Bearer` or `?token=`.")
+        return await self._caller.call(AuthenticateDevice(token=token))
+
+    @contextlib.asynccontextmanager
+    async def hold(
+        self, device: DeviceIdentity, socket: Socket
+    ) -> AsyncIterator[tuple[Session, Welcome]]:
+        """The device is online inside the block. If it cannot be, raises `ConnectionClosed`."""
+        session = Session(device, socket, self._uplink)
+        self._by_id[session.id] = session
+        try:
+            welcome = await self._open(session)
+            log.debug("device connected", device_id=device.device_id)
+            yield session, welcome
+        finally:
+            del self._by_id[session.id]
+            log.debug("device disconnected", device_id=device.device_id)
+            await self._uplink.flush(session.stream)
+            # When we are the ones leaving, the device gets our lease's time to move elsewhere.
+            if not self._node.draining:
+                self._tasks.spawn(self._caller.insist(CloseSession(device=device, session_id=session.id)))
+
+    def end(self, session: Session, reason: EndReason) -> None:
+        self._tasks.spawn(session.socket.end(CLOSE_CODES[reason], reason))
+
+    async def keep_announcing(self) -> None:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                pause_s = ANNOUNCE_EVERY_S * random.uniform(0.8, 1.2)
+                await asyncio.wait_for(self._announce_now.wait(), pause_s)
+            self._announce_now.clear()
+            try:
+                reconciled = await self._caller.attempt(self._announcement())
+            except PlatformError as error:
+                if error.kind == "unavailable":
+                    self._announce_now.set()
+                continue
+            for notice in reconciled.ended:
+                self._on_end(notice)
+            if not reconciled.complete:
+                await asyncio.sleep(0.2)
+                self._announce_now.set()
+
+    async def _open(self, session: Session) -> Welcome:
+        opening = OpenSession(
+            device=session.device,
+            session_id=session.id,
+            opened_at=session.opened_at,
+            gateway_id=self._node.id,
+        )
+        try:
+            welcome = await self._caller.attempt(opening)
+        except PlatformError as refusal:
+            codes = {"conflict": CLOSE_CODES["replaced"], "unauthenticated": CLOSE_CODES["revoked"]}
+            await session.socket.end(codes.get(refusal.kind, TRY_AGAIN_LATER), refusal.code)
+            raise ConnectionClosed(None, None) from refusal
+        session.is_open = True
+        return welcome
+
+    def _announcement(self) -> AnnounceSessions:
+        # A session that is still opening is not listed, and must not be taken for one that is gone.
+        opening = [each.opened_at for each in self._by_id.values() if not each.is_open]
+        held = [
+            HeldSession(device=each.device, session_id=each.id, opened_at=each.opened_at)
+            for each in self._by_id.values()
+            if each.is_open
+        ]
+        as_of = min([time.time(), *opening])
+        return AnnounceSessions(gateway_id=self._node.id, as_of=as_of, sessions=held)
+
+    def _on_command(self, command: DeliverCommand) -> None:
+        if session := self._by_id.get(command.session_id):
+            session.offer(command)
+
+    def _on_end(self, notice: EndSession) -> None:
+        if session := self._by_id.get(notice.session_id):
+            self.end(session, notice.reason)

@@ -1,0 +1,39 @@
+"""What a protocol adapter is given, and how it declares itself."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+
+from netty_gateway.devices.sessions import Sessions
+from netty_gateway.sockets import Socket
+from smarthome_core.node import Node
+
+Conversation = Callable[[], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A WebSocket path."""
+
+    admit: Callable[[Socket], Awaitable[Conversation]]
+    """Runs before the handshake is answered, and refuses it by raising a `PlatformError`."""
+    subprotocols: tuple[str, ...] = ()
+    """The first that the client also offers is echoed. None is ever required."""
+    largest_message_bytes: int = 2**20
+
+
+@dataclass
+class Gateway:
+    node: Node
+    sessions: Sessions
+    endpoints: dict[str, Endpoint] = field(default_factory=dict)
+
+
+Adapter = Callable[[Gateway], AbstractAsyncContextManager[None]]
+ADAPTERS: list[Adapter] = []
+
+
+def adapter(start: Adapter) -> Adapter:
+    """Declare a protocol. It is entered before any handshake, and left while the bus is up."""
+    ADAPTERS.append(start)
+    return start

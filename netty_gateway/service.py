@@ -1,0 +1,114 @@
+"""Starts and stops a gateway."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Sequence
+from http import HTTPStatus
+from typing import cast
+
+from websockets.asyncio.server import Server, ServerConnection, serve
+from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode
+from websockets.http11 import Request, Response
+from websockets.typing import Subprotocol
+
+from netty_gateway.devices.sessions import Sessions
+from netty_gateway.gateway import ADAPTERS, Gateway
+from netty_gateway.sockets import Socket, keep_alive
+from smarthome_core.bus.transport import Transport
+from smarthome_core.discovery import import_modules
+from smarthome_core.errors import PlatformError
+from smarthome_core.monitor import health_response
+from smarthome_core.node import Node
+from smarthome_core.settings import Settings
+from smarthome_core.tasks import Tasks
+
+# Long enough for HAProxy's health check to see that this gateway is leaving.
+LAME_DUCK_S = 1.0
+DRAIN_S = 3.0
+
+
+@contextlib.asynccontextmanager
+async def running(settings: Settings, transport: Transport) -> AsyncIterator[Node]:
+    list(import_modules("netty_gateway"))
+    node = Node("gateway", settings, transport)
+    async with node.running(), Tasks() as tasks, contextlib.AsyncExitStack() as adapters:
+        gateway = Gateway(node, Sessions(node, tasks))
+        for start in ADAPTERS:
+            await adapters.enter_async_context(start(gateway))
+        door = _Door(gateway)
+        server = await serve(
+            door.converse,
+            settings.listen_host,
+            settings.gateway_port,
+            create_connection=Socket,
+            process_request=door.admit,
+            select_subprotocol=door.choose_subprotocol,
+            compression=None,  # It would quadruple a connection's memory.
+            ping_interval=None,
+            max_queue=4,
+            server_header=None,
+            backlog=4096,
+        )
+        tasks.spawn(keep_alive(lambda: cast(set[Socket], server.connections)))
+        tasks.spawn(gateway.sessions.keep_announcing())
+        try:
+            yield node
+        finally:
+            node.draining = True
+            await _drain(server, gateway, tasks)
+
+
+async def _drain(server: Server, gateway: Gateway, tasks: Tasks) -> None:
+    if gateway.node.settings.behind_proxy:
+        await asyncio.sleep(LAME_DUCK_S)
+    server.close(close_connections=False)
+    for socket in cast(set[Socket], server.connections):
+        tasks.spawn(socket.end(CloseCode.SERVICE_RESTART, "restarting"))
+    # Each conversation first hands over the reports that it still holds.
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(server.wait_closed(), DRAIN_S)
+
+
+class _Door:
+    """Routes each handshake to its adapter."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._node = gateway.node
+        self._endpoints = gateway.endpoints
+
+    async def admit(self, connection: ServerConnection, request: Request) -> Response | None:
+        socket, path = cast(Socket, connection), _path(request)
+        if path == "/healthz":
+            return health_response(socket, not self._node.draining)
+        if path == "/readyz":
+            return health_response(socket, self._node.is_ready())
+        if path not in self._endpoints:
+            return socket.respond(HTTPStatus.NOT_FOUND, f"Try {' or '.join(self._endpoints)}.\n")
+        endpoint = self._endpoints[path]
+        socket.protocol.max_message_size = endpoint.largest_message_bytes
+        try:
+            socket.conversation = await endpoint.admit(socket)
+        except PlatformError as refusal:
+            if refusal.kind == "unauthenticated":
+                response = socket.respond(HTTPStatus.UNAUTHORIZED, f"{refusal.message}\n")
+                response.headers["WWW-Authenticate"] = "Bearer"
+            else:
+                response = socket.respond(HTTPStatus.SERVICE_UNAVAILABLE, f"{refusal.message}\n")
+                response.headers["Retry-After"] = "1"
+            return response
+        return None
+
+    def choose_subprotocol(
+        self, connection: ServerConnection, offered: Sequence[Subprotocol]
+    ) -> Subprotocol | None:
+        ours = self._endpoints[_path(connection.request)].subprotocols
+        return next((Subprotocol(each) for each in ours if each in offered), None)
+
+    async def converse(self, connection: ServerConnection) -> None:
+        with self._node.meter.connection(), contextlib.suppress(ConnectionClosed):
+            await cast(Socket, connection).conversation()
+
+
+def _path(request: Request | None) -> str:
+    return request.path.partition("?")[0] if request else ""
