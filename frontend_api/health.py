@@ -20,4 +20,6 @@ def add_health_checks(api: FastAPI) -> None:
 
 
 def _health(healthy: bool) -> Response:
-    return JSONResponse({"status": "ok"}) if healthy else problem_response(Unavailable("Not ready."))
+    return (
+        JSONResponse({"status": "ok"}) if healthy else problem_response(Unavailable("Not ready."))
+    )

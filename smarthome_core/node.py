@@ -81,6 +81,7 @@ class Node:
 
         self._log = logs.get_logger(PACKAGES[role])
         self._report_outdated = asyncio.Event()
+        self._unanswered: list[ApplyLogLevel] = []
         self._started_at = datetime.now(UTC)
         self._level = LevelSetting(level=settings.log_level, version=0)
         logs.set_level(settings.log_level, PACKAGES[role])
@@ -145,6 +146,7 @@ class Node:
                         callback()
                 if not self._report_outdated.is_set():
                     self.ready.set()
+                    self._answer_broadcasts()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._report_outdated.wait(), HEARTBEAT_EVERY_S)
 
@@ -168,6 +170,13 @@ class Node:
     def _on_level_broadcast(self, broadcast: ApplyLogLevel) -> None:
         if self.role in broadcast.roles:
             self._apply(broadcast.setting)
+            # Answered after the next heartbeat, so that the list of nodes agrees with the answer.
+            self._unanswered.append(broadcast)
+            self._report_outdated.set()
+
+    def _answer_broadcasts(self) -> None:
+        while self._unanswered:
+            broadcast = self._unanswered.pop()
             applied = LogLevelApplied(broadcast_id=broadcast.broadcast_id, node=self.name)
             self.bus.notify(topology.direct(broadcast.reply_to), applied)
 

@@ -57,7 +57,9 @@ async def register(work: Work, ask: Ask[Register]) -> Session:
 async def log_in(work: Work, ask: Ask[LogIn]) -> Session:
     form = ask.call.sign_in
     user = await work.row(sa.select(users).where(users.c.email == form.email))
-    matches = await password_matches(user.password_hash if user else None, form.password, ask.deadline)
+    matches = await password_matches(
+        user.password_hash if user else None, form.password, ask.deadline
+    )
     if user is None or not matches:
         raise Unauthenticated("The email or the password is wrong.", code="wrong_credentials")
     await _hold_password(work, user)

@@ -91,7 +91,9 @@ def _request(message: dict[str, Any], now: float) -> Report | PlatformError | No
     if not isinstance(method, str):
         return Malformed("is required, as a text", field="method")
     if method != "report":
-        unknown = NotFound(f"{printable(method)} is not known", code="unknown_method", field="method")
+        unknown = NotFound(
+            f"{printable(method)} is not known", code="unknown_method", field="method"
+        )
         return unknown if "id" in message else None
     if not isinstance(params, dict):
         return Invalid("must be an object with `state`", field="params")

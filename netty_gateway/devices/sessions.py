@@ -94,7 +94,9 @@ class Sessions:
         tokens = [each[7:].strip() for each in headers if each.lower().startswith("bearer ")]
         token = next(iter(tokens + query.get("token", [])), None)
         if not token or not token.isascii():
-            raise Unauthenticated("Send the device's token as `Authorization: Bearer` or `?token=`.")
+            raise Unauthenticated(
+                "Send the device's token as `Authorization: Bearer` or `?token=`."
+            )
         return await self._caller.call(AuthenticateDevice(token=token))
 
     @contextlib.asynccontextmanager
@@ -114,7 +116,9 @@ class Sessions:
             await self._uplink.flush(session.stream)
             # When we are the ones leaving, the device gets our lease's time to move elsewhere.
             if not self._node.draining:
-                self._tasks.spawn(self._caller.insist(CloseSession(device=device, session_id=session.id)))
+                self._tasks.spawn(
+                    self._caller.insist(CloseSession(device=device, session_id=session.id))
+                )
 
     def end(self, session: Session, reason: EndReason) -> None:
         self._tasks.spawn(session.socket.end(CLOSE_CODES[reason], reason))

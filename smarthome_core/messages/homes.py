@@ -81,6 +81,13 @@ class RoomRemoved(Event):
     room_id: str
 
 
+class MemberRemoved(Event):
+    """Someone left, was removed, or reached their end date. What they set up here must stop."""
+
+    type: Literal["member_removed"] = "member_removed"
+    user_id: str
+
+
 class CreateHome(Write[Home]):
     home: NewHome
 
