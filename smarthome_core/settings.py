@@ -27,6 +27,11 @@ class Settings(BaseSettings):
     )
     log_level: LogLevel = Field("INFO", description="The level until an operator sets another.")
     log_format: Literal["json", "console"] = Field("json", description="How log lines look.")
+    outbound_allowed_networks: str = Field(
+        "",
+        description="Private networks that webhooks and ntfy may reach all the same, "
+        "such as `192.168.1.0/24,10.0.0.5/32`.",
+    )
 
     node_name: str = Field(
         default_factory=socket.gethostname, description="This process's name. Default: host name."

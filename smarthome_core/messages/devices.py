@@ -57,6 +57,9 @@ class StateChanged(Event):
     ts: Time
     cause: Cause | None = Field(None, description="Set when the device was answering a command.")
     command_id: str | None = None
+    restored: bool = Field(
+        False, description="The last known values, not a fresh reading. They trigger nothing."
+    )
     previous: State = Field({}, exclude=True)
 
 
