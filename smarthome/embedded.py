@@ -6,6 +6,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import SecretStr
 
@@ -109,7 +110,8 @@ async def _services(settings: Settings) -> AsyncIterator[list[Node]]:
             nodes.append(node)
             ready = asyncio.create_task(node.ready.wait())
             stack.callback(ready.cancel)
-            await asyncio.wait([ready, node.fatal], return_when=asyncio.FIRST_COMPLETED)
+            outcomes: list[asyncio.Future[Any]] = [ready, node.fatal]
+            await asyncio.wait(outcomes, return_when=asyncio.FIRST_COMPLETED)
             _raise_if_failed(nodes)
         yield nodes
 
