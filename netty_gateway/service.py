@@ -43,6 +43,7 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
             settings.gateway_port,
             create_connection=Socket,
             process_request=door.admit,
+            process_response=door.sign,
             select_subprotocol=door.choose_subprotocol,
             compression=None,  # It would quadruple a connection's memory.
             ping_interval=None,
@@ -98,6 +99,9 @@ class _Door:
                 response.headers["Retry-After"] = "1"
             return response
         return None
+
+    def sign(self, _connection: ServerConnection, _request: Request, response: Response) -> None:
+        response.headers["X-Served-By"] = self._node.name
 
     def choose_subprotocol(
         self, connection: ServerConnection, offered: Sequence[Subprotocol]

@@ -1,0 +1,98 @@
+"""Fixtures for black-box tests. Each test that uses `deployment` runs on every kind of it."""
+
+import sys
+
+import pytest
+from support import deployments
+from support.people import World
+
+KINDS = ("embedded", "cluster") if sys.platform == "linux" else ("embedded",)
+# Tests receive webhooks on a loopback server of their own.
+VARIABLES = {"SMARTHOME_OUTBOUND_ALLOWED_NETWORKS": "127.0.0.1/32"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--url", help="Run the black-box suite against this running deployment.")
+    parser.addoption("--deployment", choices=KINDS, help="Start only this kind of deployment.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only_on(*kinds): needs one of these kinds of deployment")
+
+
+def pytest_generate_tests(metafunc):
+    if "deployment" in metafunc.fixturenames:
+        options = metafunc.config.option
+        kinds = (
+            ["external"] if options.url else [options.deployment] if options.deployment else KINDS
+        )
+        metafunc.parametrize("deployment", kinds, indirect=True, scope="session")
+
+
+def pytest_collection_modifyitems(config, items):
+    def applies(item):
+        kind = getattr(item, "callspec", None) and item.callspec.params.get("deployment")
+        if not kind:
+            return not config.option.url
+        return all(kind in marker.args for marker in item.iter_markers("only_on"))
+
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)
+
+
+@pytest.fixture(scope="session")
+def deployment(request):
+    """Shared by many tests, which keep apart by each having accounts of their own."""
+    if request.param == "external":
+        yield deployments.external(request.config.option.url)
+    else:
+        with getattr(deployments, request.param)(variables=VARIABLES) as started:
+            yield started
+
+
+@pytest.fixture
+async def world(deployment):
+    world = World(deployment)
+    async with world.cleanup:
+        yield world
+
+
+@pytest.fixture
+async def me(world):
+    return await world.register()
+
+
+@pytest.fixture
+async def neighbour(world):
+    return await world.register("Neighbour")
+
+
+@pytest.fixture
+async def operator(world):
+    if world.deployment.operator is None:
+        pytest.skip(
+            "Set SMARTHOME_ADMIN_EMAIL and SMARTHOME_ADMIN_PASSWORD to test as the operator."
+        )
+    return await world.log_in(*world.deployment.operator)
+
+
+@pytest.fixture
+async def home(me):
+    return await me.add_home()
+
+
+@pytest.fixture
+async def lamp(me, home):
+    return await me.add_device(home, "light", "Lamp")
+
+
+@pytest.fixture
+async def sensor(me, home):
+    return await me.add_device(home, "climate_sensor", "Sensor")
+
+
+@pytest.fixture
+def shared_data():
+    if not deployments.SHARED_DATA.is_dir():
+        pytest.skip("The recorded data of real devices is not beside this checkout.")
+    return deployments.SHARED_DATA

@@ -1,0 +1,1 @@
+"""Drives the product from outside, as its users do. Imports none of its code."""

@@ -1,0 +1,18 @@
+import asyncio
+import inspect
+import time
+
+PATIENCE_S = 20
+
+
+async def eventually(condition, timeout=PATIENCE_S):
+    """Return the first true value of `condition()`, which may be async."""
+    deadline = time.monotonic() + timeout
+    while True:
+        value = condition()
+        if inspect.isawaitable(value):
+            value = await value
+        if value:
+            return value
+        assert time.monotonic() < deadline, f"still {value!r} after {timeout} s"
+        await asyncio.sleep(0.05)
