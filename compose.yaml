@@ -126,6 +126,7 @@ services:
     healthcheck:
       <<: *check
       test: [CMD, bash, /usr/local/etc/haproxy/healthy.sh, "8080", /healthz, "8081", /healthz]
+      retries: 60  # an upgrade takes all replicas away for a while, and must not fail on that
 
   web:
     <<: *service
