@@ -30,7 +30,9 @@ async def test_what_cannot_be_read_at_all_is_refused_clearly(me):
             yield b" " * 2**16
 
     for body in (b'{"name": "%s"}' % (b"x" * 2**20), in_chunks()):
-        assert (await me.post("/homes", content=body, headers=JSON, status=413))["code"] == "too_large"
+        assert (await me.post("/homes", content=body, headers=JSON, status=413))[
+            "code"
+        ] == "too_large"
     await me.post("/homes", content=b"\xff\xfe\xfd", headers=JSON, status=400)
     await me.post("/homes", content=b"[" * 50_000, headers=JSON, status=400)
     assert "Content-Type" in (await me.post("/homes", data={"name": "a"}, status=400))["detail"]

@@ -22,7 +22,10 @@ async def test_a_refusal_carries_the_devices_reason(world, me, lamp):
 async def test_commands_wait_for_an_offline_device_and_only_the_living_arrive(world, me, home):
     thermostat, lamp = await me.add_device(home, "thermostat"), await me.add_device(home)
     short = await me.command(thermostat, {"target_temperature": 30}, ttl_s=0.2)
-    outdone, withdrawn = await me.command(lamp, {"on": False}), await me.command(lamp, {"brightness": 1})
+    outdone, withdrawn = (
+        await me.command(lamp, {"on": False}),
+        await me.command(lamp, {"brightness": 1}),
+    )
     await me.delete(f"/commands/{withdrawn['id']}")
     first = await me.command(lamp, {"on": True, "brightness": 10})
     second = await me.command(lamp, {"brightness": 20})
@@ -33,7 +36,11 @@ async def test_commands_wait_for_an_offline_device_and_only_the_living_arrive(wo
     await me.until(f"/commands/{second['id']}", status="confirmed")
     assert [each["id"] for each in device.commands] == [first["id"], second["id"]]
     assert heating.commands == []
-    for command, status in ((outdone, "superseded"), (withdrawn, "cancelled"), (first, "confirmed")):
+    for command, status in (
+        (outdone, "superseded"),
+        (withdrawn, "cancelled"),
+        (first, "confirmed"),
+    ):
         assert (await me.get(f"/commands/{command['id']}"))["status"] == status
     await me.delete(f"/commands/{first['id']}", status=409)
 
@@ -90,5 +97,7 @@ async def test_one_device_cannot_answer_anothers_command(world, me, neighbour, l
 
 async def test_a_locks_command_lives_seconds(me, home):
     command = await me.command(await me.add_device(home, "lock"), {"locked": False}, ttl_s=3600)
-    created, expires = (datetime.fromisoformat(command[key]) for key in ("created_at", "expires_at"))
+    created, expires = (
+        datetime.fromisoformat(command[key]) for key in ("created_at", "expires_at")
+    )
     assert (expires - created).total_seconds() == pytest.approx(30)

@@ -27,9 +27,18 @@ async def test_history_has_ranges_pages_and_steps(me, sensor, start):
     assert await me.history(sensor, "co2", limit=2, **period) == [2, 3, 4, 5, 6]
     path = f"/devices/{sensor['id']}/history"
     steps = await me.items(path, property="co2", step_s=300, limit=1)
-    assert [(s["min"], s["value"], s["max"]) for s in steps] == [(0, 2, 4), (5, 7, 9), (10, 10.5, 11)]
+    assert [(s["min"], s["value"], s["max"]) for s in steps] == [
+        (0, 2, 4),
+        (5, 7, 9),
+        (10, 10.5, 11),
+    ]
     assert datetime.fromisoformat(steps[1]["ts"]).timestamp() == start + 300
-    for field, value in (("property", "radon"), ("from", "noon"), ("cursor", "nan_1"), ("step_s", 0)):
+    for field, value in (
+        ("property", "radon"),
+        ("from", "noon"),
+        ("cursor", "nan_1"),
+        ("step_s", 0),
+    ):
         problem = await me.get(path, status=422, **{"property": "co2", field: value})
         assert problem["errors"][0]["field"] == field
 
@@ -60,7 +69,9 @@ async def replay(world, device, file, *flags):
 
 async def test_a_replayed_file_ends_now_and_names_what_it_left_out(world, me, sensor, tmp_path):
     file = tmp_path / "log.csv"
-    file.write_text("date,Temperature,Lux,Note\n2015-02-04 10:00,20.5,3,a\n2015-02-04 11:00,21,4,b\n")
+    file.write_text(
+        "date,Temperature,Lux,Note\n2015-02-04 10:00,20.5,3,a\n2015-02-04 11:00,21,4,b\n"
+    )
     assert "Note" in await replay(world, sensor, file, "--map", "Lux=illuminance")
     points = await me.items(f"/devices/{sensor['id']}/history", property="illuminance")
     first, last = (datetime.fromisoformat(point["ts"]).timestamp() for point in points)

@@ -41,7 +41,9 @@ async def test_a_level_reaches_its_target_and_no_other(operator, set_level):
     for target in ("web", "gateway", "worker"):
         names = sorted(node["name"] for node in nodes if node["role"] == target)
         assert names and (await set_level("ERROR", target))["nodes"] == names
-        assert sorted(n for n, level in (await levels(operator)).items() if level == "ERROR") == names
+        assert (
+            sorted(n for n, level in (await levels(operator)).items() if level == "ERROR") == names
+        )
         await set_level("INFO", target)
     refused = await operator.put("/admin/log-level", {"level": "LOUD"}, status=422)
     assert refused["errors"][0]["field"] == "level"
@@ -65,7 +67,9 @@ async def test_the_level_changes_what_is_really_logged(world, operator, set_leve
     assert quiet not in deployment.log(quiet_replica)
 
     def gateway_spoke_of_the_lamp():
-        lines = [line for line in deployment.log(device.served_by).splitlines() if lamp["id"] in line]
+        lines = [
+            line for line in deployment.log(device.served_by).splitlines() if lamp["id"] in line
+        ]
         return any(json.loads(line)["logger"].startswith("netty_gateway") for line in lines)
 
     device = await world.connect(lamp)
@@ -95,7 +99,9 @@ async def test_the_broker_holds_the_published_topology(world, operator):
     status = world.deployment.status()
     broker = next(node for node in status["nodes"] if node["name"] == status["active_broker"])
     sign_in = urlsplit(broker["amqp_url"])
-    async with httpx.AsyncClient(auth=(sign_in.username, sign_in.password), trust_env=False) as http:
+    async with httpx.AsyncClient(
+        auth=(sign_in.username, sign_in.password), trust_env=False
+    ) as http:
         pages = {name: await http.get(url) for name, url in status["consoles"].items()}
         assert [page.status_code for page in pages.values()] == [200, 200, 200]
         bindings = (await http.get(f"{status['consoles'][broker['name']]}/api/bindings")).json()
