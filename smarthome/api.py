@@ -1,6 +1,7 @@
 """The little of the REST API that the command-line tools need."""
 
 import asyncio
+import contextlib
 import random
 import time
 import uuid
@@ -49,12 +50,10 @@ class Api:
 
     async def __aexit__(self, *exc_info: object) -> None:
         """End the session that `sign_in` began. If that fails, it expires by itself."""
-        async with self._http:
+        async with contextlib.aclosing(self._http):
             if self._signed_in:
-                try:
+                with contextlib.suppress(httpx.TransportError):
                     await self._http.post("/auth/logout", headers=self._headers(), timeout=1)
-                except httpx.TransportError:
-                    return
 
     def _headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
