@@ -1,0 +1,139 @@
+"""An HTTP load generator that costs little, since it shares its cores with what it measures."""
+
+import asyncio
+import itertools
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import httptools
+import orjson
+
+from loadtest.bench.stage import Tenant
+
+MOST_CONNECTIONS = 4000
+
+
+def request(method: str, path: str, token: str, body: object = None) -> bytes:
+    head = f"{method} /api/v1{path} HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer {token}\r\n"
+    if body is None:
+        return f"{head}\r\n".encode()
+    content = orjson.dumps(body)
+    head += f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
+    return head.encode() + content
+
+
+def device_reads(tenants: Sequence[Tenant]) -> list[bytes]:
+    return [request("GET", f"/devices/{d['id']}", t.token) for t in tenants for d in t.devices]
+
+
+class Connection(asyncio.Protocol):
+    """One request at a time. A lost connection answers with status 0."""
+
+    def __init__(self) -> None:
+        self.body = b""
+        self._parser = httptools.HttpResponseParser(cast(Any, self))
+        self._answer: asyncio.Future[int] | None = None
+
+    @classmethod
+    async def open(cls, port: int) -> "Connection":
+        return (await asyncio.get_running_loop().create_connection(cls, "127.0.0.1", port))[1]
+
+    def ask(self, message: bytes) -> asyncio.Future[int]:
+        self.body, self._answer = b"", asyncio.get_running_loop().create_future()
+        if self.transport.is_closing():
+            self._finish(0)
+        else:
+            self.transport.write(message)
+        return self._answer
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._parser.feed_data(data)
+
+    def on_body(self, part: bytes) -> None:
+        self.body += part
+
+    def on_message_complete(self) -> None:
+        self._finish(self._parser.get_status_code())
+
+    def connection_lost(self, _error: Exception | None) -> None:
+        self._finish(0)
+
+    def _finish(self, status: int) -> None:
+        if self._answer and not self._answer.done():
+            self._answer.set_result(status)
+
+
+@dataclass
+class Answers:
+    seconds: float = 0
+    good_ms: list[float] = field(default_factory=list)
+    refused_ms: list[float] = field(default_factory=list)
+    statuses: Counter[int] = field(default_factory=Counter)
+
+    def add(self, status: int, due_at: float) -> None:
+        self.statuses[status] += 1
+        times = self.good_ms if 200 <= status < 300 else self.refused_ms
+        times.append(1000 * (time.monotonic() - due_at))
+
+    @property
+    def per_s(self) -> float:
+        return len(self.good_ms) / self.seconds
+
+
+async def as_fast_as_answered(
+    port: int, messages: Sequence[bytes], *, connections: int, seconds: float
+) -> Answers:
+    answers, turns = Answers(), itertools.cycle(messages)
+    opened = [await Connection.open(port) for _ in range(connections)]
+    started_at = time.monotonic()
+
+    async def keep_asking(connection: Connection) -> None:
+        while (now := time.monotonic()) < started_at + seconds:
+            answers.add(status := await connection.ask(next(turns)), now)
+            if status == 0:
+                break
+        connection.transport.close()
+
+    await asyncio.gather(*map(keep_asking, opened))
+    answers.seconds = time.monotonic() - started_at
+    return answers
+
+
+async def at_a_rate(port: int, messages: Sequence[bytes], *, per_s: float, seconds: float) -> Answers:
+    """Does not wait for answers, and times each from when it was due.
+
+    A request that finds `MOST_CONNECTIONS` busy is not sent, and counts as status -1.
+    """
+    answers, turns = Answers(), itertools.cycle(messages)
+    idle: list[Connection] = []
+    busy = 0
+
+    async def ask(due_at: float) -> None:
+        nonlocal busy
+        connection = idle.pop() if idle else await Connection.open(port)
+        answers.add(await connection.ask(next(turns)), due_at)
+        busy -= 1
+        if not connection.transport.is_closing():
+            idle.append(connection)
+
+    started_at = time.monotonic()
+    async with asyncio.TaskGroup() as tasks:
+        for number in range(int(per_s * seconds)):
+            due_at = started_at + number / per_s
+            if (early_s := due_at - time.monotonic()) > 0.001:
+                await asyncio.sleep(early_s)
+            if busy < MOST_CONNECTIONS:
+                busy += 1
+                tasks.create_task(ask(due_at))
+            else:
+                answers.statuses[-1] += 1
+    answers.seconds = time.monotonic() - started_at
+    for connection in idle:
+        connection.transport.close()
+    return answers

@@ -1,0 +1,130 @@
+"""Where a measure runs: its cluster, its tenants, and a meter on every process."""
+
+import asyncio
+import contextlib
+import copy
+import functools
+import secrets
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import psutil
+
+from smarthome.api import Api, Json
+from smarthome.cluster.launcher import Cluster
+from smarthome.cluster.throwaway import throwaway_cluster
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Tenant:
+    token: str
+    home_id: str
+    devices: list[Json]
+
+
+@dataclass
+class CpuUse:
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def per(self, operations: int) -> dict[str, float]:
+        return {name: 1e6 * used / max(operations, 1) for name, used in self.seconds.items()}
+
+
+class Stage:
+    def __init__(self, variables: Mapping[str, str], *, quick: bool) -> None:
+        self.quick = quick
+        self.cleanup = contextlib.AsyncExitStack()
+        self._variables = variables
+        self._prepared: dict[str, Any] = {}
+
+    def size(self, full: int) -> int:
+        """A count or a duration. `--quick` shrinks it, to check the benchmark itself."""
+        return max(full // 10, 2) if self.quick else full
+
+    @functools.cached_property
+    def cluster(self) -> Cluster:
+        """Started at its first use."""
+        return self.cleanup.enter_context(throwaway_cluster(self._variables))
+
+    @property
+    def url(self) -> str:
+        return self.cluster.plan.public.url
+
+    @property
+    def device_url(self) -> str:
+        return f"ws://127.0.0.1:{self.cluster.plan.public.gateway_port}/device"
+
+    async def once(self, name: str, prepare: Callable[[], Awaitable[T]]) -> T:
+        """Prepare something in the first run, and reuse it in the others."""
+        if name not in self._prepared:
+            self._prepared[name] = await prepare()
+        prepared: T = self._prepared[name]
+        return prepared
+
+    async def api(self, token: str | None = None) -> Api:
+        """The stage's one client, acting with `token`."""
+        shared = await self.once("api", lambda: self.cleanup.enter_async_context(Api(self.url)))
+        acting = copy.copy(shared)
+        acting.token = token
+        return acting
+
+    async def tenants(
+        self, accounts: int, *, homes: int = 1, devices: int = 1, kind: str = "climate_sensor"
+    ) -> list[Tenant]:
+        """Make accounts with `homes` each, and `devices` in each home. Returns one per home."""
+
+        async def make_account() -> list[Tenant]:
+            form = {"email": f"{secrets.token_hex(8)}@example.com", "password": secrets.token_hex()}
+            token = (await (await self.api()).call("POST", "/auth/register", form))["token"]
+            api, made = await self.api(token), []
+            for _ in range(homes):
+                home = await api.call("POST", "/homes", {"name": "Flat"})
+                path, body = f"/homes/{home['id']}/devices", {"name": "Device", "type": kind}
+                added = [await api.call("POST", path, body) for _ in range(devices)]
+                made.append(Tenant(token, home["id"], added))
+            return made
+
+        made = await gather_some((make_account for _ in range(accounts)), at_once=8)
+        return [tenant for of_account in made for tenant in of_account]
+
+    def processes(self) -> dict[str, int]:
+        return {node.name: node.pid for node in self.cluster.status() if node.pid}
+
+    def resident_bytes(self, prefix: str = "") -> int:
+        pids = [pid for name, pid in self.processes().items() if name.startswith(prefix)]
+        return sum(psutil.Process(pid).memory_info().rss for pid in pids)
+
+    @contextlib.contextmanager
+    def cpu(self, processes: Mapping[str, int] | None = None) -> Iterator[CpuUse]:
+        """Meter these processes, by default the cluster's, and this one as `generator`."""
+        pids = self.processes() if processes is None else processes
+
+        def read() -> dict[str, float]:
+            own = {"generator": sum(psutil.Process().cpu_times()[:2])}
+            return {name: _cpu_seconds(pid) for name, pid in pids.items()} | own
+
+        use, before = CpuUse(), read()
+        yield use
+        use.seconds = {name: used - before[name] for name, used in read().items()}
+
+
+def _cpu_seconds(pid: int) -> float:
+    """With its children, living and dead: PostgreSQL works in those."""
+    parent, total = psutil.Process(pid), 0.0
+    for process in (parent, *parent.children(recursive=True)):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+async def gather_some(steps: Iterable[Callable[[], Awaitable[T]]], *, at_once: int) -> list[T]:
+    places = asyncio.Semaphore(at_once)
+
+    async def in_turn(step: Callable[[], Awaitable[T]]) -> T:
+        async with places:
+            return await step()
+
+    return await asyncio.gather(*map(in_turn, steps))
