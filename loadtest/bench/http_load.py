@@ -105,7 +105,9 @@ async def as_fast_as_answered(
     return answers
 
 
-async def at_a_rate(port: int, messages: Sequence[bytes], *, per_s: float, seconds: float) -> Answers:
+async def at_a_rate(
+    port: int, messages: Sequence[bytes], *, per_s: float, seconds: float
+) -> Answers:
     """Does not wait for answers, and times each from when it was due.
 
     A request that finds `MOST_CONNECTIONS` busy is not sent, and counts as status -1.

@@ -11,7 +11,7 @@ from loadtest.bench.stage import Stage
 _ADD_HISTORY = """
     INSERT INTO readings (device_id, ts, number, fingerprint, state)
     SELECT id, $2::float8 - 60 * ($3::int - n), n, left(md5(id || n), 20),
-           jsonb_build_object('temperature', 20 + n % 5, 'humidity', 40 + n % 9, 'co2', 400 + n % 600)
+           jsonb_build_object('temperature', 20 + n % 5, 'humidity', 40 + n % 9, 'co2', n % 600)
     FROM generate_series(1, $3::int) AS n, unnest($1::text[]) AS id ORDER BY n
 """
 _COUNT_IT = "UPDATE devices SET report_count = $2 WHERE id = ANY($1)"

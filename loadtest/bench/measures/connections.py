@@ -46,7 +46,9 @@ class _Crowd:
 
 @measure("connections")
 async def connections(stage: Stage) -> list[Figure]:
-    tenants = await stage.once("tenants", lambda: stage.tenants(stage.size(30), homes=10, devices=30))
+    tenants = await stage.once(
+        "tenants", lambda: stage.tenants(stage.size(30), homes=10, devices=30)
+    )
     tokens = [device["token"] for tenant in tenants for device in tenant.devices]
     async with yardstick("websocket") as (port, pid):
         before = psutil.Process(pid).memory_info().rss

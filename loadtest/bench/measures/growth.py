@@ -1,6 +1,5 @@
 """A request's cost in a database of the usual size, and in one ten times as large."""
 
-import contextlib
 from datetime import UTC, datetime, timedelta
 
 from loadtest.bench.figures import Figure, measure
@@ -50,4 +49,8 @@ async def growth(stage: Stage) -> list[Figure]:
     large_mix = await stage.once("large mix", lambda: _populate(large, 50))
     usual = await _cost(stage, "Request, 100 homes", usual_mix)
     tenfold = await _cost(large, "Request, 1,000 homes", large_mix)
-    return [usual, tenfold, Figure("Times the usual", tenfold.value / usual.value, target=("<=", 1.3))]
+    return [
+        usual,
+        tenfold,
+        Figure("Times the usual", tenfold.value / usual.value, target=("<=", 1.3)),
+    ]

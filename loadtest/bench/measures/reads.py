@@ -18,7 +18,9 @@ async def reads(stage: Stage) -> list[Figure]:
     async with yardstick("http") as (bare_port, pid):
         await as_fast_as_answered(bare_port, messages, connections=CONNECTIONS, seconds=0.5)
         with stage.cpu({"server": pid}) as bare_cpu:
-            bare = await as_fast_as_answered(bare_port, messages, connections=CONNECTIONS, seconds=seconds)
+            bare = await as_fast_as_answered(
+                bare_port, messages, connections=CONNECTIONS, seconds=seconds
+            )
     await as_fast_as_answered(port, messages, connections=CONNECTIONS, seconds=0.5)
     with stage.cpu() as cpu:
         ours = await as_fast_as_answered(port, messages, connections=CONNECTIONS, seconds=seconds)

@@ -30,7 +30,9 @@ async def _thousand_with_rules(stage: Stage) -> list[Tenant]:
         device_id = tenant.devices[0]["id"]
         rule = {
             "name": "Stale air",
-            "triggers": [{"type": "state", "device_id": device_id, "property": "co2", "above": 993}],
+            "triggers": [
+                {"type": "state", "device_id": device_id, "property": "co2", "above": 993}
+            ],
             "actions": [{"type": "notification", "message": "Open a window"}],
         }
         api = await stage.api(tenant.token)
@@ -60,7 +62,9 @@ async def _watched(stage: Stage, tenants: Sequence[Tenant]) -> AsyncIterator[Non
             reader.cancel()
 
 
-async def _metered(stage: Stage, name: str, tenants: list[Tenant], seconds: int) -> tuple[Flood, Figure]:
+async def _metered(
+    stage: Stage, name: str, tenants: list[Tenant], seconds: int
+) -> tuple[Flood, Figure]:
     async with connected(stage.device_url, _tokens(tenants)) as sockets:
         with stage.cpu() as cpu:
             result = await flood(sockets, seconds)
@@ -110,7 +114,8 @@ async def _reads_during_flood_and_exports(stage: Stage, tenants: list[Tenant]) -
             for api, each in zip(apis, large, strict=True)
         ]
         _, reads = await asyncio.gather(
-            flood(sockets, seconds), at_a_rate(port, device_reads(tenants), per_s=100, seconds=seconds)
+            flood(sockets, seconds),
+            at_a_rate(port, device_reads(tenants), per_s=100, seconds=seconds),
         )
     running = 0
     for api, job in zip(apis, jobs, strict=True):
