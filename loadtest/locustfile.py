@@ -13,10 +13,11 @@ from typing import Any, ClassVar
 import gevent
 import geventhttpclient.client
 import orjson
+from gevent.event import Event
 from locust import FastHttpUser, events, task
 from locust.env import Environment
-from locust.exception import StopUser
 from locust.runners import WorkerRunner
+from locust.user.task import LOCUST_STATE_WAITING
 
 from loadtest.plug import Plug
 from loadtest.tally import SIGN_UP, SLOW_S, THINK_S
@@ -26,6 +27,10 @@ Json = dict[str, Any]
 # geventhttpclient silently repeats these methods when a connection closes without a response,
 # even with max_retries=0. That would hide the very failures that this test is for.
 geventhttpclient.client.IDEMPOTENT_METHODS = frozenset()
+
+
+class SignUpFailed(Exception):
+    """The failure is already in the statistics."""
 
 
 class Household(FastHttpUser):
@@ -41,7 +46,8 @@ class Household(FastHttpUser):
     concurrency = 1
 
     gateway_urls: ClassVar[dict[str, str]] = {}
-    finished_sign_ups = 0
+    signed_up = 0
+    failed_sign_ups = 0
 
     def __init__(self, environment: Environment) -> None:
         super().__init__(environment)
@@ -55,8 +61,12 @@ class Household(FastHttpUser):
         gevent.sleep(random.random())
         try:
             self._sign_up()
-        finally:
-            Household.finished_sign_ups += 1
+        except SignUpFailed:
+            Household.failed_sign_ups += 1
+            # Locust would replace a user that stops, and so add sign-ups just when they fail.
+            self._state = LOCUST_STATE_WAITING
+            Event().wait()
+        Household.signed_up += 1
         self._due = time.monotonic()
 
     def on_stop(self) -> None:
@@ -88,7 +98,7 @@ class Household(FastHttpUser):
         problem = self._plug.start()
         self._record(SIGN_UP, "connect the device", started, problem)
         if problem:
-            raise StopUser
+            raise SignUpFailed
 
     @task(25)
     def switch_plug(self) -> None:
@@ -144,7 +154,7 @@ class Household(FastHttpUser):
         query: str = "",
         check: Callable[[Json], str | None] | None = None,
     ) -> Json:
-        """Make one request, never repeated. A failure during sign-up ends this user."""
+        """Make one request, never repeated. A failure during sign-up leaves this user idle."""
         late_s = 0.0 if self._due is None else max(0.0, time.monotonic() - self._due)
         with self.client.request(
             method,
@@ -161,7 +171,7 @@ class Household(FastHttpUser):
             if problem := problem or (check(answer) if check else None):
                 response.failure(problem)
         if problem and self._due is None:
-            raise StopUser
+            raise SignUpFailed
         return answer
 
     def _record(self, request_type: str, name: str, due: float, problem: str | None) -> None:

@@ -75,17 +75,19 @@ def _ramp_and_hold(runner: Runner, profile: Profile, tally: Tally) -> None:
     started = time.monotonic()
     runner.start(profile.users, spawn_rate=profile.users / profile.ramp_s)
     give_up_at = started + profile.ramp_s + LAST_SIGN_UPS_S
-    while Household.finished_sign_ups < profile.users and time.monotonic() < give_up_at:
+    while Household.signed_up + Household.failed_sign_ups < profile.users:
+        if time.monotonic() > give_up_at:
+            break
         gevent.sleep(0.1)
     held_from = time.monotonic()
     tally.ramp_s, tally.holding = held_from - started, True
     try:
-        if runner.user_count:
+        if Household.signed_up:
             gevent.sleep(profile.hold_s)
     finally:
         tally.hold_s, tally.holding = time.monotonic() - held_from, False
-    if runner.user_count < profile.users:
-        tally.problems.append(f"Only {runner.user_count:,} of {profile.users:,} users took part.")
+    if Household.signed_up < profile.users:
+        tally.problems.append(f"Only {Household.signed_up:,} of {profile.users:,} users took part.")
 
 
 def _show_progress(runner: Runner) -> None:
@@ -94,7 +96,7 @@ def _show_progress(runner: Runner) -> None:
         gevent.sleep(PROGRESS_EVERY_S)
         total = runner.stats.total
         print(
-            f"{time.monotonic() - started:5.0f} s: {runner.user_count:,} users, "
+            f"{time.monotonic() - started:5.0f} s: {Household.signed_up:,} users, "
             f"{total.num_requests:,} requests and reports, {total.num_failures:,} failed",
             flush=True,
         )

@@ -167,7 +167,7 @@ def load(url, tmp_path, *options):
         text=True,
         timeout=90,
     )
-    assert (tmp_path / "load.json").exists(), done.stderr
+    assert (tmp_path / "load.json").exists() and "Traceback" not in done.stderr, done.stderr
     return done.returncode, json.loads((tmp_path / "load.json").read_text())
 
 
@@ -179,7 +179,7 @@ def test_the_load_profile_runs_without_errors(cloud, tmp_path):
     assert "/auth/register" in (tmp_path / "load.html").read_text()
 
 
-def test_the_load_test_counts_a_dropped_request_and_never_repeats_it(tmp_path):
+def test_the_load_test_counts_a_dropped_request_and_repeats_neither_it_nor_the_sign_up(tmp_path):
     meta_requests = []
 
     class DropsAfterTheFirstLook(BaseHTTPRequestHandler):
@@ -200,8 +200,8 @@ def test_the_load_test_counts_a_dropped_request_and_never_repeats_it(tmp_path):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), DropsAfterTheFirstLook) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_address[1]}"
-        code, summary = load(url, tmp_path, "--users=1", "--hold-s=1")
+        code, summary = load(url, tmp_path, "--users=3", "--ramp-s=3", "--hold-s=1")
         server.shutdown()
     assert code == 1
-    assert len(meta_requests) == 2
-    assert summary["sign_up"]["failures"] == 1
+    assert len(meta_requests) == 1 + 3
+    assert summary["sign_up"]["failures"] == 3
