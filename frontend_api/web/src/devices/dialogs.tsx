@@ -1,0 +1,91 @@
+import { all, call, get, messageOf } from "../api/client";
+import type { Device, Schemas } from "../api/types";
+import type { LiveHome } from "../live/home";
+import { Copyable, Notice } from "../ui/basics";
+import { ask, closeDialog, openDialog } from "../ui/dialogs";
+import { Field } from "../ui/Form";
+import { Loaded, useLoad } from "../ui/loading";
+import { toast } from "../ui/toasts";
+
+type WithToken = Schemas["DeviceWithToken"];
+
+function RoomField({ live, initial }: { live: LiveHome; initial?: string | null }) {
+  const rooms = live.rooms.value.map((room) => [room.id, room.name] as const);
+  return <Field name="room_id" label="Room" initial={initial} options={[["", "No room"], ...rooms]} />;
+}
+
+export async function addDevice(live: LiveHome, roomId?: string) {
+  const types = await all<Schemas["DeviceType"]>("/device-types").catch((error) => toast(messageOf(error), true));
+  if (!types) return;
+  const fields = (
+    <>
+      <Field name="name" label="Name" />
+      <Field name="type" label="Type" initial="light" options={types.map((each) => [each.key, each.name])} />
+      <RoomField live={live} initial={roomId} />
+    </>
+  );
+  ask("Add a device", "Add", fields, async (text) => {
+    const body = { name: text("name"), type: text("type"), room_id: text("room_id") || null };
+    showToken(live, await call<WithToken>("POST", `${live.path}/devices`, body));
+  });
+}
+
+export function editDevice(live: LiveHome, device: Device) {
+  const fields = (
+    <>
+      <Field name="name" label="Name" initial={device.name} />
+      <RoomField live={live} initial={device.room_id} />
+    </>
+  );
+  ask("Edit device", "Save", fields, (text) =>
+    call("PATCH", `/devices/${device.id}`, { name: text("name"), room_id: text("room_id") || null }),
+  );
+}
+
+export function showToken(live: LiveHome, device: WithToken) {
+  openDialog(`Connect ${device.name}`, <Connecting live={live} device={device} />);
+}
+
+function Connecting({ live, device }: { live: LiveHome; device: WithToken }) {
+  const meta = useLoad(() => get<Schemas["Meta"]>("/meta"), []);
+  const online = live.devices.value.get(device.id)?.value.online;
+  return (
+    <div class="stack">
+      <p>This token is shown only once. If you lose it, make a new one on the device's page.</p>
+      <Copyable label="Token" text={device.token} />
+      <Loaded from={meta}>
+        {({ gateway_url: gateway }) => (
+          <>
+            {waysToConnect(device, gateway).map(([label, text]) => (
+              <Copyable label={label} text={text} />
+            ))}
+            {/^wss?:\/\/(127\.|localhost\b|\[::1\])/.test(gateway) && (
+              <Notice>
+                This address works only on the server itself. For a device elsewhere, start with{" "}
+                <code>--host 0.0.0.0</code> and open this page under the server's network address.
+              </Notice>
+            )}
+          </>
+        )}
+      </Loaded>
+      <div class="actions">
+        <span class={online ? "badge good" : "badge"} role="status">
+          {online ? "Connected" : "Waiting for it to connect…"}
+        </span>
+        <button class="primary" onClick={closeDialog}>
+          Done
+        </button>
+      </div>
+    </div>
+  );
+}
+
+function waysToConnect({ type, token }: WithToken, gateway: string): [string, string][] {
+  if (type === "shelly") return [["Paste into the Shelly's Outbound WebSocket setting", `${gateway}/shelly?token=${token}`]];
+  const firmware: [string, string] = ["Or connect your own firmware to", `${gateway}/device?token=${token}`];
+  if (type === "hub") {
+    const bridge = `smarthome bridge zigbee2mqtt --mqtt mqtt://localhost:1883 --url ${gateway}/device --token ${token}`;
+    return [["Bridge Zigbee2MQTT", bridge], firmware];
+  }
+  return [["Try it with a simulator", `smarthome simulate --url ${gateway} --device-token ${token}`], firmware];
+}

@@ -1,0 +1,6 @@
+import { lazy } from "preact-iso";
+import type { PageEntry } from "../../shell/pages";
+
+export const pages: PageEntry[] = [
+  { path: "/devices/:deviceId", inHome: true, component: lazy(() => import("./DevicePage")) },
+];

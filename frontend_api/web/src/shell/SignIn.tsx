@@ -1,0 +1,47 @@
+import { effect } from "@preact/signals";
+import { useState } from "preact/hooks";
+import { call, user } from "../api/client";
+import type { Schemas } from "../api/types";
+import { Field, Form } from "../ui/Form";
+
+// Scripts cannot see the session cookie. This hint spares a visitor a request that must fail.
+export const wasSignedIn = () => localStorage.getItem("signed-in") === "true";
+
+effect(() => {
+  if (user.value !== undefined) localStorage.setItem("signed-in", String(user.value !== null));
+});
+
+export function SignIn() {
+  const [isNew, setNew] = useState(false);
+
+  async function submit(text: (name: string) => string) {
+    const form = { email: text("email"), password: text("password") };
+    const body = isNew ? { ...form, name: text("name") } : form;
+    user.value = (await call<Schemas["Session"]>("POST", isNew ? "/auth/register" : "/auth/login", body)).user;
+  }
+
+  return (
+    <main class="front-door">
+      <p class="brand">
+        <img src="/icon.svg" alt="" /> smarthome
+      </p>
+      <section class="card">
+        <h1>{isNew ? "Create your account" : "Welcome home"}</h1>
+        <Form key={isNew} submit={isNew ? "Create account" : "Sign in"} onSubmit={submit}>
+          {isNew && <Field name="name" label="Your name" autocomplete="name" />}
+          <Field name="email" label="Email" type="email" autocomplete="username" />
+          <Field
+            name="password"
+            label="Password"
+            type="password"
+            autocomplete={isNew ? "new-password" : "current-password"}
+            hint={isNew ? "At least 8 characters." : undefined}
+          />
+        </Form>
+      </section>
+      <button class="link" onClick={() => setNew(!isNew)}>
+        {isNew ? "I already have an account" : "New here? Create an account"}
+      </button>
+    </main>
+  );
+}

@@ -1,0 +1,72 @@
+import { mdiClose } from "@mdi/js";
+import { signal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { IconButton } from "./basics";
+import { Form } from "./Form";
+
+interface Shown {
+  title: string;
+  content: ComponentChildren;
+}
+
+let opened = 0;
+const shown = signal<(Shown & { key: number }) | null>(null);
+
+/** Takes the place of any dialog that is open. */
+export function openDialog(title: string, content: ComponentChildren) {
+  shown.value = { title, content, key: ++opened };
+}
+
+export function closeDialog() {
+  shown.value = null;
+}
+
+/** A form in a dialog, which closes when `save` succeeds, unless that opened another. */
+export function ask(
+  title: string,
+  submit: string,
+  fields: ComponentChildren,
+  save: (text: (name: string) => string) => Promise<unknown>,
+  danger = false,
+) {
+  const key = opened + 1;
+  async function onSubmit(text: (name: string) => string) {
+    await save(text);
+    if (opened === key) closeDialog();
+  }
+  openDialog(
+    title,
+    <Form submit={submit} danger={danger} onSubmit={onSubmit} onCancel={closeDialog}>
+      {fields}
+    </Form>,
+  );
+}
+
+export function confirm(title: string, consequence: string, verb: string, act: () => Promise<unknown>) {
+  ask(title, verb, <p>{consequence}</p>, act, true);
+}
+
+export function Dialogs() {
+  const current = shown.value;
+  return current && <Modal key={current.key} title={current.title} content={current.content} />;
+}
+
+function Modal({ title, content }: Shown) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const opener = document.activeElement;
+    dialog.current!.showModal();
+    dialog.current!.querySelector<HTMLElement>("form :is(input, select, button)")?.focus();
+    return () => void setTimeout(() => !shown.peek() && opener instanceof HTMLElement && opener.focus());
+  }, []);
+  return (
+    <dialog ref={dialog} aria-labelledby="dialog-title" onClose={closeDialog}>
+      <header>
+        <h2 id="dialog-title">{title}</h2>
+        <IconButton icon={mdiClose} label="Close" onClick={closeDialog} />
+      </header>
+      {content}
+    </dialog>
+  );
+}
