@@ -20,6 +20,7 @@ def create_api() -> FastAPI:
         version=version("smarthome-cloud"),
         docs_url=None,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )

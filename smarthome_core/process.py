@@ -1,6 +1,7 @@
 """Runs one service as a process of its own, on RabbitMQ."""
 
 import asyncio
+import gc
 import resource
 import signal
 import sys
@@ -35,11 +36,18 @@ async def _serve_until_signalled(service: Service, settings: Settings) -> str | 
     _on_stop_signal(sys.exit)  # While it waits for the database, there is nothing to drain.
     async with service(settings, transport) as node:
         _on_stop_signal(stop.set)
+        settle_garbage_collector()
         log.info("started", role=node.role, ip=node.ip)
         node.fatal.add_done_callback(lambda _: stop.set())
         await stop.wait()
         log.info("draining")
     return node.fatal.result() if node.fatal.done() else None
+
+
+def settle_garbage_collector() -> None:
+    """By default it would walk everything imported, again and again under load."""
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
 
 
 def _on_stop_signal(action: Callable[[], object]) -> None:

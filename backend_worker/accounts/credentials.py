@@ -89,9 +89,10 @@ async def issue_token(
 
 async def revoke_tokens(work: Work, user_id: str, *which: sa.ColumnElement[bool]) -> int:
     """Delete them, and end the subscriptions that they opened. Return how many there were."""
-    deleted = await work.write(tokens.delete().where(tokens.c.user_id == user_id, *which))
+    theirs = tokens.delete().where(tokens.c.user_id == user_id, *which)
+    deleted = await work.write(theirs.returning(tokens.c.id))
     work.notify(topology.EVENTS, AccessChanged(user_ids=[user_id]))
-    return deleted.rowcount
+    return len(deleted)
 
 
 @sweeps(every_s=3600)

@@ -31,8 +31,8 @@ async def add_user(
     work: Work, email: str, name: str, password_hash: str, *, operator: bool = False
 ) -> Row | None:
     """Return `None` if the email is taken."""
-    added = await work.write(
-        work.worker.database.upsert(users).on_conflict_do_nothing().returning(users),
+    return await work.write_row(
+        work.worker.database.upsert(users).on_conflict_do_nothing().returning(*users.c),
         id=new_id(),
         email=email,
         name=name,
@@ -40,7 +40,6 @@ async def add_user(
         operator=operator,
         created_at=work.now,
     )
-    return added.first()
 
 
 @handles(Register)
@@ -101,7 +100,7 @@ async def _hold_password(work: Work, user: Row) -> None:
     unchanged = sa.select(users.c.id).where(
         users.c.id == user.id, users.c.password_hash == user.password_hash
     )
-    if (await work.write(unchanged.with_for_update(key_share=True))).first() is None:
+    if await work.write_row(unchanged.with_for_update(key_share=True)) is None:
         raise TryAgain
 
 

@@ -77,8 +77,8 @@ async def discard_dead_letter(work: Work, ask: Ask[DiscardDeadLetter]) -> None:
 
 
 async def _take(work: Work, letter_id: str) -> Row:
-    remove = dead_letters.delete().where(dead_letters.c.id == letter_id).returning(dead_letters)
-    letter = (await work.write(remove)).first()
+    remove = dead_letters.delete().where(dead_letters.c.id == letter_id).returning(*dead_letters.c)
+    letter = await work.write_row(remove)
     if letter is None:
         raise NotFound("No such dead letter.")
     return letter

@@ -92,7 +92,7 @@ async def set_log_level(work: Work, ask: Ask[SetLogLevel]) -> StoredLevel:
     await record_pulse(work)  # Its row lock gives two changes at once different versions.
     newest = await work.value(sa.select(sa.func.max(log_levels.c.version)))
     setting = LevelSetting(level=change.level, version=(newest or 0) + 1)
-    await work.write(log_levels.delete().where(log_levels.c.role.in_(roles)))
+    await work.write(log_levels.delete().where(among(log_levels.c.role)), ids=roles)
     await work.write_many(log_levels.insert(), [{"role": r, **dict(setting)} for r in roles])
     reports = [row.report for row in await work.rows(alive(work.now))]
     expected = [report["name"] for report in reports if report["role"] in roles]

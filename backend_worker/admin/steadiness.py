@@ -24,8 +24,10 @@ async def record_pulse(work: Work) -> None:
     after_gap = steadiness.c.pulse_at < work.now - OUTAGE_AFTER_S
     since = sa.case((after_gap, work.now + GRACE_S), else_=steadiness.c.since)
     changes = {"since": since, "pulse_at": work.now}
-    stored = pulse.on_conflict_do_update(index_elements=["id"], set_=changes).returning(steadiness)
-    _adopt(work.worker, (await work.write(stored)).one())
+    stored = pulse.on_conflict_do_update(index_elements=["id"], set_=changes).returning(
+        *steadiness.c
+    )
+    _adopt(work.worker, (await work.write(stored))[0])
 
 
 async def follow_steadiness(worker: Worker) -> None:

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Collection
 from typing import Any
 
+import asyncpg
 import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
@@ -71,9 +72,11 @@ whole_part = _function(
 
 
 def among(column: sa.ColumnElement[Any], parameter: str = "ids") -> sa.ColumnElement[bool]:
-    """`column IN (...)`, with one parameter and so one prepared statement for any list."""
+    """Use in place of `in_([...])`: one parameter, and so one prepared statement for any list."""
     return _among(column, sa.bindparam(parameter, type_=_TextList()))
 
+
+DUPLICATE_KEY = (asyncpg.UniqueViolationError, sqlite3.IntegrityError)
 
 _TRANSIENT_SQLSTATES = (
     "08",  # connection lost
@@ -88,7 +91,7 @@ _TRANSIENT_SQLITE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IO
 
 def is_transient(error: BaseException) -> bool:
     """Whether the fault lies with the database or the moment, and not with the message."""
-    if isinstance(error, TryAgain | OSError | sa.exc.TimeoutError):
+    if isinstance(error, TryAgain | OSError):
         return True
     if isinstance(error, sa.exc.DBAPIError):
         return error.connection_invalidated or (error.orig is not None and is_transient(error.orig))

@@ -21,7 +21,7 @@ def alembic_config(connection: sa.Connection) -> Config:
 
 
 async def migrate(database: Database) -> None:
-    engine = database.unhurried()
+    engine = database.engine()
     try:
         async with engine.begin() as connection:
             if not database.is_sqlite:

@@ -1,6 +1,8 @@
 """The column types that every feature's tables use."""
 
-from typing import Any
+import json
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
@@ -14,7 +16,15 @@ metadata = sa.MetaData(
     }
 )
 
-Row = sa.Row[*tuple[Any, ...]]
+
+class Row(Protocol):
+    """A named tuple of a statement's columns."""
+
+    def __getattr__(self, column: str) -> Any: ...
+    def __getitem__(self, position: int | slice) -> Any: ...
+    def __iter__(self) -> Iterator[Any]: ...
+    def _asdict(self) -> dict[str, Any]: ...
+
 
 ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 """Compared byte by byte: faster than a locale's rules, and the same order on both databases."""
@@ -33,7 +43,11 @@ def owner_column(name: str, table: str, **options: Any) -> sa.Column[str]:
     return sa.Column(name, ID, reference, nullable=False, **options)
 
 
-def required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
+def required(name: str, kind: Any, *, default: Any = None, **options: Any) -> sa.Column[Any]:
+    """The database itself fills in `default`: statements do not run through SQLAlchemy."""
+    if default is not None:
+        literal = json.dumps(default)
+        options["server_default"] = literal if kind is DOCUMENT else sa.text(literal)
     return sa.Column(name, kind, nullable=False, **options)
 
 

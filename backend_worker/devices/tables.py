@@ -23,8 +23,8 @@ devices = sa.Table(
     required("created_at", INSTANT),
     sa.Column("token_hash", ID, unique=True),
     required("token_version", sa.Integer, default=1),
-    required("state", DOCUMENT, default=dict),
-    required("state_times", DOCUMENT, default=dict),  # when each value in `state` was measured
+    required("state", DOCUMENT, default={}),
+    required("state_times", DOCUMENT, default={}),  # when each value in `state` was measured
     sa.Column("last_seen", INSTANT),
     required("report_count", sa.BigInteger, default=0),
     required("command_count", sa.BigInteger, default=0),

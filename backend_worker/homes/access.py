@@ -4,15 +4,16 @@ import enum
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import Any
 
 import sqlalchemy as sa
 
 from backend_worker.accounts.principal import Principal
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.statements import Statement
 from backend_worker.homes.tables import homes, memberships
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.work import Work, homes_locked
 from smarthome_core.errors import Forbidden, NotFound, PlatformError
 from smarthome_core.messages.homes import Role
 
@@ -52,12 +53,13 @@ async def reach_many(
 
     Anything more than viewing locks the homes, and the rows are as they are under that lock.
     """
-    found = await _look_up(work, table, wanted, need)
-    if need > Need.VIEW and (home_ids := {each.home_id for each in found if _granted(each)}):
-        await work.lock_homes(home_ids)
-        again = await _look_up(work, table, wanted, need)
-        found = [new if _granted(old) else old for old, new in zip(found, again, strict=True)]
-    return found
+    ids = {row_id for _, row_id in wanted}
+    if need > Need.VIEW:
+        users = {user.id for user, _ in wanted}
+        await work.lock_homes_in(_their_homes(table), ids=ids, users=users)
+    rows = await work.rows(_with_members(table), ids=ids, now=work.now)
+    by_asker = {(row.member_id, row.id): row for row in rows}
+    return [_judge(table, by_asker.get((user.id, row_id)), need) for user, row_id in wanted]
 
 
 async def reach(work: Work, user: Principal, table: sa.Table, row_id: str, need: Need) -> Access:
@@ -72,31 +74,33 @@ async def reach_home(work: Work, user: Principal, home_id: str, need: Need) -> A
     return await reach(work, user, homes, home_id, need)
 
 
-def _granted(found: Access | PlatformError) -> TypeGuard[Access]:
-    return isinstance(found, Access)
+def _judge(table: sa.Table, row: Row | None, need: Need) -> Access | PlatformError:
+    if row is None:
+        return NotFound(f"No such {table.name.removesuffix('s').replace('_', ' ')}.")
+    if ALLOWS[row.member_role] < need:
+        reason = f"As a {row.member_role} of this home you may not do that."
+        return Forbidden(reason, code="insufficient_role")
+    return Access(row, row.member_home_id, row.member_role)
 
 
-async def _look_up(
-    work: Work, table: sa.Table, wanted: Sequence[tuple[Principal, str]], need: Need
-) -> list[Access | PlatformError]:
-    rows = await work.rows(_with_members(table), ids={each for _, each in wanted}, now=work.now)
-    by_asker = {(row.member_id, row.id): row for row in rows}
-    found: list[Access | PlatformError] = []
-    for user, row_id in wanted:
-        row = by_asker.get((user.id, row_id))
-        if row is None:
-            found.append(NotFound(f"No such {table.name.removesuffix('s').replace('_', ' ')}."))
-        elif ALLOWS[row.member_role] < need:
-            reason = f"As a {row.member_role} of this home you may not do that."
-            found.append(Forbidden(reason, code="insufficient_role"))
-        else:
-            found.append(Access(row, row.member_home_id, row.member_role))
-    return found
+def _home_of(table: sa.Table) -> sa.ColumnElement[str]:
+    return table.c.id if table is homes else table.c.home_id
+
+
+@functools.cache
+def _their_homes(table: sa.Table) -> Statement:
+    """Only members' calls lock a home, so that a stranger cannot slow it down."""
+    reached = (
+        sa.select(memberships.c.home_id)
+        .join_from(table, memberships, memberships.c.home_id == _home_of(table))
+        .where(among(table.c.id), among(memberships.c.user_id, "users"))
+        .correlate(None)
+    )
+    return homes_locked(homes.c.id.in_(reached))
 
 
 @functools.cache
 def _with_members(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
-    home_id = table.c.id if table is homes else table.c.home_id
     return (
         sa.select(
             table,
@@ -104,6 +108,6 @@ def _with_members(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
             memberships.c.home_id.label("member_home_id"),
             memberships.c.role.label("member_role"),
         )
-        .join_from(table, memberships, memberships.c.home_id == home_id)
+        .join_from(table, memberships, memberships.c.home_id == _home_of(table))
         .where(among(table.c.id), in_force(sa.bindparam("now")))
     )

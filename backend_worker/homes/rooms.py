@@ -59,7 +59,7 @@ async def delete_room(work: Work, ask: Ask[DeleteRoom]) -> None:
     """Its devices stay in the home, without a room."""
     room = (await reach(work, ask.user, rooms, ask.call.room_id, Need.MANAGE)).row
     move_out = devices.update().where(devices.c.room_id == room.id).values(room_id=None)
-    for device in await work.write(move_out.returning(devices)):
+    for device in await work.write(move_out.returning(*devices.c)):
         announce_device(work, device)
     await work.write(rooms.delete().where(rooms.c.id == room.id))
     work.emit(room.home_id, RoomRemoved(room_id=room.id))

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from backend_worker.admin.dead_letters import MOST_TRIES, bury
-from backend_worker.db.dialects import is_transient
+from backend_worker.db.dialects import among, is_transient
 from backend_worker.db.schema import Row
 from backend_worker.jobs.steps import ANNOUNCE_AGAIN_AFTER_S, JOB_KINDS, announce_job
 from backend_worker.jobs.tables import job_parts, jobs
@@ -64,9 +64,9 @@ class JobRunner:
     async def _claim(self, job_id: str) -> Row | None:
         async with self._worker.work() as work:
             free = (jobs.c.due_at.is_not(None), jobs.c.claimed_until <= work.now)
-            claim = jobs.update().where(jobs.c.id == job_id, *free).returning(jobs)
+            claim = jobs.update().where(jobs.c.id == job_id, *free).returning(*jobs.c)
             values = {"status": "running", "attempt": jobs.c.attempt + 1, **_held(work)}
-            return (await work.write(claim.values(values))).first()
+            return await work.write_row(claim.values(values))
 
     async def _step(self, job: Row) -> Row:
         try:
@@ -113,7 +113,7 @@ def _ended(work: Work, status: str) -> dict[str, Any]:
 
 async def _save(work: Work, job: Row, **values: Any) -> Row:
     ours = jobs.update().where(jobs.c.id == job.id, jobs.c.attempt == job.attempt)
-    saved = (await work.write(ours.values(values).returning(jobs))).first()
+    saved = await work.write_row(ours.values(values).returning(*jobs.c))
     if saved is None:
         raise _ClaimLost
     return saved
@@ -138,7 +138,7 @@ async def announce_unfinished_jobs(work: Work) -> None:
     overdue = jobs.c.due_at <= work.now
     due = await work.rows(sa.select(jobs.c.id).where(overdue).limit(JOBS_PER_SWEEP))
     if due and not work.settings.unsafe_no_resend:
-        postpone = jobs.update().where(overdue, jobs.c.id.in_([each.id for each in due]))
+        postpone = jobs.update().where(overdue, among(jobs.c.id))
         postpone = postpone.values(due_at=work.now + ANNOUNCE_AGAIN_AFTER_S)
-        for job in await work.write(postpone.returning(jobs.c.id)):
+        for job in await work.write(postpone.returning(jobs.c.id), ids=[each.id for each in due]):
             announce_job(work, job.id)

@@ -29,6 +29,12 @@ class Pending:
     request: wire.Request
     call: Call[Any]
     received_at: float = field(default_factory=time.monotonic)
+    tried: bool = False
+
+    @property
+    def may_be_repeat(self) -> bool:
+        """Whether to look for its result first. Any other repeat is caught when it commits."""
+        return self.tried or self.request.context.key_is_clients
 
 
 Outcomes = dict[Pending, Any]
@@ -49,6 +55,8 @@ class Executor:
             try:
                 outcomes = await self._attempt(operation, batch)
             except Exception as error:
+                for pending in batch:
+                    pending.tried = True
                 if is_transient(error) and not (isinstance(error, TryAgain) and batch[1:]):
                     await self._wait_out(error)
                     continue
@@ -86,7 +94,7 @@ class Executor:
         try:
             async with self._worker.work() as work:
                 if remembers:
-                    outcomes = await self._recall(work, batch)
+                    outcomes = await self._recall(work, [p for p in batch if p.may_be_repeat])
                 fresh = await self._handle(work, operation, [p for p in batch if p not in outcomes])
                 if remembers:
                     results = {p: r for p, r in fresh.items() if not isinstance(r, PlatformError)}
@@ -106,6 +114,8 @@ class Executor:
         return outcomes
 
     async def _recall(self, work: Work, batch: list[Pending]) -> Outcomes:
+        if not batch:
+            return {}
         found = await self._memory.recall(work, [(each.request, each.call) for each in batch])
         return {batch[position]: outcome for position, outcome in found.items()}
 

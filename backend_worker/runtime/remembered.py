@@ -14,7 +14,7 @@ import pydantic_core
 import sqlalchemy as sa
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from backend_worker.db.dialects import TryAgain, among
+from backend_worker.db.dialects import DUPLICATE_KEY, TryAgain, among
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.tables import remembered_results as results
@@ -77,7 +77,7 @@ class Memory:
             )
         try:
             await work.write_many(_KEEP, rows)
-        except sa.exc.IntegrityError as error:
+        except DUPLICATE_KEY as error:
             raise TryAgain from error
 
     def _slot(self, request: Request, call: Call[Any]) -> tuple[str, bytes]:

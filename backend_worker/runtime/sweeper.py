@@ -37,5 +37,5 @@ async def delete_some(
     doomed = sa.select(*key).where(where)
     if not await work.row(doomed.limit(1)):
         return False
-    deleted = await work.write(table.delete().where(sa.tuple_(*key).in_(doomed.limit(limit))))
-    return deleted.rowcount == limit
+    delete = table.delete().where(sa.tuple_(*key).in_(doomed.limit(limit)))
+    return len(await work.write(delete.returning(*key))) == limit

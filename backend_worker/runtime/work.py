@@ -5,17 +5,19 @@ one after another, get consecutive versions, and need no finer locks.
 """
 
 import contextlib
+import functools
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import among
+from backend_worker.db.drivers import Connection
 from backend_worker.db.schema import Row
+from backend_worker.db.statements import Statement
 from backend_worker.homes.tables import homes
 from backend_worker.runtime.registry import REACTIONS
 from smarthome_core.bus import topology
@@ -26,10 +28,13 @@ from smarthome_core.settings import Settings
 
 MOST_REACTION_ROUNDS = 20
 
-# Always in the same order, so that two batches cannot deadlock.
-_LOCK_HOMES = (
-    sa.select(homes).where(among(homes.c.id)).order_by(homes.c.id).with_for_update(key_share=True)
-)
+
+def homes_locked(which: sa.ColumnElement[bool]) -> Statement:
+    # Always in the same order, so that two batches cannot deadlock.
+    return sa.select(homes).where(which).order_by(homes.c.id).with_for_update(key_share=True)
+
+
+_LOCK_HOMES = homes_locked(among(homes.c.id))
 _NEXT_VERSION = sa.update(homes).where(among(homes.c.id)).values(version=homes.c.version + 1)
 
 
@@ -63,7 +68,9 @@ class Work:
         self.now = round(worker.clock(), 6)
         self.homes: dict[str, Row] = {}
         """The locked homes, as they were when they were locked."""
-        self._connection: AsyncConnection | None = None
+        self._database = worker.database
+        self._connection: Connection | None = None
+        self._committed = False
         self._events: dict[str, list[Event]] = {}
         self._unseen: dict[str, list[Event]] = {}
         self._notices: list[tuple[topology.Route, Notice]] = []
@@ -77,40 +84,52 @@ class Work:
         start, end = self.worker.steady_between
         return start <= self.now <= end
 
-    async def rows(self, query: sa.Executable, **parameters: Any) -> Sequence[Row]:
+    async def rows(self, query: Statement, **parameters: Any) -> list[Row]:
         """Read: inside the transaction if it has begun, and otherwise without beginning it."""
         if self._connection is not None:
-            return (await self._connection.execute(query, parameters)).all()
-        async with self.worker.database.readers.connect() as connection:
-            return (await connection.execute(query, parameters)).all()
+            return await self._fetch(self._connection, query, parameters)
+        connection = await self._database.readers.take()
+        try:
+            return await self._fetch(connection, query, parameters)
+        finally:
+            self._database.readers.give_back(connection)
 
-    async def row(self, query: sa.Executable, **parameters: Any) -> Row | None:
+    async def row(self, query: Statement, **parameters: Any) -> Row | None:
         return next(iter(await self.rows(query, **parameters)), None)
 
-    async def value(self, query: sa.Executable, **parameters: Any) -> Any:
+    async def value(self, query: Statement, **parameters: Any) -> Any:
         row = await self.row(query, **parameters)
         return None if row is None else row[0]
 
-    async def write(self, statement: sa.Executable, **parameters: Any) -> sa.CursorResult[Any]:
-        return await (await self._begin()).execute(statement, parameters)
+    async def write(self, statement: Statement, **parameters: Any) -> list[Row]:
+        """Run it inside the transaction, and return what it is `returning`."""
+        return await self._fetch(await self._begin(), statement, parameters)
 
-    async def write_many(self, statement: sa.Executable, rows: Sequence[Mapping[str, Any]]) -> None:
+    async def write_row(self, statement: Statement, **parameters: Any) -> Row | None:
+        return next(iter(await self.write(statement, **parameters)), None)
+
+    async def write_many(self, statement: Statement, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
-            await (await self._begin()).execute(statement, rows)
+            query = self._database.compiler.query(statement, rows[0])
+            arguments = [query.arguments(statement, row) for row in rows]
+            await (await self._begin()).run_many(query.sql, arguments)
 
     async def insert(self, table: sa.Table, **values: Any) -> Row:
-        return (await self.write(table.insert().returning(table), **values)).one()
+        return (await self.write(_insert_into(table), **values))[0]
 
     async def update(self, table: sa.Table, row_id: str, **values: Any) -> Row:
         """Change a row that is known to exist, and return it."""
-        statement = table.update().where(table.c.id == row_id).returning(table)
-        return (await self.write(statement.values(values or {"id": row_id}))).one()
+        return (await self.write(_update_of(table), row_id=row_id, **values or {"id": row_id}))[0]
 
     async def lock_homes(self, home_ids: Collection[str]) -> None:
         """Add them to `homes`, unless deleted. What was read of them earlier may be out of date."""
         if wanted := set(home_ids) - self.homes.keys():
-            self.homes |= {row.id: row for row in await self.write(_LOCK_HOMES, ids=wanted)}
-            self.now = round(self.worker.clock(), 6)
+            await self.lock_homes_in(_LOCK_HOMES, ids=wanted)
+
+    async def lock_homes_in(self, locking: Statement, **parameters: Any) -> None:
+        """The same, for a statement made by `homes_locked`."""
+        self.homes = {row.id: row for row in await self.write(locking, **parameters)} | self.homes
+        self.now = round(self.worker.clock(), 6)
 
     def emit(self, home_id: str, event: Event) -> None:
         if home_id not in self.homes:
@@ -126,21 +145,33 @@ class Work:
         await self.react()
         await self._number_updates()
         if self._connection is not None:
-            await self._connection.commit()
+            await self._connection.fetch("COMMIT")
+            self._committed = True
         for route, notice in self._notices:
             self.worker.bus.notify(route, notice)
 
     async def close(self) -> None:
-        if self._connection is not None:
-            # A broken connection cannot roll back, and that must not hide why it broke.
-            with contextlib.suppress(sa.exc.DBAPIError):
-                await self._connection.rollback()
-            await self._connection.close()
+        if (connection := self._connection) is None:
+            return
+        try:
+            if not self._committed:
+                # If it cannot roll back, the pool closes it. That must not hide the first error.
+                with contextlib.suppress(Exception):
+                    await connection.fetch("ROLLBACK")
+        finally:
+            self._database.writers.give_back(connection)
 
-    async def _begin(self) -> AsyncConnection:
+    async def _begin(self) -> Connection:
         if self._connection is None:
-            self._connection = await self.worker.database.writers.connect()
+            self._connection = await self._database.writers.take()
+            await self._connection.fetch(self._connection.begin)
         return self._connection
+
+    async def _fetch(
+        self, connection: Connection, statement: Statement, parameters: Mapping[str, Any]
+    ) -> list[Row]:
+        query = self._database.compiler.query(statement, parameters)
+        return query.rows(await connection.fetch(query.sql, query.arguments(statement, parameters)))
 
     async def react(self) -> None:
         """Offer new events to the reactions. `commit` does so too."""
@@ -160,3 +191,13 @@ class Work:
             version = self.homes[home_id].version + 1
             update = HomeUpdate(home_id=home_id, version=version, events=self._events[home_id])
             self.notify(topology.EVENTS, update)
+
+
+@functools.cache
+def _insert_into(table: sa.Table) -> Statement:
+    return table.insert().returning(*table.c)
+
+
+@functools.cache
+def _update_of(table: sa.Table) -> Statement:
+    return table.update().where(table.c.id == sa.bindparam("row_id")).returning(*table.c)

@@ -10,13 +10,13 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import aio_pika
 import aiormq
-from aio_pika.abc import AbstractChannel, AbstractConnection, AbstractIncomingMessage, AbstractQueue
+from aio_pika.abc import AbstractChannel, AbstractConnection
 from yarl import URL
 
+from smarthome_core.bus.amqp_subscription import FAULTS, Subscription
 from smarthome_core.bus.topology import EXCHANGES, WORK_QUEUES, Queue, Route
 from smarthome_core.bus.transport import AddressInUse, Consumer, LinkDown
 from smarthome_core.logs import get_logger
@@ -29,13 +29,6 @@ PUBLISH_TIMEOUT_S = 5
 # The broker frees a dead process's queue after two or three missed heartbeats.
 PREDECESSOR_WAIT_S = 4 * HEARTBEAT_S
 
-_FAULTS = (
-    aiormq.exceptions.AMQPError,
-    aiormq.exceptions.ChannelInvalidStateError,
-    OSError,
-    RuntimeError,
-)
-
 
 @dataclass
 class _Link:
@@ -45,7 +38,7 @@ class _Link:
     connections: list[AbstractConnection] = field(default_factory=list)
     channels: list[AbstractChannel] = field(default_factory=list)
     publishers: dict[bool, aiormq.abc.AbstractChannel] = field(default_factory=dict)
-    work: list[tuple[AbstractQueue, str]] = field(default_factory=list)
+    work: list[Subscription] = field(default_factory=list)
 
     def fail(self, reason: str) -> None:
         if not self.broken.done():
@@ -106,7 +99,7 @@ class AmqpTransport:
                 give_up_at = give_up_at or time.monotonic() + PREDECESSOR_WAIT_S
                 if not has_connected and time.monotonic() > give_up_at:
                     raise AddressInUse from error
-            except _FAULTS as error:
+            except FAULTS as error:
                 reason = type(error).__name__
             except asyncio.CancelledError:
                 _reraise_if_ours()
@@ -131,20 +124,21 @@ class AmqpTransport:
         for name, kind in EXCHANGES.items():
             await channel.declare_exchange(name, kind, durable=True)
         # Publishers declare these too, so that work waits for workers that are still on their way.
-        queues = {queue: await _declare(channel, queue) for queue in WORK_QUEUES}
+        for queue in WORK_QUEUES:
+            await _declare(channel, queue)
         for confirms in (False, True):
             publisher = await link.open_channel(outward, confirms=confirms)
             link.publishers[confirms] = await publisher.get_underlay_channel()
         for consumer in consumers:
             if not consumer.queue.shared:
-                inbox = await _declare(channel, consumer.queue)
-                await inbox.consume(partial(_deliver, consumer), no_ack=True)
+                await _declare(channel, consumer.queue)
+                await Subscription(consumer, await channel.get_underlay_channel()).start()
         self._link = link  # The first call may arrive, and be answered, before the last consume.
         for consumer in consumers:
             if consumer.queue.shared and self._taking_work:
-                await channel.set_qos(prefetch_count=consumer.prefetch)
-                queue = queues[consumer.queue]
-                link.work.append((queue, await queue.consume(partial(_deliver, consumer))))
+                own_channel = await (await link.open_channel(inward)).get_underlay_channel()
+                link.work.append(Subscription(consumer, own_channel))
+                await link.work[-1].start()
         return _broker_name(inward)
 
     async def publish(self, route: Route, body: bytes) -> None:
@@ -163,7 +157,7 @@ class AmqpTransport:
                     properties=properties,
                     mandatory=route.persistent,
                 )
-        except _FAULTS as error:
+        except FAULTS as error:
             raise LinkDown from error
         except asyncio.CancelledError as error:
             _reraise_if_ours()
@@ -175,10 +169,10 @@ class AmqpTransport:
 
     async def stop_taking_work(self) -> None:
         self._taking_work = False
-        with contextlib.suppress(*_FAULTS):
+        with contextlib.suppress(*FAULTS):
             async with asyncio.timeout(1):
-                for queue, tag in self._link.work if self._link else ():
-                    await queue.cancel(tag)
+                for subscription in self._link.work if self._link else ():
+                    await subscription.stop()
 
     async def depths(self) -> dict[str, int]:
         if self._link is None:
@@ -190,7 +184,7 @@ class AmqpTransport:
                 await asyncio.shield(channel.queue_declare(queue.name, passive=True))
                 for queue in WORK_QUEUES
             ]
-        except _FAULTS as error:
+        except FAULTS as error:
             raise LinkDown from error
         except asyncio.CancelledError as error:
             _reraise_if_ours()
@@ -198,18 +192,7 @@ class AmqpTransport:
         return {str(answer.queue): answer.message_count or 0 for answer in answers}
 
 
-async def _deliver(consumer: Consumer, message: AbstractIncomingMessage) -> None:
-    try:
-        await consumer.receive(message.body)
-    except Exception:
-        # Requeuing would only crash again. Whoever waits for it sends it again.
-        log.exception("dropped a message", queue=consumer.queue.name)
-    if consumer.queue.shared:
-        with contextlib.suppress(*_FAULTS):
-            await message.ack()
-
-
-async def _declare(channel: AbstractChannel, queue: Queue) -> AbstractQueue:
+async def _declare(channel: AbstractChannel, queue: Queue) -> None:
     declared = await channel.declare_queue(
         queue.name,
         durable=queue.shared,
@@ -217,7 +200,6 @@ async def _declare(channel: AbstractChannel, queue: Queue) -> AbstractQueue:
         arguments={"x-message-ttl": queue.ttl_s * 1000, "x-max-length-bytes": queue.max_bytes},
     )
     await declared.bind(queue.route.exchange, queue.route.key)
-    return declared
 
 
 def _broker_name(connection: AbstractConnection) -> str:
