@@ -11,8 +11,6 @@ from frontend_api.openapi import describe
 from smarthome_core.discovery import import_modules
 from smarthome_core.node import Node
 
-API_ROOT = "/api/v1"
-
 
 def create_api() -> FastAPI:
     api = FastAPI(
@@ -22,11 +20,11 @@ def create_api() -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,
-        generate_unique_id_function=lambda route: route.name,
     )
     problems.translate_errors(api)
     for module in import_modules("frontend_api.routes"):
-        api.include_router(module.router, prefix=API_ROOT)
+        # `include_router` nests them, and matching nested routers doubles the cost of routing.
+        api.router.routes += module.router.routes
     health.add_health_checks(api)
     pages.add_pages(api)
     describe(api)

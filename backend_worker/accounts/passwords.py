@@ -1,4 +1,4 @@
-"""Password hashing, off the event loop and one at a time, so that it leaves CPU for the rest."""
+"""Password hashing, off the event loop and a few at a time."""
 
 import asyncio
 import functools
@@ -18,7 +18,7 @@ MOST_WAITING = 64
 
 # One of OWASP's equivalent settings for Argon2id. The library's takes 64 MiB and four threads.
 _hasher = PasswordHasher(time_cost=4, memory_cost=9 * 1024, parallelism=1)
-_threads = ThreadPoolExecutor(max_workers=1, thread_name_prefix="passwords")
+_threads = ThreadPoolExecutor(max_workers=2, thread_name_prefix="passwords")
 _places = asyncio.Semaphore(MOST_WAITING)
 
 

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import hash_token, new_token
-from backend_worker.db.paging import page_of
+from backend_worker.db.paging import all_where, page_of
 from backend_worker.devices.catalogue import own_properties
 from backend_worker.devices.presence import end_session, go_offline
 from backend_worker.devices.records import announce_device, present_device
@@ -55,8 +55,8 @@ async def create_device(work: Work, ask: Ask[CreateDevice]) -> DeviceWithToken:
 @handles(ListDevices)
 async def list_devices(work: Work, ask: Ask[ListDevices]) -> Page[Device]:
     access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
-    in_home = sa.select(devices).where(devices.c.home_id == access.home_id)
-    return await page_of(work, in_home, ask.call.page, present_device)
+    in_home = all_where(devices.c.home_id)
+    return await page_of(work, in_home, ask.call.page, present_device, home_id=access.home_id)
 
 
 @handles_many(GetDevice)
@@ -98,6 +98,8 @@ async def rotate_token(work: Work, ask: Ask[RotateDeviceToken]) -> DeviceWithTok
 
 
 async def _check_room(work: Work, home_id: str, room_id: str | None) -> None:
-    in_home = sa.select(rooms.c.id).where(rooms.c.id == room_id, rooms.c.home_id == home_id)
-    if room_id is not None and not await work.row(in_home):
+    if room_id is None:
+        return
+    room = await work.row(all_where(rooms.c.id), id=room_id)
+    if room is None or room.home_id != home_id:
         raise Invalid("is not a room of this home", code="unknown_room", field="room_id")

@@ -26,6 +26,12 @@ from smarthome_core.messages.homes import (
 )
 from smarthome_core.messages.live import AccessChanged
 
+_MINE = (
+    sa.select(homes, memberships.c.role)
+    .join_from(homes, memberships)
+    .where(memberships.c.user_id == sa.bindparam("user_id"), in_force(sa.bindparam("now")))
+)
+
 
 def present_home(row: Row, role: Role) -> Home:
     return Home(role=role, **row._asdict())
@@ -42,12 +48,9 @@ async def create_home(work: Work, ask: Ask[CreateHome]) -> Home:
 
 @handles(ListHomes)
 async def list_homes(work: Work, ask: Ask[ListHomes]) -> Page[Home]:
-    mine = (
-        sa.select(homes, memberships.c.role)
-        .join_from(homes, memberships)
-        .where(memberships.c.user_id == ask.user.id, in_force(work.now))
+    return await page_of(
+        work, _MINE, ask.call.page, as_model(Home), user_id=ask.user.id, now=work.now
     )
-    return await page_of(work, mine, ask.call.page, as_model(Home))
 
 
 @handles(GetHome)

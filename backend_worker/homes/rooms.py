@@ -1,8 +1,6 @@
 """Rooms."""
 
-import sqlalchemy as sa
-
-from backend_worker.db.paging import as_model, page_of
+from backend_worker.db.paging import all_where, as_model, page_of
 from backend_worker.db.schema import Row
 from backend_worker.devices.records import announce_device
 from backend_worker.devices.tables import devices
@@ -39,8 +37,8 @@ async def create_room(work: Work, ask: Ask[CreateRoom]) -> Room:
 @handles(ListRooms)
 async def list_rooms(work: Work, ask: Ask[ListRooms]) -> Page[Room]:
     access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
-    in_home = sa.select(rooms).where(rooms.c.home_id == access.home_id)
-    return await page_of(work, in_home, ask.call.page, present_room)
+    in_home = all_where(rooms.c.home_id)
+    return await page_of(work, in_home, ask.call.page, present_room, home_id=access.home_id)
 
 
 @handles(GetRoom)

@@ -13,6 +13,7 @@ from backend_worker.runtime.registry import Ask, Operation
 from backend_worker.runtime.remembered import Memory
 from backend_worker.runtime.work import Work, Worker
 from smarthome_core.bus import wire
+from smarthome_core.bus.caller import DEADLINE_S
 from smarthome_core.errors import SEND_IN_PARTS, PlatformError
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.base import Call
@@ -22,6 +23,8 @@ log = get_logger(__name__)
 
 RETRY_AFTER_S = 0.1
 WARN_EVERY_S = 5
+# Sooner than any caller resends.
+TWINS_LIKELY_AFTER_S = 0.5
 
 
 @dataclass(eq=False, slots=True)
@@ -34,7 +37,8 @@ class Pending:
     @property
     def may_be_repeat(self) -> bool:
         """Whether to look for its result first. Any other repeat is caught when it commits."""
-        return self.tried or self.request.context.key_is_clients
+        age_s = time.time() - (self.request.deadline - DEADLINE_S)
+        return self.tried or self.request.context.key_is_clients or age_s > TWINS_LIKELY_AFTER_S
 
 
 Outcomes = dict[Pending, Any]
@@ -55,9 +59,11 @@ class Executor:
             try:
                 outcomes = await self._attempt(operation, batch)
             except Exception as error:
+                # A batch that loses a race twice may hold both twins itself.
+                stuck = isinstance(error, TryAgain) and batch[1:] and batch[0].tried
                 for pending in batch:
                     pending.tried = True
-                if is_transient(error) and not (isinstance(error, TryAgain) and batch[1:]):
+                if is_transient(error) and not stuck:
                     await self._wait_out(error)
                     continue
                 if batch[1:]:
@@ -148,7 +154,9 @@ class Executor:
         return PlatformError("Something went wrong on our side. The operator can see what.")
 
     async def _wait_out(self, error: Exception) -> None:
-        if not isinstance(error, TryAgain) and time.monotonic() > self._warned_at + WARN_EVERY_S:
+        if isinstance(error, TryAgain):
+            return
+        if time.monotonic() > self._warned_at + WARN_EVERY_S:
             self._warned_at = time.monotonic()
             log.warning("database fault; retrying", reason=summary(error))
         await asyncio.sleep(RETRY_AFTER_S)

@@ -110,8 +110,8 @@ class Work:
 
     async def write_many(self, statement: Statement, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
-            query = self._database.compiler.query(statement, rows[0])
-            arguments = [query.arguments(statement, row) for row in rows]
+            query = self._database.compiler.query(statement, tuple(rows[0]))
+            arguments = [query.arguments(row) for row in rows]
             await (await self._begin()).run_many(query.sql, arguments)
 
     async def insert(self, table: sa.Table, **values: Any) -> Row:
@@ -170,8 +170,8 @@ class Work:
     async def _fetch(
         self, connection: Connection, statement: Statement, parameters: Mapping[str, Any]
     ) -> list[Row]:
-        query = self._database.compiler.query(statement, parameters)
-        return query.rows(await connection.fetch(query.sql, query.arguments(statement, parameters)))
+        query = self._database.compiler.query(statement, tuple(parameters))
+        return query.rows(await connection.fetch(query.sql, query.arguments(parameters)))
 
     async def react(self) -> None:
         """Offer new events to the reactions. `commit` does so too."""

@@ -1,14 +1,15 @@
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from frontend_api.backend import Backend, OpenBackend, Paging
 from frontend_api.credentials import SESSION_COOKIE, set_session_cookie
 from frontend_api.openapi import PUBLIC
+from frontend_api.routes import api_router
 from smarthome_core.fields import Id
 from smarthome_core.messages import accounts
 from smarthome_core.messages.accounts import ApiToken, IssuedToken, Session, User
 from smarthome_core.messages.base import Page
 
-router = APIRouter(tags=["accounts"])
+router = api_router("accounts")
 
 
 @router.post("/auth/register", status_code=201, openapi_extra=PUBLIC)

@@ -1,12 +1,11 @@
-from fastapi import APIRouter
-
 from frontend_api.backend import Backend, Paging
+from frontend_api.routes import api_router
 from smarthome_core.fields import Id
 from smarthome_core.messages import admin
 from smarthome_core.messages.admin import DeadLetter, LevelOutcome, NodeStatus
 from smarthome_core.messages.base import Page
 
-router = APIRouter(prefix="/admin", tags=["operators"])
+router = api_router("operators", "/admin")
 
 
 @router.get("/nodes")

@@ -1,15 +1,15 @@
 import time
 
-from fastapi import APIRouter
 from pydantic import Field
 
 from frontend_api.backend import Backend, Paging
+from frontend_api.routes import api_router
 from smarthome_core.fields import Id, Number
 from smarthome_core.messages import commands
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.commands import Command, NewCommand
 
-router = APIRouter(tags=["commands"])
+router = api_router("commands")
 
 
 class CommandRequest(NewCommand):

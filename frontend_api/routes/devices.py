@@ -1,13 +1,12 @@
-from fastapi import APIRouter
-
 from frontend_api.backend import Backend, Paging
+from frontend_api.routes import api_router
 from smarthome_core.device_types import DeviceType
 from smarthome_core.fields import Id
 from smarthome_core.messages import devices
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.devices import Device, DeviceWithToken
 
-router = APIRouter(tags=["devices"])
+router = api_router("devices")
 
 
 @router.get("/device-types")

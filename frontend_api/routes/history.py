@@ -1,15 +1,16 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from frontend_api.backend import Backend
+from frontend_api.routes import api_router
 from smarthome_core.fields import Id
 from smarthome_core.messages import history
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.history import HistoryQuery, Period, Point
 from smarthome_core.messages.jobs import Job
 
-router = APIRouter(tags=["history"])
+router = api_router("history")
 
 
 @router.get("/devices/{device_id}/history")

@@ -1,12 +1,11 @@
-from fastapi import APIRouter
-
 from frontend_api.backend import Backend, Paging
+from frontend_api.routes import api_router
 from smarthome_core.fields import Id
 from smarthome_core.messages import homes
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.homes import Home, Room
 
-router = APIRouter(tags=["homes"])
+router = api_router("homes")
 
 
 @router.post("/homes", status_code=201)

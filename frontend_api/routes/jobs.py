@@ -1,15 +1,15 @@
 from collections.abc import AsyncIterator
 
-from fastapi import APIRouter
 from starlette.responses import StreamingResponse
 
 from frontend_api.backend import Backend, Paging
+from frontend_api.routes import api_router
 from smarthome_core.fields import Id
 from smarthome_core.messages import jobs
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.jobs import GetResultPart, Job
 
-router = APIRouter(tags=["jobs"])
+router = api_router("jobs")
 
 
 class CsvResponse(StreamingResponse):

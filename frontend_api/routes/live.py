@@ -5,10 +5,11 @@ import contextlib
 import re
 
 import orjson
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import WebSocket, WebSocketDisconnect
 
 from frontend_api.backend import signed_in
 from frontend_api.problems import STATUS, problem_response
+from frontend_api.routes import api_router
 from smarthome_core.errors import NotFound, PlatformError
 from smarthome_core.ids import ID_PATTERN
 from smarthome_core.live import LiveView
@@ -16,7 +17,7 @@ from smarthome_core.logs import get_logger
 from smarthome_core.messages.live import Snapshot
 
 log = get_logger(__name__)
-router = APIRouter()
+router = api_router("live")
 
 SEND_WITHIN_S = 5
 

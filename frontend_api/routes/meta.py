@@ -1,12 +1,13 @@
-from fastapi import APIRouter, Request
+from fastapi import Request
 from pydantic import Field
 from starlette.datastructures import URL
 
 from frontend_api.backend import OpenBackend
 from frontend_api.openapi import PUBLIC
+from frontend_api.routes import api_router
 from smarthome_core.fields import Output
 
-router = APIRouter(tags=["meta"])
+router = api_router("meta")
 
 
 class Meta(Output):

@@ -29,6 +29,9 @@ PUBLISH_TIMEOUT_S = 5
 # The broker frees a dead process's queue after two or three missed heartbeats.
 PREDECESSOR_WAIT_S = 4 * HEARTBEAT_S
 
+# With an id of ours, aiormq makes no UUID for each message.
+_TRANSIENT = aiormq.spec.Basic.Properties(delivery_mode=1, message_id="-")
+
 
 @dataclass
 class _Link:
@@ -145,17 +148,17 @@ class AmqpTransport:
         link = self._link
         if link is None:
             raise LinkDown
-        properties = aiormq.spec.Basic.Properties(
-            content_type="application/json", delivery_mode=2 if route.persistent else 1
-        )
         try:
             async with asyncio.timeout(PUBLISH_TIMEOUT_S):
                 await link.publishers[route.persistent].basic_publish(
                     body,
                     exchange=route.exchange,
                     routing_key=route.key,
-                    properties=properties,
+                    properties=aiormq.spec.Basic.Properties(delivery_mode=2)
+                    if route.persistent
+                    else _TRANSIENT,
                     mandatory=route.persistent,
+                    wait=route.persistent,
                 )
         except FAULTS as error:
             raise LinkDown from error

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from smarthome_core.bus import wire
+from smarthome_core.bus.gate import Gate
 from smarthome_core.bus.outbox import Outbox
 from smarthome_core.bus.topology import CALL_QUEUES, Route
 from smarthome_core.bus.wire import Context
@@ -45,6 +46,7 @@ class Caller:
         self.in_outage = False
         """A call ran out its deadline, and no other was answered in all that time."""
         self._outbox = outbox
+        self._gate = Gate(outbox)
         self._reply_to = reply_to
         self._resends = resends
         self._pending: dict[str, _Pending] = {}
@@ -98,7 +100,7 @@ class Caller:
             expires_at=now + DEADLINE_S,
         )
         self._budget += RESENDS_EARNED_PER_CALL
-        self._outbox.put(pending.route, pending.item)
+        self._gate.send(pending.route, pending.item)
         try:
             reply = await pending.answer
         finally:
@@ -113,12 +115,14 @@ class Caller:
         result: Result = _result_adapter(type(call)).validate_python(reply.result)
         return result
 
-    def receive(self, reply: wire.Reply) -> None:
+    def receive(self, replies: list[wire.Reply]) -> None:
         self._answered_at = time.monotonic()
         self.in_outage = False
-        pending = self._pending.get(reply.id)
-        if pending and not pending.answer.done():
-            pending.answer.set_result(reply)
+        self._gate.open()
+        for reply in replies:
+            pending = self._pending.get(reply.id)
+            if pending and not pending.answer.done():
+                pending.answer.set_result(reply)
 
     def resend_all(self) -> None:
         """After a reconnect: the requests, or their replies, may be on the broker that was lost."""

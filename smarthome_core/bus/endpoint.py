@@ -67,10 +67,11 @@ class Bus:
             callback()
 
     async def _receive(self, message: bytes) -> None:
-        for item in _read(message):
-            if isinstance(item, wire.Reply):
-                self.caller.receive(item)
-            elif item.op in self._listeners:
+        items = _read(message)
+        if replies := [item for item in items if isinstance(item, wire.Reply)]:
+            self.caller.receive(replies)
+        for item in items:
+            if isinstance(item, wire.Note) and item.op in self._listeners:
                 notice_type, listeners = self._listeners[item.op]
                 try:
                     notice = notice_type.model_validate(item.body)

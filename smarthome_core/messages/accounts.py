@@ -76,7 +76,7 @@ class HashesPassword(Call[Result], Generic[Result]):
     """Slow by design, so silence is no early sign that the call was lost."""
 
     remembered = True
-    resend_after_s = 2.0
+    resend_after_s = 3.0
 
 
 class Register(HashesPassword[Session]):
