@@ -70,6 +70,7 @@ class DeviceType(Output):
     name: Name
     properties: list[Property]
     self_describing: bool = Field(False, description="The device itself declares its properties.")
+    custom: bool = Field(False, description="You defined it.")
 
 
 def check_values(

@@ -1,7 +1,10 @@
-"""The types that a user's devices can have."""
+"""The types that a user's devices can have: the built-in ones, and the user's own."""
 
-from typing import Any
+import sqlalchemy as sa
 
+from backend_worker.custom_types.tables import custom_types
+from backend_worker.db.paging import all_where
+from backend_worker.db.schema import Row
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.device_types import BUILT_IN_TYPES, DeviceType
@@ -9,20 +12,34 @@ from smarthome_core.errors import Invalid
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.devices import ListDeviceTypes
 
+_THEIRS = all_where(custom_types.c.user_id)
+OWN_TYPE = _THEIRS.where(custom_types.c.key == sa.bindparam("key"))
+_HOLD_TYPE = OWN_TYPE.with_for_update(read=True)
 
-async def own_properties(work: Work, user_id: str, type_key: str) -> list[dict[str, Any]] | None:
-    """Return what a new device of this type keeps in its `properties` column."""
-    if type_key not in BUILT_IN_TYPES:
-        known = ", ".join(BUILT_IN_TYPES)
-        raise Invalid(f"must be one of {known}", code="unknown_type", field="type")
-    return None
+
+def present_type(row: Row) -> DeviceType:
+    return DeviceType(key=row.key, name=row.name, properties=row.properties, custom=True)
+
+
+async def types_of(work: Work, user_id: str) -> dict[str, DeviceType]:
+    own = await work.rows(_THEIRS, user_id=user_id)
+    return {row.key: present_type(row) for row in own} | BUILT_IN_TYPES
+
+
+async def hold_custom_type(work: Work, user_id: str, key: str) -> Row | None:
+    """Keep it as it is until the commit. `None` for a built-in type; `Invalid` for no type."""
+    if key in BUILT_IN_TYPES:
+        return None
+    if row := await work.write_row(_HOLD_TYPE, user_id=user_id, key=key):
+        return row
+    known = ", ".join(await types_of(work, user_id))
+    raise Invalid(f"must be one of {known}", code="unknown_type", field="type")
 
 
 @handles(ListDeviceTypes)
 async def list_device_types(work: Work, ask: Ask[ListDeviceTypes]) -> Page[DeviceType]:
     page = ask.call.page
-    keys = sorted(key for key in BUILT_IN_TYPES if key > (page.cursor or ""))
+    types = await types_of(work, ask.user.id)
+    keys = sorted(key for key in types if key > (page.cursor or ""))
     shown = keys[: page.limit]
-    return Page(
-        items=[BUILT_IN_TYPES[key] for key in shown], next=shown[-1] if keys[page.limit :] else None
-    )
+    return Page(items=[types[key] for key in shown], next=shown[-1] if keys[page.limit :] else None)

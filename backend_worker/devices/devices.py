@@ -3,8 +3,9 @@
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import hash_token, new_token
+from backend_worker.custom_types.tables import custom_type_uses
 from backend_worker.db.paging import all_where, page_of
-from backend_worker.devices.catalogue import own_properties
+from backend_worker.devices.catalogue import hold_custom_type
 from backend_worker.devices.presence import end_session, go_offline
 from backend_worker.devices.records import announce_device, present_device
 from backend_worker.devices.removal import remove_devices
@@ -13,6 +14,7 @@ from backend_worker.homes.access import Need, reach, reach_home, reach_many
 from backend_worker.homes.tables import rooms
 from backend_worker.runtime.registry import Ask, handles, handles_many
 from backend_worker.runtime.work import Work
+from backend_worker.sharing.seen_tokens import note_first_token, note_new_token
 from smarthome_core.errors import Invalid, PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Page
@@ -33,16 +35,20 @@ from smarthome_core.messages.devices import (
 async def add_device(work: Work, home_id: str, user_id: str, wanted: NewDevice) -> DeviceWithToken:
     """Add a device to a locked home."""
     await _check_room(work, home_id, wanted.room_id)
+    custom = await hold_custom_type(work, user_id, wanted.type)
     token = new_token("shd")
     row = await work.insert(
         devices,
         id=new_id(),
         home_id=home_id,
-        properties=await own_properties(work, user_id, wanted.type),
+        properties=custom.properties if custom else None,
         token_hash=hash_token(token),
         created_at=work.now,
         **wanted.model_dump(),
     )
+    await note_first_token(work, row.id, user_id)
+    if custom:
+        await work.insert(custom_type_uses, device_id=row.id, type_id=custom.id)
     return DeviceWithToken(token=token, **dict(announce_device(work, row)))
 
 
@@ -94,6 +100,7 @@ async def rotate_token(work: Work, ask: Ask[RotateDeviceToken]) -> DeviceWithTok
     row = await work.update(
         devices, device.id, token_hash=hash_token(token), token_version=device.token_version + 1
     )
+    await note_new_token(work, device.id, ask.user.id)
     return DeviceWithToken(token=token, **dict(present_device(row)))
 
 

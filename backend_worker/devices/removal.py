@@ -1,18 +1,28 @@
 """Deleting devices."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
+from backend_worker.admin.tables import dead_letters
+from backend_worker.db.dialects import among
 from backend_worker.devices.presence import end_session
 from backend_worker.devices.tables import devices
 from backend_worker.history.purge import discard_history
 from backend_worker.runtime.work import Work
 
+_DELETE_DEAD_REPORTS = dead_letters.delete().where(
+    among(dead_letters.c.body["device"]["device_id"].as_string())
+)
 
-async def remove_devices(work: Work, which: sa.ColumnElement[bool]) -> list[str]:
-    """Delete devices of a locked home, with their connections and history. Return their ids."""
-    doomed = await work.rows(sa.select(devices).where(which))
-    await work.write(devices.delete().where(which))
+
+async def remove_devices(work: Work, which: sa.ColumnElement[bool], **parameters: Any) -> list[str]:
+    """Delete devices of locked homes, with their connections and history. Return their ids."""
+    doomed = await work.rows(sa.select(devices).where(which), **parameters)
+    await work.write(devices.delete().where(which), **parameters)
     for device in doomed:
         end_session(work, device, "revoked")
     await discard_history(work, [device.id for device in doomed if device.report_count])
-    return [device.id for device in doomed]
+    ids = [device.id for device in doomed]
+    await work.write(_DELETE_DEAD_REPORTS, ids=ids)
+    return ids

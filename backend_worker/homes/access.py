@@ -46,6 +46,12 @@ def in_force(now: float | sa.BindParameter[Any]) -> sa.ColumnElement[bool]:
     return sa.or_(memberships.c.expires_at.is_(None), memberships.c.expires_at > now)
 
 
+def trusted_to(need: Need) -> sa.ColumnElement[bool]:
+    """The memberships that allow this at the time in the parameter `now`."""
+    roles = [memberships.c.role == role for role, allowed in ALLOWS.items() if allowed >= need]
+    return sa.and_(sa.or_(*roles), in_force(sa.bindparam("now")))
+
+
 async def reach_many(
     work: Work, table: sa.Table, wanted: Sequence[tuple[Principal, str]], need: Need
 ) -> list[Access | PlatformError]:
@@ -72,6 +78,12 @@ async def reach(work: Work, user: Principal, table: sa.Table, row_id: str, need:
 
 async def reach_home(work: Work, user: Principal, home_id: str, need: Need) -> Access:
     return await reach(work, user, homes, home_id, need)
+
+
+async def lock_home(work: Work, user: Principal, home_id: str) -> Access:
+    """For the few changes that even a viewer may make, such as leaving."""
+    await work.lock_homes_in(_their_homes(homes), ids=[home_id], users=[user.id])
+    return await reach_home(work, user, home_id, Need.VIEW)
 
 
 def _judge(table: sa.Table, row: Row | None, need: Need) -> Access | PlatformError:

@@ -1,7 +1,10 @@
 """Creating, reading, changing and deleting homes."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 
+from backend_worker.db.dialects import among
 from backend_worker.db.paging import as_model, page_of
 from backend_worker.db.schema import Row
 from backend_worker.devices.removal import remove_devices
@@ -31,6 +34,7 @@ _MINE = (
     .join_from(homes, memberships)
     .where(memberships.c.user_id == sa.bindparam("user_id"), in_force(sa.bindparam("now")))
 )
+_MEMBERS = sa.select(memberships.c.user_id).where(among(memberships.c.home_id)).distinct()
 
 
 def present_home(row: Row, role: Role) -> Home:
@@ -70,12 +74,12 @@ async def update_home(work: Work, ask: Ask[UpdateHome]) -> Home:
 @handles(DeleteHome)
 async def delete_home(work: Work, ask: Ask[DeleteHome]) -> None:
     access = await reach_home(work, ask.user, ask.call.home_id, Need.OWN)
-    await remove_home(work, access.home_id)
+    await remove_homes(work, [access.home_id])
 
 
-async def remove_home(work: Work, home_id: str) -> None:
-    """Delete a locked home with all that is in it, and end its sockets."""
-    members = await work.rows(sa.select(memberships).where(memberships.c.home_id == home_id))
+async def remove_homes(work: Work, home_ids: Collection[str]) -> None:
+    """Delete locked homes with all that is in them, and end their sockets."""
+    members = await work.rows(_MEMBERS, ids=home_ids)
     work.notify(topology.EVENTS, AccessChanged(user_ids=[each.user_id for each in members]))
-    await remove_devices(work, devices.c.home_id == home_id)
-    await work.write(homes.delete().where(homes.c.id == home_id))
+    await remove_devices(work, among(devices.c.home_id), ids=home_ids)
+    await work.write(homes.delete().where(among(homes.c.id)), ids=home_ids)

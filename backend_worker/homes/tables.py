@@ -1,6 +1,13 @@
 import sqlalchemy as sa
 
-from backend_worker.db.schema import INSTANT, id_column, metadata, owner_column, required
+from backend_worker.db.schema import (
+    INSTANT,
+    id_column,
+    metadata,
+    owner_column,
+    partial_index,
+    required,
+)
 
 homes = sa.Table(
     "homes",
@@ -24,6 +31,7 @@ memberships = sa.Table(
     required("role", sa.Text),
     required("created_at", INSTANT),
     sa.Column("expires_at", INSTANT),
+    partial_index("memberships_ending", "expires_at", where="expires_at IS NOT NULL"),
 )
 
 rooms = sa.Table(

@@ -1,0 +1,1 @@
+"""Device types that users define."""

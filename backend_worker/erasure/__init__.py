@@ -1,0 +1,1 @@
+"""Deleting an account, with every trace of it."""

@@ -1,0 +1,82 @@
+"""Deleting an account. Foreign keys take its own rows; this deals with the homes that it was in."""
+
+from collections import defaultdict
+
+import sqlalchemy as sa
+
+from backend_worker.accounts.credentials import revoke_tokens
+from backend_worker.accounts.passwords import password_matches
+from backend_worker.accounts.tables import users
+from backend_worker.db.dialects import TryAgain, among
+from backend_worker.db.paging import all_where
+from backend_worker.db.schema import Row
+from backend_worker.erasure.traces import erase_traces
+from backend_worker.homes.access import in_force
+from backend_worker.homes.homes import remove_homes
+from backend_worker.homes.tables import memberships
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from backend_worker.sharing.leaving import end_membership
+from backend_worker.sharing.tables import past_memberships
+from smarthome_core.errors import Conflict, Forbidden
+from smarthome_core.messages.erasure import DeleteAccount
+
+MOST_HOMES_NAMED = 5
+
+_ACCOUNT = all_where(users.c.id)
+_LOCK_ACCOUNT = _ACCOUNT.with_for_update()
+_LOCK_OPERATORS = (
+    sa.select(users.c.id).where(users.c.operator).order_by(users.c.id).with_for_update()
+)
+_OTHERS = sa.select(memberships).where(
+    among(memberships.c.home_id),
+    memberships.c.user_id != sa.bindparam("user_id"),
+    in_force(sa.bindparam("now")),
+)
+
+
+@handles(DeleteAccount)
+async def delete_account(work: Work, ask: Ask[DeleteAccount]) -> None:
+    user = await work.row(_ACCOUNT, id=ask.user.id)
+    stored = user.password_hash if user else None
+    if not await password_matches(stored, ask.call.deletion.password, ask.deadline) or not user:
+        raise Forbidden("is wrong", code="wrong_password", field="password")
+    if user.operator and len(await work.write(_LOCK_OPERATORS)) == 1:
+        raise Conflict("The only operator's account cannot be deleted.", code="last_operator")
+    # The lock also keeps the account from gaining a home while we go through them.
+    if await work.write_row(_LOCK_ACCOUNT, id=user.id) != user:
+        raise TryAgain
+    await _leave_every_home(work, user)
+    await revoke_tokens(work, user.id)
+    await work.write(users.delete().where(users.c.id == user.id))
+
+
+async def _leave_every_home(work: Work, user: Row) -> None:
+    current = await _home_ids(work, memberships, user)
+    await work.lock_homes(current | await _home_ids(work, past_memberships, user))
+    current = await _home_ids(work, memberships, user)
+    others: dict[str, set[str]] = defaultdict(set)
+    for each in await work.rows(_OTHERS, ids=current, user_id=user.id, now=work.now):
+        others[each.home_id].add(each.role)
+    if orphans := [work.homes[key].name for key, roles in others.items() if "owner" not in roles]:
+        raise _needs_an_owner(sorted(orphans))
+    for home_id in others:
+        await end_membership(work, home_id, user.id)
+    await work.react()  # Reactions may write the name once more, so they come before the erasing.
+    alone = current - others.keys()
+    await remove_homes(work, alone)
+    await erase_traces(work, user.id, work.homes.keys() - alone)
+
+
+async def _home_ids(work: Work, table: sa.Table, user: Row) -> set[str]:
+    return {row.home_id for row in await work.rows(all_where(table.c.user_id), user_id=user.id)}
+
+
+def _needs_an_owner(names: list[str]) -> Conflict:
+    named = ", ".join(names[:MOST_HOMES_NAMED])
+    more = f" and {len(names) - MOST_HOMES_NAMED} more" if names[MOST_HOMES_NAMED:] else ""
+    return Conflict(
+        f"Other people use {named}{more}, and you are the only owner. "
+        "Make one of them an owner first, or delete the home.",
+        code="last_owner",
+    )

@@ -1,0 +1,31 @@
+"""Takes a person's name out of the records of homes that outlive their account."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import metadata
+from backend_worker.devices.tables import devices
+from backend_worker.runtime.work import Work
+from smarthome_core.messages.base import Cause
+
+NOBODY = Cause(kind="user", name="A deleted account").model_dump()
+
+
+async def erase_traces(work: Work, user_id: str, home_ids: Collection[str]) -> None:
+    """The homes are locked. Any table's `cause` column is covered, so that none is forgotten."""
+    if not home_ids:
+        return
+    for table in metadata.tables.values():
+        if "cause" in table.c:
+            theirs = table.c.cause["id"].as_string() == user_id
+            erase = table.update().where(_in_homes(table), theirs)
+            await work.write(erase, ids=home_ids, cause=NOBODY)
+
+
+def _in_homes(table: sa.Table) -> sa.ColumnElement[bool]:
+    if table.c.home_id.foreign_keys:
+        return among(table.c.home_id)
+    # Its rows belong to a device, and have no index by home.
+    return table.c.device_id.in_(sa.select(devices.c.id).where(among(devices.c.home_id)))

@@ -1,0 +1,1 @@
+"""What needs attention, across all of a user's homes."""

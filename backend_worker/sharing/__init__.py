@@ -1,0 +1,1 @@
+"""Members of a home, invitations, and what follows when someone leaves."""

@@ -1,0 +1,87 @@
+"""The end of a membership: by removal, by leaving, or by its end date."""
+
+import sqlalchemy as sa
+
+from backend_worker.commands.book import CommandBook
+from backend_worker.commands.tables import commands
+from backend_worker.db.dialects import among
+from backend_worker.devices.records import load_devices
+from backend_worker.devices.tables import devices
+from backend_worker.homes.access import ALLOWS, Need
+from backend_worker.homes.tables import memberships
+from backend_worker.jobs.tables import jobs
+from backend_worker.runtime.registry import sweeps
+from backend_worker.runtime.work import Work
+from backend_worker.sharing.tables import invitations, past_memberships
+from smarthome_core.bus import topology
+from smarthome_core.messages.homes import MemberRemoved, Role
+from smarthome_core.messages.live import AccessChanged
+
+ENDINGS_PER_SWEEP = 20
+
+_THEIRS = (
+    memberships.c.home_id == sa.bindparam("home_id"),
+    memberships.c.user_id == sa.bindparam("user_id"),
+)
+_END = memberships.delete().where(*_THEIRS)
+_OVER = sa.select(memberships).where(memberships.c.expires_at <= sa.bindparam("now"))
+_FIRST_OVER = _OVER.limit(ENDINGS_PER_SWEEP)
+_OVER_IN_HOMES = _OVER.where(among(memberships.c.home_id))
+_WITHDRAW_INVITATIONS = invitations.delete().where(
+    invitations.c.home_id == sa.bindparam("home_id"),
+    invitations.c.inviter_id == sa.bindparam("user_id"),
+)
+_DELETE_JOBS = jobs.delete().where(
+    jobs.c.home_id == sa.bindparam("home_id"), jobs.c.user_id == sa.bindparam("user_id")
+)
+_OPEN_COMMANDS = (
+    sa.select(commands.c.id, commands.c.device_id, commands.c.cause)
+    .join_from(commands, devices)
+    .where(devices.c.home_id == sa.bindparam("home_id"), commands.c.due_at.is_not(None))
+)
+
+
+async def end_membership(work: Work, home_id: str, user_id: str) -> None:
+    """The home is locked. Other features stop their part when they see `MemberRemoved`."""
+    who = {"home_id": home_id, "user_id": user_id}
+    await work.write(_END, **who)
+    await work.write(work.worker.database.upsert(past_memberships).on_conflict_do_nothing(), **who)
+    await withdraw_beyond(work, home_id, user_id, "viewer")
+    work.emit(home_id, MemberRemoved(user_id=user_id))
+    work.notify(topology.EVENTS, AccessChanged(user_ids=[user_id]))
+
+
+async def withdraw_beyond(work: Work, home_id: str, user_id: str, role: Role) -> None:
+    """Take back what they left pending, and could not start with this role."""
+    if ALLOWS[role] < Need.OWN:
+        await work.write(_WITHDRAW_INVITATIONS, home_id=home_id, user_id=user_id)
+    if ALLOWS[role] < Need.MANAGE:
+        await work.write(_DELETE_JOBS, home_id=home_id, user_id=user_id)
+    if ALLOWS[role] < Need.CONTROL:
+        await _cancel_commands(work, home_id, user_id)
+
+
+async def _cancel_commands(work: Work, home_id: str, user_id: str) -> None:
+    waiting = await work.rows(_OPEN_COMMANDS, home_id=home_id)
+    if theirs := [each for each in waiting if each.cause["id"] == user_id]:
+        targets = await load_devices(work, {each.device_id for each in theirs})
+        book = await CommandBook.open(work, targets.values())
+        for command in theirs:
+            book.cancel(command.device_id, command.id)
+        await book.settle()
+
+
+async def end_overdue(work: Work, home_ids: set[str]) -> None:
+    """Lock these homes, and end the memberships in them that are past their date."""
+    await work.lock_homes(home_ids)
+    for each in await work.rows(_OVER_IN_HOMES, ids=home_ids, now=work.now):
+        await end_membership(work, each.home_id, each.user_id)
+
+
+@sweeps(every_s=1.5)
+async def end_overdue_memberships(work: Work) -> bool:
+    """Requests are refused from the end date on anyway. This ends sockets, rules and queues."""
+    over = await work.rows(_FIRST_OVER, now=work.now)
+    if over:
+        await end_overdue(work, {each.home_id for each in over})
+    return len(over) == ENDINGS_PER_SWEEP

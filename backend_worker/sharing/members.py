@@ -1,0 +1,92 @@
+"""Listing, changing and removing the members of a home."""
+
+import sqlalchemy as sa
+
+from backend_worker.accounts.tables import users
+from backend_worker.db.paging import as_model, page_of
+from backend_worker.db.schema import Row
+from backend_worker.homes.access import ALLOWS, Need, in_force, lock_home, reach_home
+from backend_worker.homes.tables import memberships
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from backend_worker.sharing.leaving import end_membership, withdraw_beyond
+from backend_worker.sharing.seen_tokens import tokens_seen_by
+from backend_worker.sharing.terms import check_terms, seconds
+from smarthome_core.errors import Conflict, NotFound
+from smarthome_core.messages.base import Page
+from smarthome_core.messages.sharing import (
+    ListMembers,
+    Member,
+    MemberSaved,
+    Removal,
+    RemoveMember,
+    UpdateMember,
+)
+
+_present = as_model(Member)
+
+_ALL = (
+    sa.select(
+        users.c.id,
+        users.c.name,
+        users.c.email,
+        memberships.c.role,
+        memberships.c.expires_at.label("access_until"),
+        memberships.c.created_at.label("joined_at"),
+    )
+    .join_from(memberships, users)
+    .where(memberships.c.home_id == sa.bindparam("home_id"), in_force(sa.bindparam("now")))
+)
+_ONE = _ALL.where(users.c.id == sa.bindparam("user_id"))
+_OWNERS = _ALL.where(memberships.c.role == "owner")
+
+
+@handles(ListMembers)
+async def list_members(work: Work, ask: Ask[ListMembers]) -> Page[Member]:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
+    query = _ALL if ALLOWS[access.role] >= Need.MANAGE else _ONE
+    where = {"home_id": access.home_id, "user_id": ask.user.id, "now": work.now}
+    return await page_of(work, query, ask.call.page, _present, **where)
+
+
+@handles(UpdateMember)
+async def update_member(work: Work, ask: Ask[UpdateMember]) -> Member:
+    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.OWN)).home_id
+    member = await _member(work, home_id, ask.call.user_id)
+    changes = ask.call.patch.model_dump()
+    role = changes.get("role", member.role)
+    until = seconds(changes["access_until"]) if "access_until" in changes else member.access_until
+    check_terms(role, until, work.now)
+    if role != "owner":
+        await _keep_an_owner(work, home_id, member)
+    theirs = (memberships.c.home_id == home_id, memberships.c.user_id == member.id)
+    await work.write(memberships.update().where(*theirs), role=role, expires_at=until)
+    await withdraw_beyond(work, home_id, member.id, role)
+    work.emit(home_id, MemberSaved(user_id=member.id, role=role))
+    return Member.model_validate(member._asdict() | {"role": role, "access_until": until})
+
+
+@handles(RemoveMember)
+async def remove_member(work: Work, ask: Ask[RemoveMember]) -> Removal:
+    if ask.call.user_id == ask.user.id:
+        access = await lock_home(work, ask.user, ask.call.home_id)
+    else:
+        access = await reach_home(work, ask.user, ask.call.home_id, Need.OWN)
+    member = await _member(work, access.home_id, ask.call.user_id)
+    await _keep_an_owner(work, access.home_id, member)
+    await end_membership(work, access.home_id, member.id)
+    return Removal(seen_tokens=await tokens_seen_by(work, access.home_id, member.id))
+
+
+async def _member(work: Work, home_id: str, user_id: str) -> Row:
+    member = await work.row(_ONE, home_id=home_id, user_id=user_id, now=work.now)
+    if member is None:
+        raise NotFound("No such member.")
+    return member
+
+
+async def _keep_an_owner(work: Work, home_id: str, stepping_down: Row) -> None:
+    owners = await work.rows(_OWNERS, home_id=home_id, now=work.now)
+    if [each.id for each in owners] == [stepping_down.id]:
+        reason = "A home needs an owner. Make someone else an owner first, or delete the home."
+        raise Conflict(reason, code="last_owner")

@@ -1,0 +1,76 @@
+from fastapi import Request
+from pydantic import Field
+
+from frontend_api.backend import Backend, OpenBackend, Paging
+from frontend_api.openapi import PUBLIC
+from frontend_api.routes import api_router
+from smarthome_core.fields import Id
+from smarthome_core.messages import sharing
+from smarthome_core.messages.base import Page
+from smarthome_core.messages.homes import Home
+from smarthome_core.messages.sharing import Invitation, Member, PresentedInvitation, SeenToken
+
+router = api_router("sharing")
+
+
+class InvitationLink(sharing.IssuedInvitation):
+    url: str = Field(description="The page that accepts it.")
+
+
+@router.get("/homes/{home_id}/members")
+async def list_members(home_id: Id, page: Paging, backend: Backend) -> Page[Member]:
+    """Viewers and guests see only themselves."""
+    return await backend.call(sharing.ListMembers(home_id=home_id, page=page))
+
+
+@router.patch("/homes/{home_id}/members/{user_id}")
+async def update_member(
+    home_id: Id, user_id: Id, body: sharing.MemberPatch, backend: Backend
+) -> Member:
+    return await backend.call(sharing.UpdateMember(home_id=home_id, user_id=user_id, patch=body))
+
+
+@router.delete("/homes/{home_id}/members/{user_id}")
+async def remove_member(home_id: Id, user_id: Id, backend: Backend) -> sharing.Removal:
+    """Owners remove anyone, and anyone may leave. Their sockets, rules and queues here stop."""
+    return await backend.call(sharing.RemoveMember(home_id=home_id, user_id=user_id))
+
+
+@router.get("/homes/{home_id}/seen-tokens")
+async def list_seen_tokens(home_id: Id, page: Paging, backend: Backend) -> Page[SeenToken]:
+    """Devices whose token is known to someone who may no longer manage the home."""
+    return await backend.call(sharing.ListSeenTokens(home_id=home_id, page=page))
+
+
+@router.post("/homes/{home_id}/invitations", status_code=201)
+async def create_invitation(
+    home_id: Id, body: sharing.NewInvitation, backend: Backend, request: Request
+) -> InvitationLink:
+    issued = await backend.call(sharing.CreateInvitation(home_id=home_id, invitation=body))
+    app = backend.replica.node.settings.public_url or str(request.base_url)
+    # A browser never sends the fragment, so the token stays out of every access log.
+    return InvitationLink(url=f"{app.rstrip('/')}/join#{issued.token}", **dict(issued))
+
+
+@router.get("/homes/{home_id}/invitations")
+async def list_invitations(home_id: Id, page: Paging, backend: Backend) -> Page[Invitation]:
+    """Those that can still be accepted."""
+    return await backend.call(sharing.ListInvitations(home_id=home_id, page=page))
+
+
+@router.post("/invitations/preview", openapi_extra=PUBLIC)
+async def preview_invitation(
+    body: PresentedInvitation, backend: OpenBackend
+) -> sharing.InvitationPreview:
+    """What accepting would give. It changes nothing, and is a POST to keep the token private."""
+    return await backend.call(sharing.PreviewInvitation(token=body.token))
+
+
+@router.post("/invitations/accept")
+async def accept_invitation(body: PresentedInvitation, backend: Backend) -> Home:
+    return await backend.call(sharing.AcceptInvitation(token=body.token))
+
+
+@router.delete("/invitations/{invitation_id}", status_code=204)
+async def withdraw_invitation(invitation_id: Id, backend: Backend) -> None:
+    await backend.call(sharing.WithdrawInvitation(invitation_id=invitation_id))
