@@ -51,6 +51,11 @@ class Settings(BaseSettings):
         description="Trust `X-Request-ID` and `X-Forwarded-*`. The proxy must overwrite them.",
     )
     amqp_url: SecretStr | None = Field(None, description="The brokers' address at HAProxy.")
+    haproxy_stats_url: str | None = Field(
+        None,
+        description="Web replicas only: HAProxy's statistics page, from which the operator's "
+        "console learns the health of both brokers. It is read with the sign-in of `amqp_url`.",
+    )
     database_url: SecretStr | None = Field(
         None,
         description="Workers only: `postgresql://USER:PASSWORD@HOST/NAME` or `sqlite:///FILE`.",

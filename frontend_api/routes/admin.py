@@ -1,8 +1,9 @@
 from frontend_api.backend import Backend, Paging
 from frontend_api.routes import api_router
+from frontend_api.survey import survey
 from smarthome_core.fields import Id
 from smarthome_core.messages import admin
-from smarthome_core.messages.admin import DeadLetter, LevelOutcome, NodeStatus
+from smarthome_core.messages.admin import DeadLetter, LevelOutcome, NodeStatus, Topology
 from smarthome_core.messages.base import Page
 
 router = api_router("operators", "/admin")
@@ -12,6 +13,13 @@ router = api_router("operators", "/admin")
 async def list_nodes(page: Paging, backend: Backend) -> Page[NodeStatus]:
     """The processes whose heartbeats are arriving."""
     return await backend.call(admin.ListNodes(page=page))
+
+
+@router.get("/topology")
+async def get_topology(backend: Backend) -> Topology:
+    """Every part of the deployment, with its health and its load."""
+    census = await backend.call(admin.TakeCensus())
+    return await survey(backend.replica.node, census)
 
 
 @router.put("/log-level")

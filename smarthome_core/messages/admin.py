@@ -54,6 +54,53 @@ class ListNodes(Read[Page[NodeStatus]]):
     page: PageQuery
 
 
+class NodeHealth(NodeStatus):
+    health: Literal["up", "down", "stopped"] = Field(
+        description="`down`: its heartbeats ceased. `stopped`: it said goodbye first."
+    )
+
+
+class DatabaseHealth(Output):
+    engine: Literal["PostgreSQL", "SQLite"]
+    latency_ms: float = Field(description="How long a worker just waited for one small query.")
+
+
+class Census(BaseModel):
+    nodes: list[NodeHealth]
+    database: DatabaseHealth
+    dead_letters: int
+
+
+class TakeCensus(Read[Census]):
+    operator_only = True
+
+
+class BalancerHealth(Output):
+    health: Literal["up", "unknown"] = Field(
+        description="`unknown`: its statistics could not be read, so only the active broker shows."
+    )
+    connections: int | None = Field(None, description="From browsers, programs and devices.")
+    rate: float | None = Field(None, description="HTTP requests in the last second.")
+
+
+class BrokerHealth(Output):
+    name: str
+    health: Literal["up", "down"]
+    active: bool = Field(description="It carries the messages. The other one stands by.")
+    connections: int | None = None
+
+
+class Topology(Output):
+    balancer: BalancerHealth | None = Field(description="The embedded deployment has none.")
+    nodes: list[NodeHealth] = Field(description="Every process heard from in the last hour.")
+    brokers: list[BrokerHealth]
+    queues: dict[str, int] | None = Field(
+        description="The messages that wait in each work queue, if the broker said so in time."
+    )
+    database: DatabaseHealth
+    dead_letters: int
+
+
 class LevelChange(Input):
     level: Annotated[
         LogLevel, BeforeValidator(lambda level: level.upper() if isinstance(level, str) else level)

@@ -1,0 +1,42 @@
+"""The workers' part of the operator's picture: every process, and the database."""
+
+import time
+from typing import Literal
+
+import sqlalchemy as sa
+
+from backend_worker.admin.nodes import ALIVE_FOR_S
+from backend_worker.admin.tables import dead_letters, nodes
+from backend_worker.db.schema import Row
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from smarthome_core.messages.admin import Census, DatabaseHealth, NodeHealth, TakeCensus
+
+_STARTS = sa.select(nodes).order_by(nodes.c.seen_at)
+_DEAD_LETTERS = sa.select(sa.func.count()).select_from(dead_letters)
+
+
+@handles(TakeCensus)
+async def take_census(work: Work, ask: Ask[TakeCensus]) -> Census:
+    asked_at = time.monotonic()
+    starts = await work.rows(_STARTS)
+    latency_ms = round(1000 * (time.monotonic() - asked_at), 2)
+    # A process that started again takes the place of its earlier self.
+    latest = {row.report["name"]: row for row in starts}
+    return Census(
+        nodes=[
+            NodeHealth(health=_health(row, work.now), seen_at=row.seen_at, **row.report)
+            for _, row in sorted(latest.items())
+        ],
+        database=DatabaseHealth(
+            engine="SQLite" if work.worker.database.is_sqlite else "PostgreSQL",
+            latency_ms=latency_ms,
+        ),
+        dead_letters=await work.value(_DEAD_LETTERS),
+    )
+
+
+def _health(node: Row, now: float) -> Literal["up", "down", "stopped"]:
+    if node.stopped:
+        return "stopped"
+    return "up" if node.seen_at > now - ALIVE_FOR_S else "down"
