@@ -1,0 +1,56 @@
+"""A whole tier is down. Nothing can work, but nothing may be lost or mistaken either."""
+
+import asyncio
+import time
+
+from loadtest.drill.faults import fault
+from loadtest.drill.faults.brokers import await_recovery
+from loadtest.drill.requests import NO_ANSWER
+from loadtest.drill.site import Site
+from smarthome.cluster.layout import BROKERS, SERVICES, WORKERS
+
+OUTAGE_S = 30.0
+# Until one call has run out its deadline, a front end cannot tell an outage from a failover.
+NOTICED_WITHIN_S = 8.0
+MOST_GROWTH_BYTES = 30 * 2**20
+# Long enough for the grace period and a gateway's lease to end, and a wrong "offline" to show.
+AFTERMATH_S = 16.0
+
+
+async def _outage(site: Site, *nodes: str) -> None:
+    survivors = [name for name in SERVICES if name not in nodes]
+    memory = {name: site.stage.resident_bytes(name) for name in survivors}
+    await site.kill(*nodes)
+    noticed_at = time.monotonic() + NOTICED_WITHIN_S
+    await asyncio.sleep(OUTAGE_S)
+
+    growth = max(site.stage.resident_bytes(name) - before for name, before in memory.items())
+    site.expect(growth < MOST_GROWTH_BYTES, "memory stays bounded")
+    refusals = [each.seconds for each in site.requests.outcomes if each.sent_at > noticed_at]
+    site.took("Slowest refusal", max(refusals), limit_s=1)
+
+    started_at = time.monotonic()
+    await site.start(*nodes)
+    # A broker is back once it has booted. For the others, their start-up counts against us.
+    await await_recovery(site, time.monotonic() if nodes == BROKERS else started_at)
+    await asyncio.sleep(AFTERMATH_S)
+
+
+@fault("brokers-down", failures_allowed=(503,))
+async def brokers_down(site: Site) -> None:
+    await _outage(site, *BROKERS)
+
+
+@fault("workers-down", failures_allowed=(503,))
+async def workers_down(site: Site) -> None:
+    await _outage(site, *WORKERS)
+
+
+@fault("postgres-down", failures_allowed=(503,))
+async def postgres_down(site: Site) -> None:
+    await _outage(site, "postgres")
+
+
+@fault("haproxy-down", failures_allowed=(503, NO_ANSWER), disconnects=("web", "gateway"))
+async def haproxy_down(site: Site) -> None:
+    await _outage(site, "haproxy")

@@ -1,0 +1,76 @@
+"""The drill's HTTP client. It never retries, so every failure shows."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from loadtest.bench.http_load import Connection, request
+
+GIVE_UP_AFTER_S = 15
+NO_ANSWER = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    what: str
+    sent_at: float
+    seconds: float
+    status: int
+    has_retry_after: bool
+
+    @property
+    def succeeded(self) -> bool:
+        return 200 <= self.status < 300
+
+
+class _Connection(Connection):
+    has_retry_after = False
+
+    def on_message_begin(self) -> None:
+        self.has_retry_after = False
+
+    def on_header(self, name: bytes, _value: bytes) -> None:
+        self.has_retry_after |= name.lower() == b"retry-after"
+
+
+class Requests:
+    def __init__(self, port: int, token: str) -> None:
+        self.outcomes: list[Outcome] = []
+        self._port = port
+        self._token = token
+        self._idle: list[_Connection] = []
+
+    async def send(self, method: str, path: str, body: object = None) -> Any:
+        """Return the answer's JSON, or None if the request failed."""
+        sent_at, status, connection = time.monotonic(), NO_ANSWER, None
+        try:
+            async with asyncio.timeout(GIVE_UP_AFTER_S):
+                connection = await self._connection()
+                status = await connection.ask(request(method, path, self._token, body))
+            self._idle.append(connection)
+        except OSError:
+            if connection:
+                connection.transport.abort()
+        outcome = Outcome(
+            f"{method} {path}",
+            sent_at,
+            time.monotonic() - sent_at,
+            status,
+            has_retry_after=bool(connection and connection.has_retry_after),
+        )
+        self.outcomes.append(outcome)
+        return orjson.loads(connection.body) if connection and outcome.succeeded else None
+
+    def close(self) -> None:
+        for connection in self._idle:
+            connection.transport.abort()
+
+    async def _connection(self) -> _Connection:
+        while self._idle:
+            if not (connection := self._idle.pop()).transport.is_closing():
+                return connection
+        loop = asyncio.get_running_loop()
+        return (await loop.create_connection(_Connection, "127.0.0.1", self._port))[1]

@@ -1,0 +1,119 @@
+"""Where one fault is tried: the cluster, a new account with its homes, and what went wrong."""
+
+import asyncio
+import contextlib
+import itertools
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Self
+
+import asyncpg
+import httpx
+from websockets.asyncio.client import connect
+
+from loadtest.bench.stage import Stage
+from loadtest.drill.requests import Requests
+from smarthome.api import Api, Json
+from smarthome.client import DeviceClient, SetHandler
+
+HOMES = 3
+PATIENCE_S = 60.0
+LOOK_EVERY_S = 0.1
+
+
+class Site:
+    """`api` and `operator` retry, and are for setting up and auditing. Traffic uses `requests`."""
+
+    def __init__(self, stage: Stage, api: Api, operator: Api, *, judges_times: bool) -> None:
+        self.stage = stage
+        self.cluster = stage.cluster
+        self.api = api
+        self.operator = operator
+        self.email = f"{secrets.token_hex(8)}@example.com"
+        self.token = ""
+        self.cleanup = contextlib.AsyncExitStack()
+        """Closed after the audit."""
+        self.home_ids: list[str] = []
+        self.devices: dict[str, DeviceClient] = {}
+        """The devices that stay connected, by id. None of them may ever be shown offline."""
+        self.misses: list[str] = []
+        self.timings: dict[str, float] = {}
+        self._judges_times = judges_times
+        self._turns = itertools.count()
+
+    async def __aenter__(self) -> Self:
+        await self.api.sign_in(self.email, secrets.token_hex(), register_as="Drill")
+        self.token = self.api.token or ""
+        self.requests = Requests(self.cluster.plan.public.port, self.token)
+        self.cleanup.callback(self.requests.close)
+        self.home_ids = [await self.add_home() for _ in range(HOMES)]
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.cleanup.aclose()
+
+    async def add_home(self) -> str:
+        return str((await self.api.call("POST", "/homes", {"name": "Drill"}))["id"])
+
+    async def add_device(self, kind: str, home_id: str | None = None) -> Json:
+        """By default it goes to one of the shared homes, which the viewers watch."""
+        home_id = home_id or self.home_ids[next(self._turns) % HOMES]
+        return await self.api.call(
+            "POST", f"/homes/{home_id}/devices", {"name": kind, "type": kind}
+        )
+
+    async def connect_device(self, device: Json, on_set: SetHandler | None = None) -> DeviceClient:
+        client = DeviceClient(self.stage.device_url, device["token"], on_set=on_set)
+        await (await self.cleanup.enter_async_context(client)).wait_connected()
+        self.devices[device["id"]] = client
+        return client
+
+    def live_socket(self, home_id: str) -> connect:
+        url = f"ws{self.stage.url.removeprefix('http')}/api/v1/homes/{home_id}/live"
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return connect(url, additional_headers=headers, proxy=None, ping_interval=None)
+
+    async def download(self, job_id: str) -> str:
+        async with httpx.AsyncClient(headers={"Authorization": f"Bearer {self.token}"}) as http:
+            answer = await http.get(f"{self.stage.url}/api/v1/jobs/{job_id}/result", timeout=30)
+        return answer.raise_for_status().text
+
+    @contextlib.asynccontextmanager
+    async def database(self) -> AsyncIterator[asyncpg.Connection]:
+        connection = await asyncpg.connect(self.cluster.plan.database_url)
+        try:
+            yield connection
+        finally:
+            await connection.close()
+
+    async def start(self, *nodes: str) -> None:
+        await asyncio.to_thread(self.cluster.start, *nodes)
+
+    async def stop(self, *nodes: str) -> None:
+        await asyncio.to_thread(self.cluster.stop, *nodes)
+
+    async def kill(self, *nodes: str) -> None:
+        await asyncio.gather(*(asyncio.to_thread(self.cluster.kill, node) for node in nodes))
+
+    def expect(self, holds: object, claim: str) -> None:
+        if not holds:
+            self.misses.append(f"Not so: {claim}.")
+
+    def took(self, what: str, seconds: float, *, limit_s: float) -> None:
+        self.timings[what] = round(seconds, 2)
+        if self._judges_times and seconds >= limit_s:
+            self.misses.append(f"{what}: {seconds:.1f} s, and the limit is {limit_s:g} s.")
+
+    async def until(self, claim: str, holds: Callable[[], Awaitable[object]]) -> float:
+        """Wait for something to become true, and return the time at which it was."""
+        give_up_at = time.monotonic() + PATIENCE_S
+        while not await holds():
+            if time.monotonic() > give_up_at:
+                self.expect(False, claim)
+                break
+            await asyncio.sleep(LOOK_EVERY_S)
+        return time.monotonic()
+
+    async def devices_are_back(self) -> bool:
+        return all(client.connected for client in self.devices.values())

@@ -1,0 +1,26 @@
+"""Reads of the connected devices, which also keep an eye on their connections."""
+
+from loadtest.drill.traffic import Findings, Traffic
+
+
+class Reads(Traffic):
+    # Faster than a device can reconnect, so that no disconnection goes unseen.
+    per_s = 20
+
+    async def prepare(self) -> None:
+        self._away: set[str] = set()
+        self._shown_offline: set[str] = set()
+
+    async def send(self, number: int) -> None:
+        devices = self.site.devices
+        away = {device_id for device_id, client in devices.items() if not client.connected}
+        self.disconnections += len(away - self._away)
+        self._away = away
+        device_id = list(devices)[number % len(devices)]
+        device = await self.site.requests.send("GET", f"/devices/{device_id}")
+        if device and not device["online"]:
+            self._shown_offline.add(device_id)
+
+    async def audit(self) -> Findings:
+        self.site.expect(not self._shown_offline, "no connected device is read as offline")
+        return Findings()
