@@ -1,0 +1,177 @@
+"""Delivers what is due, at least once. No transaction is open while a receiver is waited for."""
+
+import asyncio
+import contextlib
+import functools
+import time
+from collections import Counter
+
+import httpx
+import sqlalchemy as sa
+
+from backend_worker.db.dialects import among, is_transient
+from backend_worker.db.schema import Row
+from backend_worker.notifications import sending
+from backend_worker.notifications.guard import Policy
+from backend_worker.notifications.sending import Outcome
+from backend_worker.notifications.tables import deliveries, destinations
+from backend_worker.runtime.registry import runs_alongside, sweeps
+from backend_worker.runtime.sweeper import delete_some
+from backend_worker.runtime.work import Work, Worker
+from backend_worker.sealing import Seal
+from smarthome_core.errors import PlatformError
+from smarthome_core.logs import get_logger
+from smarthome_core.tasks import Tasks
+
+log = get_logger(__name__)
+
+LOOK_EVERY_S = 1.0
+CLAIM_S = sending.ANSWER_WITHIN_S + 5
+RETRY_AFTER_S = (1, 5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
+# For each worker, with one at a time to a destination: slow receivers hold up only their own home.
+MOST_AT_ONCE = 64
+MOST_AT_ONCE_PER_HOME = 4
+KEEP_DELIVERIES_S = 30 * 86400
+
+_IS_DUE = sa.and_(deliveries.c.due_at.is_not(None), deliveries.c.due_at <= sa.bindparam("now"))
+_DUE = (
+    sa.select(deliveries, destinations.c.kind, destinations.c.url, destinations.c.secret)
+    .join_from(deliveries, destinations)
+    .where(
+        _IS_DUE,
+        sa.not_(among(deliveries.c.destination_id, "busy_destinations")),
+        sa.not_(among(deliveries.c.home_id, "busy_homes")),
+    )
+    .order_by(deliveries.c.due_at, deliveries.c.id)
+    .limit(MOST_AT_ONCE)
+)
+_IF_UNCHANGED = (
+    deliveries.update()
+    .where(deliveries.c.id == sa.bindparam("delivery"), deliveries.c.claim == sa.bindparam("held"))
+    .values(claim=deliveries.c.claim + 1)
+    .returning(deliveries.c.claim)
+)
+
+
+class Courier:
+    def __init__(self, worker: Worker, tasks: Tasks) -> None:
+        self._worker = worker
+        self._tasks = tasks
+        self._seal = Seal.of(worker.settings.secret("secret_key"))
+        self._busy: dict[str, str] = {}
+        """The home of each destination that an attempt is under way to."""
+        self._one_ended = asyncio.Event()
+
+    @functools.cached_property
+    def _transport(self) -> httpx.AsyncBaseTransport:
+        """Made at the first delivery, because loading the root certificates takes a while."""
+        return sending.guarded_transport(Policy(self._worker.settings.outbound_allowed_networks))
+
+    async def run(self) -> None:
+        while True:
+            self._one_ended.clear()
+            try:
+                if await self._start_due():
+                    continue
+            except Exception as error:
+                if not is_transient(error):
+                    log.exception("courier crashed")
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._one_ended.wait(), LOOK_EVERY_S)
+
+    async def _start_due(self) -> bool:
+        """Return whether it started any."""
+        per_home = Counter(self._busy.values())
+        async with self._worker.work() as work:
+            due = await work.rows(
+                _DUE,
+                now=work.now,
+                busy_destinations=self._busy,
+                busy_homes=[home for home, n in per_home.items() if n >= MOST_AT_ONCE_PER_HOME],
+            )
+        started = False
+        for row in due:
+            has_room = (
+                len(self._busy) < MOST_AT_ONCE and per_home[row.home_id] < MOST_AT_ONCE_PER_HOME
+            )
+            if has_room and row.destination_id not in self._busy and await self._claim(row):
+                self._busy[row.destination_id] = row.home_id
+                per_home[row.home_id] += 1
+                self._tasks.spawn(self._deliver(row))
+                started = True
+        return started
+
+    async def _claim(self, row: Row) -> bool:
+        async with self._worker.work() as work:
+            until = work.now + CLAIM_S
+            return bool(
+                await work.write(_IF_UNCHANGED, delivery=row.id, held=row.claim, due_at=until)
+            )
+
+    async def _deliver(self, row: Row) -> None:
+        try:
+            started_at = time.monotonic()
+            outcome = await self._attempt(row)
+            async with self._worker.work() as work:
+                await _record(work, row, outcome, time.monotonic() - started_at)
+        except Exception as error:
+            # The claim runs out, and it is sent again with the same id.
+            if not is_transient(error):
+                raise
+        finally:
+            del self._busy[row.destination_id]
+            self._one_ended.set()
+
+    async def _attempt(self, row: Row) -> Outcome:
+        try:
+            secret = self._seal.open(row.secret) if row.secret else ""
+            if row.kind == "ntfy":
+                request = sending.ntfy_request(row.url, secret, row.body)
+            else:
+                now = self._worker.clock()
+                request = sending.webhook_request(row.url, secret, row.id, row.body, now)
+            return await sending.attempt(self._transport, request)
+        except PlatformError as refusal:
+            return Outcome(error=refusal.message)
+        except Exception as error:
+            # Only its type: the text may quote the address, which can be a secret.
+            log.error("delivery crashed", delivery_id=row.id, error=type(error).__name__)
+            return Outcome(error="Something went wrong on our side.")
+
+
+async def _record(work: Work, row: Row, outcome: Outcome, took_s: float) -> None:
+    earlier = len(row.attempts)
+    if outcome.error is None:
+        status, due_at = "delivered", None
+    elif outcome.hopeless or row.test or earlier >= len(RETRY_AFTER_S):
+        status, due_at = "failed", None
+    else:
+        status, due_at = "pending", work.now + RETRY_AFTER_S[earlier]
+    attempt = {
+        "ts": round(work.now - took_s, 3),
+        "duration_ms": round(took_s * 1000),
+        "http_status": outcome.http_status,
+        "error": outcome.error,
+    }
+    await work.write(
+        _IF_UNCHANGED,
+        delivery=row.id,
+        held=row.claim + 1,
+        status=status,
+        reason=outcome.error,
+        attempts=[*row.attempts, attempt],
+        due_at=due_at,
+    )
+    log.debug("delivery attempted", delivery_id=row.id, status=status)
+
+
+@runs_alongside
+async def deliver(worker: Worker) -> None:
+    async with Tasks() as tasks:
+        await Courier(worker, tasks).run()
+
+
+@sweeps(every_s=3600)
+async def delete_old_deliveries(work: Work) -> bool:
+    old = deliveries.c.created_at < work.now - KEEP_DELIVERIES_S
+    return await delete_some(work, deliveries, old)

@@ -1,0 +1,185 @@
+"""Setting up webhooks and ntfy topics, testing them, and reading their logs."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import httpx
+import sqlalchemy as sa
+
+from backend_worker.accounts.principal import Principal
+from backend_worker.db.paging import all_where, page_of
+from backend_worker.db.schema import Row
+from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.notifications.guard import AddressRefused, Policy
+from backend_worker.notifications.outbox import cancellation, enqueue, require_room
+from backend_worker.notifications.sending import new_webhook_secret
+from backend_worker.notifications.tables import deliveries, destinations
+from backend_worker.runtime.registry import Ask, handles, reacts
+from backend_worker.runtime.work import Work
+from backend_worker.sealing import Seal
+from smarthome_core.errors import Invalid, NotFound, TooMany
+from smarthome_core.ids import new_id
+from smarthome_core.messages import notifications as calls
+from smarthome_core.messages.base import Event, Page
+from smarthome_core.messages.homes import MemberRemoved
+from smarthome_core.messages.notifications import (
+    Delivery,
+    Destination,
+    DestinationKind,
+    WebhookWithSecret,
+)
+
+MOST_OF_A_KIND_PER_HOME = 20
+NOUNS: dict[DestinationKind, str] = {"webhook": "webhook", "ntfy": "ntfy topic"}
+
+_OF_KIND = all_where(destinations.c.home_id).where(destinations.c.kind == sa.bindparam("kind"))
+
+
+@handles(calls.CreateWebhook)
+async def create_webhook(work: Work, ask: Ask[calls.CreateWebhook]) -> WebhookWithSecret:
+    secret = new_webhook_secret()
+    values = dict(ask.call.webhook, secret=secret)
+    added = await _add(work, ask.user, ask.call.home_id, "webhook", values)
+    return WebhookWithSecret(secret=secret, **dict(added))
+
+
+@handles(calls.UpdateWebhook)
+async def update_webhook(work: Work, ask: Ask[calls.UpdateWebhook]) -> Destination:
+    row = await _reach(work, ask.user, "webhook", ask.call.webhook_id)
+    return await _change(work, ask.user, row, ask.call.patch.model_dump())
+
+
+@handles(calls.RotateWebhookSecret)
+async def rotate_secret(work: Work, ask: Ask[calls.RotateWebhookSecret]) -> WebhookWithSecret:
+    row = await _reach(work, ask.user, "webhook", ask.call.webhook_id)
+    secret = new_webhook_secret()
+    changed = await _change(work, ask.user, row, {"secret": secret})
+    return WebhookWithSecret(secret=secret, **dict(changed))
+
+
+@handles(calls.CreateNtfyTopic)
+async def create_topic(work: Work, ask: Ask[calls.CreateNtfyTopic]) -> Destination:
+    topic = ask.call.topic
+    values = {"name": topic.name, "url": topic.url, "secret": topic.token}
+    return await _add(work, ask.user, ask.call.home_id, "ntfy", values)
+
+
+@handles(calls.UpdateNtfyTopic)
+async def update_topic(work: Work, ask: Ask[calls.UpdateNtfyTopic]) -> Destination:
+    row = await _reach(work, ask.user, "ntfy", ask.call.topic_id)
+    changes = ask.call.patch.model_dump()
+    # Otherwise one member could have another's token sent to a server of their own.
+    if "token" in changes or changes.get("url", row.url) != row.url:
+        changes["secret"] = changes.pop("token", None)
+    return await _change(work, ask.user, row, changes)
+
+
+@handles(calls.ListDestinations)
+async def list_destinations(work: Work, ask: Ask[calls.ListDestinations]) -> Page[Destination]:
+    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)).home_id
+    return await page_of(
+        work, _OF_KIND, ask.call.page, _present, home_id=home_id, kind=ask.call.kind
+    )
+
+
+@handles(calls.GetDestination)
+async def get_destination(work: Work, ask: Ask[calls.GetDestination]) -> Destination:
+    return _present(await _reach(work, ask.user, ask.call.kind, ask.call.destination_id))
+
+
+@handles(calls.DeleteDestination)
+async def delete_destination(work: Work, ask: Ask[calls.DeleteDestination]) -> None:
+    row = await _reach(work, ask.user, ask.call.kind, ask.call.destination_id)
+    await work.write(destinations.delete().where(destinations.c.id == row.id))
+
+
+@handles(calls.SendTest)
+async def send_test(work: Work, ask: Ask[calls.SendTest]) -> Delivery:
+    row = await _reach(work, ask.user, ask.call.kind, ask.call.destination_id)
+    await require_room(work, row)
+    payload: dict[str, Any]
+    if row.kind == "ntfy":
+        home = work.homes[row.home_id]
+        payload = {"title": f"Test from {home.name}", "message": "Notifications reach this phone."}
+    else:
+        now = datetime.fromtimestamp(work.now, UTC)
+        payload = {"type": "test", "home_id": row.home_id, "ts": now}
+    return _present_delivery(await enqueue(work, row, payload, test=True))
+
+
+@handles(calls.ListDeliveries)
+async def list_deliveries(work: Work, ask: Ask[calls.ListDeliveries]) -> Page[Delivery]:
+    row = await _reach(work, ask.user, ask.call.kind, ask.call.destination_id)
+    log = all_where(deliveries.c.destination_id)
+    return await page_of(
+        work, log, ask.call.page, _present_delivery, newest_first=True, destination_id=row.id
+    )
+
+
+@reacts
+async def turn_off_for_former_members(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+    for home_id, of_home in events.items():
+        for event in of_home:
+            if isinstance(event, MemberRemoved):
+                theirs = destinations.update().where(
+                    destinations.c.home_id == home_id, destinations.c.user_id == event.user_id
+                )
+                for row in await work.write(
+                    theirs.values(enabled=False).returning(*destinations.c)
+                ):
+                    await _cancel_pending(work, row, "Whoever set this up has left the home.")
+
+
+async def _reach(work: Work, user: Principal, kind: DestinationKind, row_id: str) -> Row:
+    try:
+        row = (await reach(work, user, destinations, row_id, Need.MANAGE)).row
+    except NotFound:
+        row = None
+    if row is None or row.kind != kind:
+        raise NotFound(f"No such {NOUNS[kind]}.")
+    return row
+
+
+async def _add(
+    work: Work, user: Principal, home_id: str, kind: DestinationKind, values: dict[str, Any]
+) -> Destination:
+    await reach_home(work, user, home_id, Need.MANAGE)
+    if len(await work.rows(_OF_KIND, home_id=home_id, kind=kind)) >= MOST_OF_A_KIND_PER_HOME:
+        raise TooMany(f"A home can have {MOST_OF_A_KIND_PER_HOME} {NOUNS[kind]}s. Delete one.")
+    ours = {"id": new_id(), "home_id": home_id, "user_id": user.id, "created_at": work.now}
+    return _present(await work.insert(destinations, kind=kind, **ours, **_storable(work, values)))
+
+
+async def _change(work: Work, user: Principal, row: Row, changes: dict[str, Any]) -> Destination:
+    if changes.get("url", row.url) != row.url or (changes.get("enabled") and not row.enabled):
+        changes["user_id"] = user.id
+    if changes.get("enabled") is False:
+        await _cancel_pending(work, row, "It was turned off.")
+    return _present(await work.update(destinations, row.id, **_storable(work, changes)))
+
+
+def _storable(work: Work, values: dict[str, Any]) -> dict[str, Any]:
+    """Check the address and seal the secret, where they are among the values."""
+    if "url" in values:
+        try:
+            Policy(work.settings.outbound_allowed_networks).check_literal(values["url"])
+        except AddressRefused as refusal:
+            raise Invalid(str(refusal), code="address_not_allowed", field="url") from None
+        except (httpx.InvalidURL, UnicodeError):
+            raise Invalid("does not have a valid host name", field="url") from None
+    if secret := values.get("secret"):
+        return values | {"secret": Seal.of(work.settings.secret("secret_key")).close(secret)}
+    return values
+
+
+async def _cancel_pending(work: Work, destination: Row, reason: str) -> None:
+    await work.write(cancellation(reason).where(deliveries.c.destination_id == destination.id))
+
+
+def _present(row: Row) -> Destination:
+    return Destination(has_secret=row.secret is not None, **row._asdict())
+
+
+def _present_delivery(row: Row) -> Delivery:
+    return Delivery(next_attempt_at=row.due_at, **row._asdict())

@@ -1,0 +1,109 @@
+"""How other features send things. A row commits with its cause, and the courier delivers it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pydantic_core
+import sqlalchemy as sa
+
+from backend_worker.db.paging import all_where, as_model
+from backend_worker.db.schema import Row
+from backend_worker.notifications.tables import deliveries, destinations, notifications
+from backend_worker.runtime.work import Work
+from smarthome_core.errors import Conflict, Invalid, NotFound, TooMany
+from smarthome_core.ids import new_id
+from smarthome_core.messages.notifications import (
+    LONGEST_MESSAGE,
+    LONGEST_TITLE,
+    Notification,
+    NotificationPosted,
+)
+
+MOST_PENDING_PER_DESTINATION = 1000
+
+_TOPICS = all_where(destinations.c.home_id).where(
+    destinations.c.kind == "ntfy", destinations.c.enabled
+)
+_WEBHOOK = all_where(destinations.c.id).where(
+    destinations.c.kind == "webhook", destinations.c.home_id == sa.bindparam("home_id")
+)
+_PENDING = sa.select(sa.func.count()).where(
+    deliveries.c.destination_id == sa.bindparam("destination_id"), deliveries.c.due_at.is_not(None)
+)
+
+
+async def notify_home(work: Work, home_id: str, *, title: str, message: str) -> str:
+    """Post to a locked home's app and ntfy topics, and return the notification's id.
+
+    Long texts are cut. A topic that is backed up misses it; the app never does.
+    """
+    row = await work.insert(
+        notifications,
+        id=new_id(),
+        home_id=home_id,
+        title=title[:LONGEST_TITLE],
+        message=message[:LONGEST_MESSAGE],
+        created_at=work.now,
+    )
+    work.emit(home_id, NotificationPosted(notification=as_model(Notification)(row)))
+    for topic in await work.rows(_TOPICS, home_id=home_id):
+        if await has_room(work, topic):
+            await enqueue(work, topic, {"title": row.title, "message": row.message})
+    return str(row.id)
+
+
+async def call_webhook(
+    work: Work, home_id: str, webhook_id: str, payload: Mapping[str, Any]
+) -> str:
+    """Queue `payload` for a locked home's webhook, and return the delivery's id.
+
+    Raises a `PlatformError`, having written nothing, if the webhook is gone, off or backed up.
+    """
+    webhook = await work.row(_WEBHOOK, id=webhook_id, home_id=home_id)
+    if webhook is None:
+        raise NotFound("The webhook has been deleted.")
+    if not webhook.enabled:
+        raise Conflict(f"The webhook {webhook.name} is turned off.", code="webhook_disabled")
+    await require_room(work, webhook)
+    return str((await enqueue(work, webhook, payload)).id)
+
+
+async def check_webhook(work: Work, home_id: str, webhook_id: str, *, field: str) -> None:
+    if not await work.row(_WEBHOOK, id=webhook_id, home_id=home_id):
+        raise Invalid("is not a webhook of this home", code="unknown_webhook", field=field)
+
+
+async def has_room(work: Work, destination: Row) -> bool:
+    pending: int = await work.value(_PENDING, destination_id=destination.id)
+    return pending < MOST_PENDING_PER_DESTINATION
+
+
+async def require_room(work: Work, destination: Row) -> None:
+    if not await has_room(work, destination):
+        limit = MOST_PENDING_PER_DESTINATION
+        raise TooMany(f"{limit} deliveries already wait for {destination.name}.")
+
+
+async def enqueue(
+    work: Work, destination: Row, payload: Mapping[str, Any], *, test: bool = False
+) -> Row:
+    return await work.insert(
+        deliveries,
+        id=new_id(),
+        destination_id=destination.id,
+        home_id=destination.home_id,
+        body=pydantic_core.to_json(dict(payload)).decode(),
+        test=test,
+        status="pending",
+        due_at=work.now,
+        created_at=work.now,
+    )
+
+
+def cancellation(reason: str) -> sa.Update:
+    """Ends every pending delivery; narrow it with `where`."""
+    return (
+        deliveries.update()
+        .where(deliveries.c.due_at.is_not(None))
+        .values(status="cancelled", reason=reason, due_at=None, claim=deliveries.c.claim + 1)
+    )

@@ -1,0 +1,85 @@
+"""One attempt at a delivery: the request that each kind of destination takes, and its outcome."""
+
+import asyncio
+import base64
+import hmac
+import secrets
+from dataclasses import dataclass
+
+import httpx
+import orjson
+
+from backend_worker.notifications.guard import AddressRefused, GuardedTransport, Policy, resolve
+from smarthome_core.errors import printable
+
+CONNECT_WITHIN_S = 4
+ANSWER_WITHIN_S = 10
+SECRET_PREFIX = "whsec_"
+
+_HEADERS = {"Content-Type": "application/json", "User-Agent": "smarthome-cloud"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    http_status: int | None = None
+    error: str | None = None
+    hopeless: bool = False
+    """Another attempt would end the same way."""
+
+
+def new_webhook_secret() -> str:
+    return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def webhook_request(
+    url: str, secret: str, delivery_id: str, body: str, now: float
+) -> httpx.Request:
+    """Signed as Standard Webhooks describes, so that its libraries can verify it."""
+    key = base64.b64decode(secret.removeprefix(SECRET_PREFIX))
+    signature = hmac.digest(key, f"{delivery_id}.{int(now)}.{body}".encode(), "sha256")
+    signed = {
+        "webhook-id": delivery_id,
+        "webhook-timestamp": str(int(now)),
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+    return httpx.Request("POST", url, headers=_HEADERS | signed, content=body)
+
+
+def ntfy_request(url: str, token: str | None, body: str) -> httpx.Request:
+    """As JSON to the server's root, which keeps a user's text out of the headers."""
+    server, _, topic = url.rpartition("/")
+    text = orjson.loads(body)
+    # ntfy shows the word "triggered" in place of an empty message.
+    content = {"topic": topic, **(text if text["message"] else {"message": text["title"]})}
+    headers = _HEADERS | ({"Authorization": f"Bearer {token}"} if token else {})
+    return httpx.Request("POST", f"{server}/", headers=headers, content=orjson.dumps(content))
+
+
+def guarded_transport(policy: Policy) -> httpx.AsyncBaseTransport:
+    # The pool knows a connection by its address, so a kept one could serve another name unverified.
+    inner = httpx.AsyncHTTPTransport(limits=httpx.Limits(max_keepalive_connections=0))
+    return GuardedTransport(policy, resolve, inner)
+
+
+async def attempt(transport: httpx.AsyncBaseTransport, request: httpx.Request) -> Outcome:
+    """Follows no redirect, uses no proxy, and never reads the answer's body."""
+    request.extensions["timeout"] = httpx.Timeout(None, connect=CONNECT_WITHIN_S).as_dict()
+    try:
+        async with asyncio.timeout(ANSWER_WITHIN_S):
+            response = await transport.handle_async_request(request)
+            await response.aclose()
+    except AddressRefused as refusal:
+        return Outcome(error=f"The address {refusal}.", hopeless=True)
+    except (TimeoutError, httpx.TimeoutException):
+        return Outcome(error="The server did not answer in time.")
+    except httpx.ConnectError as error:
+        return Outcome(error=f"Could not connect: {printable(str(error), 200)}")
+    except (httpx.TransportError, OSError):
+        return Outcome(error="The connection broke, or the answer was not HTTP.")
+    status = response.status_code
+    if response.is_success:
+        return Outcome(status)
+    if response.is_redirect:
+        reason = f"The server redirects ({status}), which is not followed. Use the final address."
+        return Outcome(status, reason, hopeless=True)
+    return Outcome(status, f"The server answered {status}.", hopeless=status == httpx.codes.GONE)

@@ -1,0 +1,67 @@
+import sqlalchemy as sa
+
+from backend_worker.db.schema import (
+    DOCUMENT,
+    ID,
+    INSTANT,
+    id_column,
+    metadata,
+    owner_column,
+    partial_index,
+    required,
+)
+from backend_worker.sealing import sealed_column
+
+notifications = sa.Table(
+    "notifications",
+    metadata,
+    id_column(),
+    owner_column("home_id", "homes"),
+    required("title", sa.Text),
+    required("message", sa.Text),
+    required("created_at", INSTANT, index=True),
+    sa.Index(None, "home_id", "id"),
+)
+
+read_marks = sa.Table(
+    "read_marks",
+    metadata,
+    owner_column("user_id", "users", primary_key=True),
+    owner_column("home_id", "homes", primary_key=True, index=True),
+    required("up_to", ID),
+)
+
+# Webhooks and ntfy topics.
+destinations = sa.Table(
+    "destinations",
+    metadata,
+    id_column(),
+    owner_column("home_id", "homes", index=True),
+    owner_column("user_id", "users", index=True),  # who last chose its address or turned it on
+    required("kind", sa.Text),
+    required("name", sa.Text),
+    required("url", sa.Text),
+    sealed_column("secret"),
+    required("enabled", sa.Boolean, default=True),
+    required("created_at", INSTANT),
+)
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    id_column(),
+    owner_column("destination_id", "destinations"),
+    required("home_id", ID),
+    required("body", sa.Text),
+    required("test", sa.Boolean),
+    required("status", sa.Text),
+    sa.Column("reason", sa.Text),
+    required("attempts", DOCUMENT, default=[]),
+    # Each write checks and raises it, so a worker that lost its claim writes nothing.
+    required("claim", sa.Integer, default=0),
+    sa.Column("due_at", INSTANT),  # the next attempt, or the end of a claim; NULL once it has ended
+    required("created_at", INSTANT, index=True),
+    sa.Index(None, "destination_id", "id"),
+    partial_index("deliveries_open", "destination_id", where="due_at IS NOT NULL"),
+    partial_index("deliveries_due", "due_at", where="due_at IS NOT NULL"),
+)

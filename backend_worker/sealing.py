@@ -1,0 +1,45 @@
+"""Secrets that a worker must read again, encrypted so that the database alone gives none away."""
+
+import hmac
+import os
+from typing import Any, Self
+
+import sqlalchemy as sa
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from smarthome_core.errors import Conflict
+
+NONCE_BYTES = 12
+
+
+def sealed_column(name: str) -> sa.Column[bytes]:
+    """A restore finds such columns, and seals their values again under the new system's key."""
+    return sa.Column(name, sa.LargeBinary, info={"sealed": True})
+
+
+def is_sealed(column: sa.Column[Any]) -> bool:
+    return "sealed" in column.info
+
+
+class Seal:
+    def __init__(self, key: bytes) -> None:
+        self.key = key
+
+    @classmethod
+    def of(cls, secret_key: str) -> Self:
+        return cls(hmac.digest(secret_key.encode(), b"sealed columns", "sha256"))
+
+    def close(self, text: str) -> bytes:
+        nonce = os.urandom(NONCE_BYTES)
+        return nonce + AESGCM(self.key).encrypt(nonce, text.encode(), None)
+
+    def open(self, sealed: bytes) -> str:
+        try:
+            nonce, rest = sealed[:NONCE_BYTES], sealed[NONCE_BYTES:]
+            return AESGCM(self.key).decrypt(nonce, rest, None).decode()
+        except InvalidTag:
+            raise Conflict(
+                "The server's key has changed since this secret was stored. Make a new one.",
+                code="secret_unreadable",
+            ) from None
