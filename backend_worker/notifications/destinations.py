@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from backend_worker.accounts.principal import Principal
 from backend_worker.db.paging import all_where, page_of
 from backend_worker.db.schema import Row
-from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.homes.access import ALLOWS, Need, reach, reach_home
 from backend_worker.notifications.guard import AddressRefused, Policy
 from backend_worker.notifications.outbox import cancellation, enqueue, require_room
 from backend_worker.notifications.sending import new_webhook_secret
@@ -29,11 +29,19 @@ from smarthome_core.messages.notifications import (
     DestinationKind,
     WebhookWithSecret,
 )
+from smarthome_core.messages.sharing import MemberSaved
 
 MOST_OF_A_KIND_PER_HOME = 20
 NOUNS: dict[DestinationKind, str] = {"webhook": "webhook", "ntfy": "ntfy topic"}
 
 _OF_KIND = all_where(destinations.c.home_id).where(destinations.c.kind == sa.bindparam("kind"))
+_TURN_OFF = (
+    destinations.update()
+    .where(destinations.c.home_id == sa.bindparam("home"))
+    .where(destinations.c.user_id == sa.bindparam("person"))
+    .values(enabled=False)
+    .returning(destinations.c.id)
+)
 
 
 @handles(calls.CreateWebhook)
@@ -121,14 +129,11 @@ async def list_deliveries(work: Work, ask: Ask[calls.ListDeliveries]) -> Page[De
 async def turn_off_for_former_members(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
     for home_id, of_home in events.items():
         for event in of_home:
-            if isinstance(event, MemberRemoved):
-                theirs = destinations.update().where(
-                    destinations.c.home_id == home_id, destinations.c.user_id == event.user_id
-                )
-                for row in await work.write(
-                    theirs.values(enabled=False).returning(*destinations.c)
-                ):
-                    await _cancel_pending(work, row, "Whoever set this up has left the home.")
+            if isinstance(event, MemberRemoved) or (
+                isinstance(event, MemberSaved) and ALLOWS[event.role] < Need.MANAGE
+            ):
+                for row in await work.write(_TURN_OFF, home=home_id, person=event.user_id):
+                    await _cancel_pending(work, row, "Whoever set it up is no longer a member.")
 
 
 async def _reach(work: Work, user: Principal, kind: DestinationKind, row_id: str) -> Row:
