@@ -9,3 +9,8 @@ ID_PATTERN = r"^[0-9A-Za-z_-]{1,64}$"
 def new_id() -> str:
     """Return a unique id. Ids sort by creation, so lists and cursors need no second key."""
     return f"{time.time_ns() // 1000:013x}{secrets.token_hex(6)}"
+
+
+def id_at(ts: float) -> str:
+    """Return a text that sorts after the ids made before `ts`, and before all later ones."""
+    return f"{max(int(ts * 1e6), 0):013x}"

@@ -1,10 +1,11 @@
 """Configuration. Each field is also the environment variable `SMARTHOME_<NAME>`."""
 
+import ipaddress
 import os
 import socket
 from typing import Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 LogLevel = Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
@@ -31,6 +32,9 @@ class Settings(BaseSettings):
         "",
         description="Private networks that webhooks and ntfy may reach all the same, "
         "such as `192.168.1.0/24,10.0.0.5/32`.",
+    )
+    history_days: int = Field(
+        730, ge=0, description="How long readings and commands are kept. 0 keeps them for good."
     )
 
     node_name: str = Field(
@@ -66,6 +70,12 @@ class Settings(BaseSettings):
 
     unsafe_no_resend: bool = Field(False, description="Only to prove that the drill can fail.")
     unsafe_no_dedup: bool = Field(False, description="Only to prove that the drill can fail.")
+
+    @field_validator("outbound_allowed_networks")
+    @classmethod
+    def _networks(cls, text: str) -> str:
+        listed = filter(None, map(str.strip, text.split(",")))
+        return ",".join(str(ipaddress.ip_network(each, strict=False)) for each in listed)
 
     def own_address(self) -> str:
         return self.node_ip or socket.gethostbyname(socket.gethostname())

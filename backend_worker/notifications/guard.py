@@ -31,8 +31,7 @@ class Policy:
     """Public addresses pass, and those in `allowed`, a list of networks with commas between."""
 
     def __init__(self, allowed: str) -> None:
-        networks = filter(None, map(str.strip, allowed.split(",")))
-        self._allowed = [ip_network(each, strict=False) for each in networks]
+        self._allowed = [ip_network(each) for each in allowed.split(",") if each]
 
     def check(self, address: Address) -> None:
         address = _unwrapped(address)

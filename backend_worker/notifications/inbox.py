@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from backend_worker.db.paging import all_where, page_of
-from backend_worker.homes.access import Need, reach_home
+from backend_worker.homes.access import Need, lock_home, reach_home
 from backend_worker.notifications.tables import notifications, read_marks
 from backend_worker.runtime.registry import Ask, handles, sweeps
 from backend_worker.runtime.sweeper import delete_some
@@ -40,8 +40,7 @@ async def list_notifications(work: Work, ask: Ask[ListNotifications]) -> Page[In
 @handles(MarkNotificationsRead)
 async def mark_read(work: Work, ask: Ask[MarkNotificationsRead]) -> None:
     mark = ask.call.mark
-    await reach_home(work, ask.user, mark.home_id, Need.VIEW)
-    await work.lock_homes([mark.home_id])
+    await lock_home(work, ask.user, mark.home_id)
     newest_seen = await work.row(all_where(notifications.c.id), id=mark.up_to)
     if newest_seen is None or newest_seen.home_id != mark.home_id:
         raise Invalid("is not a notification of this home", field="up_to")
