@@ -16,6 +16,12 @@ POSTGRES_SETTINGS = {
     "lock_timeout": "2000",
     "statement_timeout": "4000",
     "jit": "off",
+    # Left to itself PostgreSQL plans `= ANY($1)` anew each time, which costs more than running it.
+    "plan_cache_mode": "force_generic_plan",
+    # A plan that is kept must also suit a table that was empty when it was made, and has grown.
+    "enable_seqscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
 }
 TRANSACTION_TIMEOUT_MS = 2500
 SQLITE_PRAGMAS = (
