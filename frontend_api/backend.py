@@ -8,6 +8,8 @@ from starlette.requests import HTTPConnection
 
 from frontend_api.broadcasts import LevelBroadcasts
 from frontend_api.credentials import token_of
+from frontend_api.shares import Shares
+from smarthome_core.addresses import origin_of
 from smarthome_core.bus.wire import Context
 from smarthome_core.errors import Invalid
 from smarthome_core.live import LiveViews
@@ -23,6 +25,7 @@ class Replica:
 
     def __init__(self, node: Node) -> None:
         self.node = node
+        self.shares = Shares(node.settings.requests_per_s)
         self.live_views = LiveViews(node.bus)
         self.outcomes = CommandOutcomes(node.bus)
         self.level_broadcasts = LevelBroadcasts(node.bus)
@@ -36,7 +39,10 @@ class Client:
     context: Context
 
     async def call(self, call: Call[Result]) -> Result:
-        return await self.replica.node.bus.caller.call(call, self.context)
+        token = self.context.token
+        client = f"token {token}" if token else f"address {origin_of(self.context.client_ip)}"
+        async with self.replica.shares.turn(client):
+            return await self.replica.node.bus.caller.call(call, self.context)
 
 
 async def anyone(connection: HTTPConnection) -> Client:

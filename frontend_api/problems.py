@@ -50,7 +50,10 @@ def problem_response(error: PlatformError, status: int | None = None) -> Respons
         detail=error.message,
         errors=error.errors,
     )
-    return Response(problem.model_dump_json(), status, _HEADERS.get(error.kind), MEDIA_TYPE)
+    response = Response(problem.model_dump_json(), status, _HEADERS.get(error.kind), MEDIA_TYPE)
+    if error.retry_after_s:
+        response.headers["Retry-After"] = str(error.retry_after_s)
+    return response
 
 
 def translate_errors(api: FastAPI) -> None:

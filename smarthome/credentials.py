@@ -1,6 +1,5 @@
 """Secrets that a deployment makes for itself at its first start, and the sign-ins among them."""
 
-import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 from pydantic import SecretStr
 
 from smarthome.datadir import write_file
+from smarthome_core.passwords import new_password
 from smarthome_core.settings import Settings
 
 DEMO_EMAIL = "demo@example.com"
@@ -25,14 +25,6 @@ Name = Literal[
     "erlang_cookie",
     "secret_key",
 ]
-
-# No look-alikes, as people type these from a screen, and nothing that a URL or a shell would read.
-_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
-
-
-def new_password(groups: int) -> str:
-    """Return groups of five characters; each group holds 24 bits."""
-    return "-".join("".join(secrets.choice(_ALPHABET) for _ in range(5)) for _ in range(groups))
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Failure(BaseModel):
     code: str
     message: str
     errors: list[FieldError] = []
+    retry_after_s: int | None = None
 
 
 class PlatformError(Exception):
@@ -42,20 +43,34 @@ class PlatformError(Exception):
     kind: Kind = "internal"
     code = "internal_error"
 
-    def __init__(self, message: str, *, code: str | None = None, field: str | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str | None = None,
+        field: str | None = None,
+        retry_after_s: int | None = None,
+    ) -> None:
         self.message = f"{field}: {message}" if field else message
         self.code = code or self.code
         self.errors = [FieldError(field=field, message=message)] if field else []
+        self.retry_after_s = retry_after_s
         super().__init__(self.message)
 
     def as_failure(self) -> Failure:
-        return Failure(kind=self.kind, code=self.code, message=self.message, errors=self.errors)
+        return Failure(
+            kind=self.kind,
+            code=self.code,
+            message=self.message,
+            errors=self.errors,
+            retry_after_s=self.retry_after_s,
+        )
 
     @staticmethod
     def from_failure(failure: Failure) -> "PlatformError":
         by_kind = {family.kind: family for family in PlatformError.__subclasses__()}
         error = by_kind.get(failure.kind, PlatformError)(failure.message, code=failure.code)
-        error.errors = failure.errors
+        error.errors, error.retry_after_s = failure.errors, failure.retry_after_s
         return error
 
 

@@ -3,12 +3,14 @@
 import ipaddress
 import os
 import socket
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 LogLevel = Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
+SignUp = Literal["open", "invitation", "closed"]
 
 
 class Settings(BaseSettings):
@@ -25,6 +27,31 @@ class Settings(BaseSettings):
     admin_email: str = Field("admin@example.com", description="The first operator's sign-in.")
     admin_password: SecretStr | None = Field(
         None, description="The first operator's password. Launchers generate one if it is unset."
+    )
+    tls_certificate: Path | None = Field(
+        None,
+        description="Compose and the cluster: a PEM file with the certificate chain and its key. "
+        "Every public port then speaks TLS only.",
+    )
+    sign_up: SignUp = Field(
+        "open", description="Who may make an account. An operator can always add one."
+    )
+    sign_ups_per_hour: int = Field(10_000, ge=1, description="New accounts from one address.")
+    requests_per_s: int = Field(
+        100,
+        ge=1,
+        description="The steady rate at which one web replica serves one token, or one address "
+        "that is not signed in.",
+    )
+    connections_per_address: int | None = Field(
+        None,
+        ge=1,
+        description="Compose and the cluster: HAProxy closes further connections from one "
+        "address. Default: no limit of its own.",
+    )
+    homes_per_account: int = Field(1000, ge=1, description="Homes that one account may make.")
+    devices_per_account: int = Field(
+        20_000, ge=1, description="Devices in all the homes that one account owns."
     )
     log_level: LogLevel = Field("INFO", description="The level until an operator sets another.")
     log_format: Literal["json", "console"] = Field("json", description="How log lines look.")

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import issue_token, revoke_tokens
+from backend_worker.accounts.quotas import allow_api_token
 from backend_worker.accounts.tables import tokens
 from backend_worker.db.paging import as_model, page_of
 from backend_worker.runtime.registry import Ask, handles
@@ -21,6 +22,7 @@ from smarthome_core.messages.base import Page
 @handles(CreateToken)
 async def create_token(work: Work, ask: Ask[CreateToken]) -> IssuedToken:
     wanted = ask.call.token
+    await allow_api_token(work, ask.user.id)
     token, row = await issue_token(
         work, ask.user.id, kind="api", name=wanted.name, scope=wanted.scope
     )

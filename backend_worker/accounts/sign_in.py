@@ -1,16 +1,22 @@
 """Registering, signing in and out, and changing a password."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import issue_token, revoke_tokens
-from backend_worker.accounts.passwords import hash_password, password_matches
+from backend_worker.accounts.guessing import trust_address, try_password
+from backend_worker.accounts.passwords import hash_password
+from backend_worker.accounts.sign_up import admission
 from backend_worker.accounts.tables import tokens, users
+from backend_worker.accounts.throttle import require, spend
 from backend_worker.db.dialects import TryAgain
 from backend_worker.db.paging import as_model
 from backend_worker.db.schema import Row
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
-from smarthome_core.errors import Conflict, Forbidden, Unauthenticated
+from backend_worker.sharing.invitations import invitation_is_open, redeem_invitation
+from smarthome_core.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from smarthome_core.ids import new_id
 from smarthome_core.messages.accounts import (
     ChangePassword,
@@ -23,46 +29,60 @@ from smarthome_core.messages.accounts import (
 )
 
 SESSION_LIFE_S = 30 * 86400
+MOST_SESSIONS = 200
 
+_IS_SESSION = tokens.c.kind == "session"
 present_user = as_model(User)
 
 
 async def add_user(
-    work: Work, email: str, name: str, password_hash: str, *, operator: bool = False
+    work: Work, email: str, name: str | None, password_hash: str, *, operator: bool = False
 ) -> Row | None:
     """Return `None` if the email is taken."""
     return await work.write_row(
         work.worker.database.upsert(users).on_conflict_do_nothing().returning(*users.c),
         id=new_id(),
         email=email,
-        name=name,
+        name=name or email.split("@")[0],
         password_hash=password_hash,
         operator=operator,
         created_at=work.now,
     )
 
 
+def email_taken() -> Conflict:
+    return Conflict("already has an account", code="email_taken", field="email")
+
+
 @handles(Register)
 async def register(work: Work, ask: Ask[Register]) -> Session:
     form = ask.call.registration
+    allowance = admission(work, ask)
+    await require(work, [allowance])
+    if form.invitation and not await invitation_is_open(work, form.invitation):
+        raise NotFound("is unknown, used or expired", code="invitation_invalid", field="invitation")
     password_hash = await hash_password(form.password, ask.deadline)
-    user = await add_user(work, form.email, form.name or form.email.split("@")[0], password_hash)
+    user = await add_user(work, form.email, form.name, password_hash)
     if user is None:
-        raise Conflict("already has an account", code="email_taken", field="email")
-    return await _start_session(work, user)
+        raise email_taken()
+    if form.invitation:
+        await redeem_invitation(work, form.invitation, user.id)
+    session = await _start_session(work, ask, user)
+    # Last, because sign-ups from one address wait for one another from here to the commit.
+    await spend(work, allowance)
+    return session
 
 
 @handles(LogIn)
 async def log_in(work: Work, ask: Ask[LogIn]) -> Session:
     form = ask.call.sign_in
     user = await work.row(sa.select(users).where(users.c.email == form.email))
-    matches = await password_matches(
-        user.password_hash if user else None, form.password, ask.deadline
-    )
+    matches = await try_password(work, ask, form.email, user, form.password)
     if user is None or not matches:
         raise Unauthenticated("The email or the password is wrong.", code="wrong_credentials")
     await _hold_password(work, user)
-    return await _start_session(work, user)
+    await _end_oldest_sessions(work, user.id)
+    return await _start_session(work, ask, user)
 
 
 @handles(LogOut)
@@ -75,12 +95,12 @@ async def change_password(work: Work, ask: Ask[ChangePassword]) -> None:
     """Signs out every other session. API tokens stay, so that integrations keep running."""
     change = ask.call.change
     user = await _account(work, ask.user.id)
-    if not await password_matches(user.password_hash, change.current_password, ask.deadline):
+    if not await try_password(work, ask, user.email, user, change.current_password):
         raise Forbidden("is wrong", code="wrong_password", field="current_password")
     password_hash = await hash_password(change.new_password, ask.deadline)
     await _hold_password(work, user)
     await work.update(users, user.id, password_hash=password_hash)
-    await revoke_tokens(work, user.id, tokens.c.kind == "session", tokens.c.id != ask.user.token_id)
+    await revoke_tokens(work, user.id, _IS_SESSION, tokens.c.id != ask.user.token_id)
 
 
 @handles(GetAccount)
@@ -104,7 +124,16 @@ async def _hold_password(work: Work, user: Row) -> None:
         raise TryAgain
 
 
-async def _start_session(work: Work, user: Row) -> Session:
+async def _end_oldest_sessions(work: Work, user_id: str) -> None:
+    """Leave room for one more."""
+    sessions = sa.select(tokens.c.id).where(tokens.c.user_id == user_id, _IS_SESSION)
+    newest_surplus = sessions.order_by(tokens.c.id.desc()).offset(MOST_SESSIONS - 1).limit(1)
+    if token_id := await work.value(newest_surplus):
+        await revoke_tokens(work, user_id, _IS_SESSION, tokens.c.id <= token_id)
+
+
+async def _start_session(work: Work, ask: Ask[Any], user: Row) -> Session:
+    await trust_address(work, ask, user)
     token, row = await issue_token(
         work, user.id, kind="session", name="", scope="admin", expires_at=work.now + SESSION_LIFE_S
     )

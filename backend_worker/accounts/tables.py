@@ -25,3 +25,21 @@ tokens = sa.Table(
     required("created_at", INSTANT),
     sa.Column("expires_at", INSTANT, index=True),
 )
+
+# What was lately spent of each allowance in `throttle.py`. Ids are hashes.
+allowances = sa.Table(
+    "allowances",
+    metadata,
+    id_column(),
+    required("subject", ID, index=True),
+    required("whole_at", INSTANT, index=True),  # when all that was spent has come back
+)
+
+# Where an account has signed in from.
+known_addresses = sa.Table(
+    "known_addresses",
+    metadata,
+    owner_column("user_id", "users", primary_key=True),
+    sa.Column("address", ID, primary_key=True),
+    required("expires_at", INSTANT, index=True),
+)

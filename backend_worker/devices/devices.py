@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import hash_token, new_token
+from backend_worker.accounts.quotas import allow_device
 from backend_worker.custom_types.tables import custom_type_uses
 from backend_worker.db.paging import all_where, page_of
 from backend_worker.devices.catalogue import hold_custom_type
@@ -34,6 +35,7 @@ from smarthome_core.messages.devices import (
 
 async def add_device(work: Work, home_id: str, user_id: str, wanted: NewDevice) -> DeviceWithToken:
     """Add a device to a locked home."""
+    await allow_device(work, home_id)
     await _check_room(work, home_id, wanted.room_id)
     custom = await hold_custom_type(work, user_id, wanted.type)
     token = new_token("shd")

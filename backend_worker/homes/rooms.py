@@ -1,5 +1,6 @@
 """Rooms."""
 
+from backend_worker.accounts.quotas import allow_room
 from backend_worker.db.paging import all_where, as_model, page_of
 from backend_worker.db.schema import Row
 from backend_worker.devices.records import announce_device
@@ -25,6 +26,7 @@ present_room = as_model(Room)
 
 
 async def add_room(work: Work, home_id: str, name: str) -> Room:
+    await allow_room(work, home_id)
     return _announce(work, await work.insert(rooms, id=new_id(), home_id=home_id, name=name))
 
 

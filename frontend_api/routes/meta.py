@@ -6,6 +6,7 @@ from frontend_api.backend import OpenBackend
 from frontend_api.openapi import PUBLIC
 from frontend_api.routes import api_router
 from smarthome_core.fields import Output
+from smarthome_core.settings import SignUp
 
 router = api_router("meta")
 
@@ -14,6 +15,7 @@ class Meta(Output):
     version: str
     public_url: str
     gateway_url: str = Field(description="Add `/device`, `/shelly` or `/stomp`.")
+    sign_up: SignUp
 
 
 @router.get("/meta", openapi_extra=PUBLIC)
@@ -29,4 +31,5 @@ async def get_meta(request: Request, backend: OpenBackend) -> Meta:
         version=request.app.version,
         public_url=str(app).rstrip("/"),
         gateway_url=(settings.gateway_url or str(gateway)).rstrip("/"),
+        sign_up=settings.sign_up,
     )

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 
 from smarthome_core.fields import Id, Input, Name, OneLine, Output, Storable, Time
 from smarthome_core.messages.base import Call, Page, PageQuery, Read, Result, Scope, Write
+from smarthome_core.messages.sharing import InvitationToken
 
 
 def _looks_like_email(text: str) -> str:
@@ -49,6 +50,9 @@ class Registration(Input):
     email: Email
     password: NewPassword
     name: Name | None = Field(None, description="Default: the part of the email before the @.")
+    invitation: InvitationToken | None = Field(
+        None, description="The token of an invitation link. The new account joins its home."
+    )
 
 
 class PasswordChange(Input):

@@ -1,0 +1,76 @@
+"""Makes guessing a password slow, without letting a stranger lock its owner out.
+
+Wrong passwords are counted for the account at one address, for the account everywhere, and for the
+address over all accounts. At an address where the account has signed in, only the first applies.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from backend_worker.accounts import throttle
+from backend_worker.accounts.passwords import password_matches
+from backend_worker.accounts.tables import known_addresses
+from backend_worker.accounts.throttle import Allowance
+from backend_worker.db.schema import Row
+from backend_worker.runtime.registry import Ask, sweeps
+from backend_worker.runtime.sweeper import delete_some
+from backend_worker.runtime.work import Work
+from smarthome_core.addresses import origin_of
+
+KNOWN_FOR_S = 90 * 86400
+
+_KNOWN = sa.select(known_addresses.c.address).where(
+    known_addresses.c.user_id == sa.bindparam("user_id"),
+    known_addresses.c.address == sa.bindparam("address"),
+    known_addresses.c.expires_at > sa.bindparam("now"),
+)
+
+
+async def try_password(
+    work: Work, ask: Ask[Any], email: str, user: Row | None, password: str
+) -> bool:
+    """Say whether it is the password of `user`, or raise `TooMany`. Call it before any write.
+
+    An email without an account (`None`) is treated alike, so nothing tells which exist.
+    """
+    address = origin_of(ask.context.client_ip)
+    counted = [_at_one_address(email, address)]
+    if not await work.row(_KNOWN, user_id=user.id if user else "", address=address, now=work.now):
+        counted += [
+            Allowance("wrong passwords for this account", 50, 60, email),
+            Allowance("wrong passwords from this address", 100, 6, address),
+        ]
+    await throttle.require(work, counted)
+    if await password_matches(user.password_hash if user else None, password, ask.deadline):
+        # Guesses that were sent together all passed the first look.
+        await throttle.require(work, counted)
+        return True
+    # In a transaction of its own, because the refusal rolls back the caller's.
+    async with work.worker.work() as counting:
+        for allowance in counted:
+            await throttle.spend(counting, allowance)
+    return False
+
+
+async def trust_address(work: Work, ask: Ask[Any], user: Row) -> None:
+    """The user has just proved who they are."""
+    address, expires_at = origin_of(ask.context.client_ip), work.now + KNOWN_FOR_S
+    await throttle.restore(work, _at_one_address(user.email, address))
+    await work.write(
+        work.worker.database.upsert(known_addresses).on_conflict_do_update(
+            index_elements=["user_id", "address"], set_={"expires_at": expires_at}
+        ),
+        user_id=user.id,
+        address=address,
+        expires_at=expires_at,
+    )
+
+
+def _at_one_address(email: str, address: str) -> Allowance:
+    return Allowance("wrong passwords", 10, 60, email, address)
+
+
+@sweeps(every_s=3600)
+async def forget_old_addresses(work: Work) -> bool:
+    return await delete_some(work, known_addresses, known_addresses.c.expires_at < work.now)

@@ -1,0 +1,52 @@
+"""How much one account may hold. Requests that race may together pass a limit by their number."""
+
+import sqlalchemy as sa
+
+from backend_worker.accounts.tables import tokens
+from backend_worker.db.statements import Statement
+from backend_worker.devices.tables import devices
+from backend_worker.homes.tables import memberships, rooms
+from backend_worker.runtime.work import Work
+from smarthome_core.errors import Conflict
+
+MOST_ROOMS_PER_HOME = 500
+MOST_API_TOKENS = 200
+
+_ID = sa.bindparam("holder_id", type_=sa.Text)
+_COUNT = sa.select(sa.func.count())
+_owners = memberships.alias("owners")
+_HOMES_OF_ITS_OWNERS = (
+    sa.select(memberships.c.home_id)
+    .join_from(_owners, memberships, memberships.c.user_id == _owners.c.user_id)
+    .where(_owners.c.home_id == _ID, _owners.c.role == "owner", memberships.c.role == "owner")
+)
+_HOMES = _COUNT.where(memberships.c.user_id == _ID, memberships.c.role == "owner")
+_DEVICES = _COUNT.where(devices.c.home_id.in_(_HOMES_OF_ITS_OWNERS))
+_ROOMS = _COUNT.where(rooms.c.home_id == _ID)
+_API_TOKENS = _COUNT.where(tokens.c.user_id == _ID, tokens.c.kind == "api")
+
+
+async def allow_home(work: Work, user_id: str) -> None:
+    most = work.settings.homes_per_account
+    await _allow(work, _HOMES, user_id, most, f"An account may own {most:,} homes.")
+
+
+async def allow_device(work: Work, home_id: str) -> None:
+    """It counts for the home's owners, whoever adds it."""
+    most = work.settings.devices_per_account
+    await _allow(work, _DEVICES, home_id, most, f"An owner's homes may hold {most:,} devices.")
+
+
+async def allow_room(work: Work, home_id: str) -> None:
+    most = MOST_ROOMS_PER_HOME
+    await _allow(work, _ROOMS, home_id, most, f"A home may have {most} rooms.")
+
+
+async def allow_api_token(work: Work, user_id: str) -> None:
+    most = MOST_API_TOKENS
+    await _allow(work, _API_TOKENS, user_id, most, f"An account may have {most} API tokens.")
+
+
+async def _allow(work: Work, count: Statement, holder_id: str, most: int, rule: str) -> None:
+    if await work.value(count, holder_id=holder_id) >= most:
+        raise Conflict(f"{rule} Delete one to add another.", code="limit_reached")

@@ -1,0 +1,47 @@
+"""What an operator does with other people's accounts."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from smarthome_core.fields import Id, Input, Name, OneLine, Output
+from smarthome_core.messages.accounts import Email, HashesPassword, User
+from smarthome_core.messages.base import Page, PageQuery, Read
+
+
+class UserQuery(PageQuery):
+    search: Annotated[str, StringConstraints(strip_whitespace=True, max_length=254), OneLine] = (
+        Field("", description="Part of an email or a name.")
+    )
+
+
+class ListedUser(User):
+    homes: int = Field(description="How many homes they own.")
+
+
+class NewUser(Input):
+    email: Email
+    name: Name | None = Field(None, description="Default: the part of the email before the @.")
+
+
+class IssuedPassword(Output):
+    user: User
+    password: str = Field(description="Shown this once. The user can change it after signing in.")
+
+
+class ListUsers(Read[Page[ListedUser]]):
+    scope = "admin"
+    operator_only = True
+    query: UserQuery
+
+
+class CreateUser(HashesPassword[IssuedPassword]):
+    scope = "admin"
+    operator_only = True
+    user: NewUser
+
+
+class ResetPassword(HashesPassword[IssuedPassword]):
+    scope = "admin"
+    operator_only = True
+    user_id: Id
