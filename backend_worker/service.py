@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from backend_worker.accounts.operators import create_first_operator
+from backend_worker.admin.metrics import noting_age
 from backend_worker.admin.steadiness import follow_steadiness
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient, summary
@@ -39,7 +40,8 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
         calls = Tasks()
         executor = Executor(worker, node.meter)
         for queue, most_weight in ((topology.RPC, 512), (topology.TELEMETRY, 4000)):
-            node.bus.serve(queue, Dispatcher(executor, calls, most_weight).take, prefetch=PREFETCH)
+            take = noting_age(queue, Dispatcher(executor, calls, most_weight).take)
+            node.bus.serve(queue, take, prefetch=PREFETCH)
         jobs = JobRunner(worker, calls)
         node.bus.serve(topology.JOBS, jobs.take, prefetch=JOBS_AT_ONCE)
         async with node.running(), calls:

@@ -1,19 +1,36 @@
-"""What happens to every request: an id, a size limit, our headers and a log line."""
+"""What happens to every request: an id, limits on its body, our headers, and a record."""
 
 import logging
 import time
+from itertools import accumulate
 
+from prometheus_client import Counter, Histogram
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from smarthome_core.ids import new_id
 from smarthome_core.logs import get_logger
+from smarthome_core.metrics import BUCKETS_S
 from smarthome_core.node import Node
 
 log = get_logger(__name__)
 
 LARGEST_BODY_BYTES = 2**20
+DEEPEST_JSON = 32
+
+REQUEST_SECONDS = Histogram(
+    "smarthome_request_seconds",
+    "An API request's time in a web replica.",
+    ["route"],
+    buckets=BUCKETS_S,
+)
+RESPONSES = Counter("smarthome_responses", "API responses, by HTTP status.", ["status"])
+for _status in (200, 429, 500, 503):
+    RESPONSES.labels(_status)  # Prometheus sees no increase in a series that starts at 1.
+
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 _RESPONSE_STARTS = ("http.response.start", "websocket.accept", "websocket.http.response.start")
 
 
@@ -34,14 +51,13 @@ class Edge:
         given = self._node.settings.behind_proxy and Headers(scope=scope).get("x-request-id")
         request_id = scope["request_id"] = given or new_id()
         status = None
-        received = 0
+        body = bytearray()
 
         async def receive_within_limit() -> Message:
-            nonlocal received
             message = await receive()
-            received += len(message.get("body", b""))
-            if received > LARGEST_BODY_BYTES:
-                raise HTTPException(413, f"body: must be at most {LARGEST_BODY_BYTES} bytes")
+            if message["type"] == "http.request":
+                body.extend(message.get("body", b""))
+                _check_body(scope, body, whole=not message.get("more_body"))
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -63,6 +79,8 @@ class Edge:
 
     def _record(self, scope: Scope, status: int | None, seconds: float) -> None:
         self._node.meter.record(seconds)
+        REQUEST_SECONDS.labels(getattr(scope.get("route"), "name", "none")).observe(seconds)
+        RESPONSES.labels(status or 500).inc()
         if log.isEnabledFor(logging.DEBUG):
             log.debug(
                 "request",
@@ -72,3 +90,23 @@ class Edge:
                 ms=round(seconds * 1000, 1),
                 request_id=scope["request_id"],
             )
+
+
+def _check_body(scope: Scope, body: bytearray, *, whole: bool) -> None:
+    if len(body) > LARGEST_BODY_BYTES:
+        raise HTTPException(413, f"body: must be at most {LARGEST_BODY_BYTES} bytes")
+    if (
+        whole
+        and body.count(b"[") + body.count(b"{") > DEEPEST_JSON
+        and "json" in Headers(scope=scope).get("content-type", "").lower()
+        and json_depth(bytes(body)) > DEEPEST_JSON
+    ):
+        raise HTTPException(400, f"body: must not be nested more than {DEEPEST_JSON} levels deep")
+
+
+def json_depth(text: bytes) -> int:
+    """Measure it without parsing, since a parser recurses once for each level."""
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside_strings = b"".join(unescaped.split(b'"')[::2])
+    steps = outside_strings.translate(_DEPTH_STEPS, _ALL_BUT_BRACKETS)
+    return max(accumulate(memoryview(steps).cast("b")), default=0)

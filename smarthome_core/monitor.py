@@ -1,4 +1,4 @@
-"""The private port on which launchers ask any process whether it is ready."""
+"""The private port on which any process answers `/readyz` and `/metrics`."""
 
 import contextlib
 from collections.abc import AsyncIterator, Callable
@@ -7,6 +7,7 @@ from http import HTTPStatus
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request, Response
 
+from smarthome_core import metrics
 from smarthome_core.settings import Settings
 
 
@@ -18,10 +19,15 @@ def health_response(connection: ServerConnection, healthy: bool) -> Response:
 
 @contextlib.asynccontextmanager
 async def monitoring(settings: Settings, is_ready: Callable[[], bool]) -> AsyncIterator[None]:
-    def answer(connection: ServerConnection, request: Request) -> Response:
+    async def answer(connection: ServerConnection, request: Request) -> Response:
         if request.path == "/readyz":
             return health_response(connection, is_ready())
-        return connection.respond(HTTPStatus.NOT_FOUND, "Try /readyz.\n")
+        if request.path == "/metrics":
+            response = connection.respond(HTTPStatus.OK, await metrics.scrape())
+            del response.headers["Content-Type"]
+            response.headers["Content-Type"] = metrics.MEDIA_TYPE
+            return response
+        return connection.respond(HTTPStatus.NOT_FOUND, "Try /readyz or /metrics.\n")
 
     if settings.monitor_port is None:
         yield

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from datetime import UTC, datetime
 
-from smarthome_core import logs
+from smarthome_core import logs, metrics
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.transport import AddressInUse, Transport
@@ -81,6 +81,7 @@ class Node:
 
         self._log = logs.get_logger(PACKAGES[role])
         self._report_outdated = asyncio.Event()
+        self._handled_at_last_scrape = 0
         self._unanswered: list[ApplyLogLevel] = []
         self._started_at = datetime.now(UTC)
         self._level = LevelSetting(level=settings.log_level, version=0)
@@ -103,13 +104,23 @@ class Node:
         async with monitoring(self.settings, self.is_ready), Tasks() as tasks:
             tasks.spawn(self._run_bus())
             beating = tasks.spawn(self._beat())
-            yield
+            with metrics.at_each_scrape(self._refresh_metrics):
+                yield
             beating.cancel()
             with contextlib.suppress(PlatformError, TimeoutError):
                 async with asyncio.timeout(0.5):
                     await self.bus.outbox.idle.wait()
                     if self.role != "worker":
                         await self.bus.caller.call(Goodbye(node_id=self.id))
+
+    async def _refresh_metrics(self) -> None:
+        who = (self.name, self.role)
+        metrics.READY.labels(*who).set(self.is_ready())
+        metrics.CONNECTIONS.labels(*who).set(self.meter.connections)
+        metrics.HANDLED.labels(*who).inc(self.meter.handled - self._handled_at_last_scrape)
+        self._handled_at_last_scrape = self.meter.handled
+        if broker := self.bus.transport.broker:
+            metrics.BROKER.labels(self.name, broker).set(1)
 
     async def _run_bus(self) -> None:
         try:

@@ -1,0 +1,93 @@
+"""What a worker tells Prometheus about the queues and the commands."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from typing import get_args
+
+import sqlalchemy as sa
+from prometheus_client import Counter, Gauge, Histogram
+
+from backend_worker.admin.tables import dead_letters
+from backend_worker.jobs.tables import jobs
+from backend_worker.runtime.registry import reacts, runs_alongside
+from backend_worker.runtime.work import Work, Worker
+from smarthome_core import metrics
+from smarthome_core.bus import wire
+from smarthome_core.bus.caller import DEADLINE_S
+from smarthome_core.bus.topology import Queue
+from smarthome_core.messages.base import Event
+from smarthome_core.messages.commands import OPEN_STATUSES, CommandChanged, CommandStatus
+
+Take = Callable[[list[wire.Item]], Awaitable[None]]
+
+QUEUE_DEPTH = Gauge("smarthome_queue_depth", "Messages waiting in the broker.", ["queue"])
+QUEUE_AGE = Histogram(
+    "smarthome_queue_age_seconds",
+    "The age of a message's first call when a worker takes it.",
+    ["queue"],
+    buckets=metrics.BUCKETS_S,
+)
+OLDEST_JOB = Gauge("smarthome_oldest_job_seconds", "The age of the oldest unfinished job.")
+DEAD_LETTERS = Gauge("smarthome_dead_letters", "Messages that kept crashing their handler.")
+_COMMANDS = Counter("smarthome_commands", "Commands that ended, by outcome.", ["outcome"])
+_OUTCOMES = {
+    status: _COMMANDS.labels(status)
+    for status in get_args(CommandStatus)
+    if status not in OPEN_STATUSES
+}
+
+_BACKLOG = sa.select(
+    sa.select(sa.func.min(jobs.c.created_at))
+    .where(jobs.c.due_at.is_not(None))
+    .scalar_subquery()
+    .label("oldest_job"),
+    sa.select(sa.func.count()).select_from(dead_letters).scalar_subquery().label("dead_letters"),
+)
+
+
+def noting_age(queue: Queue, take: Take) -> Take:
+    ages = QUEUE_AGE.labels(queue.name)
+
+    def note_and_take(items: list[wire.Item]) -> Awaitable[None]:
+        if items and isinstance(first := items[0], wire.Request):
+            ages.observe(max(0, time.time() - (first.deadline - DEADLINE_S)))
+        return take(items)
+
+    return note_and_take
+
+
+@reacts
+async def count_outcomes(_work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+    """A transaction that fails in its last step and starts over is counted twice."""
+    for of_one_home in events.values():
+        for event in of_one_home:
+            # pydantic's `isinstance` is slow when it fails, and every report passes here.
+            if type(event) is CommandChanged and event.command.status in _OUTCOMES:
+                _OUTCOMES[event.command.status].inc()
+
+
+@runs_alongside
+async def answer_scrapes(worker: Worker) -> None:
+    with (
+        metrics.at_each_scrape(partial(_read_depths, worker)),
+        metrics.at_each_scrape(partial(_read_backlog, worker)),
+    ):
+        await asyncio.Future()
+
+
+async def _read_depths(worker: Worker) -> None:
+    QUEUE_DEPTH.clear()
+    for queue, depth in (await worker.bus.transport.depths()).items():
+        QUEUE_DEPTH.labels(queue).set(depth)
+
+
+async def _read_backlog(worker: Worker) -> None:
+    OLDEST_JOB.set(math.nan)
+    DEAD_LETTERS.set(math.nan)
+    async with worker.work() as work:
+        [backlog] = await work.rows(_BACKLOG)
+    OLDEST_JOB.set(work.now - (backlog.oldest_job or work.now))
+    DEAD_LETTERS.set(backlog.dead_letters)
