@@ -3,7 +3,7 @@
 #   docker compose up --wait                           start it; the first start makes the secrets
 #   docker compose exec admin smarthome credentials    show the sign-ins for http://127.0.0.1:8080
 #
-# Settings go in .env. docs/running.md lists them.
+# Settings go in .env. docs/operations.md sets up a public server; docs/configuration.md lists them.
 name: smarthome
 
 x-container: &container
@@ -29,6 +29,8 @@ x-settings: &settings
   SMARTHOME_PUBLIC_URL: ${SMARTHOME_PUBLIC_URL:-}
   SMARTHOME_GATEWAY_URL: ${SMARTHOME_GATEWAY_URL:-}
   SMARTHOME_LOG_LEVEL: ${SMARTHOME_LOG_LEVEL:-}
+  SMARTHOME_SIGN_UP: ${SMARTHOME_SIGN_UP:-}
+  SMARTHOME_TLS_CERTIFICATE: ${SMARTHOME_TLS_CERTIFICATE:-}
   # Fixed inside the network, whatever .env publishes outside it.
   SMARTHOME_DATA_DIR: /data
   SMARTHOME_LISTEN_HOST: 0.0.0.0
@@ -37,6 +39,7 @@ x-settings: &settings
   SMARTHOME_STOMP_PORT: 61613
   SMARTHOME_MONITOR_PORT: 9100
   SMARTHOME_BEHIND_PROXY: "true"
+  SMARTHOME_HAPROXY_STATS_URL: http://haproxy:8404
   # What faces the internet gets the way to the brokers and no other secret.
   SMARTHOME_SECRETS_DIR: /data/bus-secrets
   SMARTHOME_ADMIN_PASSWORD: ""
@@ -108,6 +111,9 @@ services:
         BROKER_PASSWORD=$$(cat /bus-secrets/smarthome_broker_password)
         exec haproxy -W -db -f /usr/local/etc/haproxy/haproxy.cfg
     working_dir: /var/lib/haproxy
+    environment:
+      TLS: ${SMARTHOME_TLS_CERTIFICATE:+on}
+      CONNECTIONS_PER_ADDRESS: ${SMARTHOME_CONNECTIONS_PER_ADDRESS:-10000}
     ports:
       - ${SMARTHOME_HOST:-127.0.0.1}:${SMARTHOME_PORT:-8080}:8080
       - ${SMARTHOME_HOST:-127.0.0.1}:${SMARTHOME_GATEWAY_PORT:-8081}:8081
@@ -115,17 +121,23 @@ services:
       - 127.0.0.1:${SMARTHOME_MASTER_CONSOLE_PORT:-15672}:15672
       - 127.0.0.1:${SMARTHOME_STANDBY_CONSOLE_PORT:-15673}:15673
       - 127.0.0.1:${SMARTHOME_HAPROXY_CONSOLE_PORT:-8404}:8404
+      - 127.0.0.1:${SMARTHOME_GRAFANA_PORT:-8405}:3000
     volumes:
       - ./ops:/usr/local/etc/haproxy:ro
       - bus-secrets:/bus-secrets:ro
       - haproxy-socket:/var/lib/haproxy
+      - type: bind
+        source: ${SMARTHOME_TLS_CERTIFICATE:-/dev/null}
+        target: /certificate.pem
+        read_only: true
+        bind: {create_host_path: false}
     # Clients stay on the first broker that they reach, so the master must be there first.
     depends_on:
       broker-master: {condition: service_healthy}
       broker-standby: {condition: service_started}
     healthcheck:
       <<: *check
-      test: [CMD, bash, /usr/local/etc/haproxy/healthy.sh, "8080", /healthz, "8081", /healthz]
+      test: [CMD, bash, /usr/local/etc/haproxy/healthy.sh, "9080", /healthz, "9081", /healthz]
       retries: 60  # an upgrade takes all replicas away for a while, and must not fail on that
 
   web:
@@ -185,7 +197,7 @@ services:
     command: [python, -m, smarthome.compose, admin]
     environment:
       <<: *worker-settings
-      SMARTHOME_URL: http://haproxy:8080
+      SMARTHOME_URL: http://haproxy:9080
     volumes:
       - secrets:/data/secrets
       - bus-secrets:/data/bus-secrets
@@ -213,6 +225,42 @@ services:
       gateway: {condition: service_healthy}
     healthcheck: *ready-file
 
+  # docker compose --profile monitoring up --wait
+  prometheus:
+    <<: *container
+    profiles: [monitoring]
+    image: prom/prometheus:v3.5.0
+    command:
+      - --config.file=/etc/prometheus/prometheus.yml
+      - --storage.tsdb.path=/prometheus
+      - --storage.tsdb.retention.time=30d
+      - --storage.tsdb.retention.size=2GB
+    volumes: ["./ops/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    healthcheck:
+      <<: *check
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
+
+  grafana:
+    <<: *container
+    profiles: [monitoring]
+    image: grafana/grafana:12.1.0
+    environment:
+      GF_SECURITY_ADMIN_USER: smarthome
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /bus-secrets/smarthome_broker_password
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/smarthome.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+    volumes:
+      - ./ops/grafana:/etc/grafana/provisioning:ro
+      - bus-secrets:/bus-secrets:ro
+      - grafana:/var/lib/grafana
+    depends_on:
+      admin: {condition: service_healthy}
+    healthcheck:
+      <<: *check
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
+
   # docker compose run --rm load [--profile published]
   load:
     profiles: [load]
@@ -229,7 +277,7 @@ services:
       - -c
       - >-
         exec setpriv --reuid $$(stat -c %u .) --regid $$(stat -c %g .) --clear-groups
-        python -m loadtest.run --url http://haproxy:8080 "$$@"
+        python -m loadtest.run --url http://haproxy:9080 "$$@"
       - load
     depends_on: *serving
 
@@ -244,3 +292,5 @@ volumes:
   broker-master:
   broker-standby:
   haproxy-socket:
+  prometheus:
+  grafana:

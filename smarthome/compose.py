@@ -17,6 +17,7 @@ from smarthome.host import PublicPorts, checked_settings
 VAULT = Vault(Path("/data/secrets"), file_mode=0o644)
 BUS_VAULT = Vault(Path("/data/bus-secrets"), file_mode=0o644)
 READY_FILE = Path("/tmp/ready")
+INSIDE = PublicPorts("haproxy", 9080)  # Never published, and plain also when the others use TLS.
 DOCKER_DNS = ("127.0.0.11", 53)
 
 
@@ -51,7 +52,7 @@ def run_demo() -> None:
     published = PublicPorts(os.environ["SMARTHOME_HOST"], int(os.environ["SMARTHOME_PORT"]))
     address = published.rows(checked_settings())["App"]
     print(table({"App": address, "Demo sign-in": f"{DEMO_EMAIL}  {password}"}), flush=True)
-    demo_process.run(PublicPorts("haproxy"), password, READY_FILE)
+    demo_process.run(INSIDE, password, READY_FILE)
 
 
 def run_service(role: str) -> None:

@@ -27,6 +27,10 @@ log = get_logger(__name__)
 def run(data_dir: Path, ports: PublicPorts, *, demo: bool) -> None:
     """Serve until SIGINT or SIGTERM, then drain."""
     settings = checked_settings()
+    if settings.tls_certificate:
+        raise CommandError(
+            "`smarthome up` speaks no TLS. Unset SMARTHOME_TLS_CERTIFICATE, or use Docker Compose."
+        )
     ports.require_free()
     with locked(data_dir):
         vault = Vault.of(data_dir)

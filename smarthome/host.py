@@ -80,10 +80,14 @@ class PublicPorts:
 
     def rows(self, settings: Settings) -> dict[str, object]:
         """The addresses to show, which an operator can override."""
-        url = (settings.public_url or self.url).rstrip("/")
+        own_url = self.url.replace("http", "https", 1) if settings.tls_certificate else self.url
+        url = (settings.public_url or own_url).rstrip("/")
         host = urlsplit(url).hostname or self.host
         host = f"[{host}]" if ":" in host else host
-        gateway_url = settings.gateway_url or f"ws://{host}:{self.gateway_port}"
+        if url.startswith("https:"):  # With TLS, HAProxy serves both on one port.
+            gateway_url = settings.gateway_url or f"wss://{urlsplit(url).netloc}"
+        else:
+            gateway_url = settings.gateway_url or f"ws://{host}:{self.gateway_port}"
         return {
             "App": url,
             "API reference": f"{url}/docs",

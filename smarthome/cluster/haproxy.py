@@ -33,6 +33,7 @@ def command(plan: Plan) -> Command:
         "ADMIN_SOCKET_MODE": 600,
         "MAX_CONNECTIONS": connections,
         "MAX_PUBLIC_CONNECTIONS": connections - _PRIVATE_CONNECTIONS,
+        "CONNECTIONS_PER_ADDRESS": connections,
         "PUBLIC_HOST": public.host,
         "PUBLIC_PORT": public.port,
         "PUBLIC_GATEWAY_PORT": public.gateway_port,
@@ -41,7 +42,8 @@ def command(plan: Plan) -> Command:
         "HTTP_PORT": layout.port(Port.HTTP),
         "GATEWAY_PORT": layout.port(Port.GATEWAY),
         "STOMP_PORT": layout.port(Port.STOMP),
-        "AMQP_HOST": layout.ip("haproxy"),
+        "PRIVATE_HOST": layout.ip("haproxy"),
+        "MONITOR_PORT": layout.port(Port.MONITOR),
         "AMQP_PORT": layout.port(Port.AMQP),
         "MANAGEMENT_PORT": layout.port(Port.MANAGEMENT),
         "CONSOLE_HOST": LOCALHOST,
@@ -50,5 +52,9 @@ def command(plan: Plan) -> Command:
         "STATISTICS_PORT": layout.console_port("haproxy"),
         "BROKER_PASSWORD": plan.vault.ensure("broker_password"),
     }
+    if certificate := plan.variables.get("SMARTHOME_TLS_CERTIFICATE"):
+        variables |= {"TLS": "on", "CERTIFICATE": certificate}
+    if most := plan.variables.get("SMARTHOME_CONNECTIONS_PER_ADDRESS"):
+        variables["CONNECTIONS_PER_ADDRESS"] = most
     env = {name: str(value) for name, value in variables.items()}
     return Command([find(), "-db", "-f", OPS_DIR / "haproxy.cfg"], plan.folder("haproxy"), env)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from smarthome.certificate import checked_certificate
 from smarthome.cluster import haproxy, postgres, rabbitmq, services
 from smarthome.cluster.balancer import Balancer
 from smarthome.cluster.layout import (
@@ -84,6 +85,8 @@ class Cluster:
             for name, value in (os.environ | dict(variables or {})).items()
             if name.startswith("SMARTHOME_") and value
         }
+        if certificate := given.get("SMARTHOME_TLS_CERTIFICATE"):
+            given["SMARTHOME_TLS_CERTIFICATE"] = str(checked_certificate(Path(certificate)))
         with locked(self.data_dir, wait_s=START_TIMEOUT_S):
             if self._alive(NODES):
                 self._start_missing(self._running_plan(public, given), demo=demo)
@@ -160,7 +163,7 @@ class Cluster:
         asked = (settings & given.keys()) - {"SMARTHOME_ADMIN_PASSWORD"}
         if plan.public != public or any(given[name] != plan.variables.get(name) for name in asked):
             raise CommandError(
-                f"This cluster is already running, at {plan.public.url}, with other settings. "
+                f"This cluster is already running, at {plan.url}, with other settings. "
                 "Run `smarthome cluster down` first, or choose another --data-dir."
             )
         return plan

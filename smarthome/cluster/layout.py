@@ -66,6 +66,10 @@ class Layout:
     def address(self, node: str, port: Port) -> str:
         return f"{self.ip(node)}:{self.port(port)}"
 
+    def metrics_url(self, node: str) -> str | None:
+        port = Port.BROKER_METRICS if node in BROKERS else Port.MONITOR
+        return None if node == "postgres" else f"http://{self.address(node, port)}/metrics"
+
     def console_port(self, node: str) -> int:
         """Where a broker's management page or HAProxy's statistics page is, on 127.0.0.1."""
         first = {"broker-master": 15_672, "broker-standby": 15_673, "haproxy": 8404}[node]
@@ -74,7 +78,7 @@ class Layout:
     def endpoints(self) -> list[tuple[str, int]]:
         """At least one address for each process, and each port at least once."""
         on_nodes = [
-            *((node, Port.MONITOR) for node in SERVICES),
+            *((node, Port.MONITOR) for node in (*SERVICES, "haproxy")),
             *((node, Port.AMQP) for node in (*BROKERS, "haproxy")),
             (WEB[0], Port.HTTP),
             (GATEWAYS[0], Port.GATEWAY),

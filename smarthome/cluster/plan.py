@@ -45,6 +45,12 @@ class Plan:
     def vault(self) -> Vault:
         return Vault.of(self.data_dir)
 
+    @property
+    def url(self) -> str:
+        plain = self.public.url
+        with_tls = "SMARTHOME_TLS_CERTIFICATE" in self.variables
+        return plain.replace("http", "https", 1) if with_tls else plain
+
     def folder(self, name: str) -> Path:
         """Return the working folder of a process, which holds all of its data."""
         folder = self.data_dir / name

@@ -5,7 +5,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from smarthome.cluster.layout import WORKERS, Port
+from smarthome.cluster.layout import LOCALHOST, WORKERS, Port
 from smarthome.cluster.plan import Plan
 from smarthome.cluster.processes import Command
 
@@ -26,6 +26,7 @@ def command(plan: Plan, node: str) -> Command:
         "SMARTHOME_MONITOR_PORT": str(layout.port(Port.MONITOR)),
         "SMARTHOME_BEHIND_PROXY": "true",
         "SMARTHOME_AMQP_URL": plan.amqp_url(),
+        "SMARTHOME_HAPROXY_STATS_URL": f"http://{LOCALHOST}:{layout.console_port('haproxy')}",
     }
     module = MODULES[node.partition("-")[0]]
     return Command([sys.executable, "-u", "-m", module], plan.data_dir, env)
@@ -64,6 +65,7 @@ def demo_ready_file(plan: Plan) -> Path:
 def demo_command(plan: Plan) -> Command:
     plan.vault.ensure("demo_password")
     demo_ready_file(plan).unlink(missing_ok=True)
-    arguments = [plan.public.host, plan.public.port, plan.data_dir, demo_ready_file(plan)]
+    inside = (plan.layout.ip("haproxy"), plan.layout.port(Port.HTTP))
+    arguments = [*inside, plan.data_dir, demo_ready_file(plan)]
     argv = [sys.executable, "-u", "-m", "smarthome.demo_process", *map(str, arguments)]
     return Command(argv, plan.data_dir, _shared_variables(plan) | {"SMARTHOME_NODE_NAME": "demo"})

@@ -78,8 +78,13 @@ def status(as_json: AsJson = False, data_dir: DataDir = None) -> None:
     nodes, plan, active = cluster.status(), cluster.plan, cluster.balancer.active_broker()
     if as_json:
         extras = {broker: {"amqp_url": plan.amqp_url(broker)} for broker in BROKERS}
-        listed = [asdict(node) | extras.get(node.name, {}) for node in nodes]
-        whole = {"url": plan.public.url, "consoles": cluster.consoles(), "active_broker": active}
+        listed = [
+            asdict(node)
+            | {"metrics_url": plan.layout.metrics_url(node.name)}
+            | extras.get(node.name, {})
+            for node in nodes
+        ]
+        whole = {"url": plan.url, "consoles": cluster.consoles(), "active_broker": active}
         typer.echo(json.dumps(whole | {"nodes": listed}, indent=2))
         return
     typer.echo(f"{'NAME':<16}{'ADDRESS':<14}{'PID':<9}STATE")
