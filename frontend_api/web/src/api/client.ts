@@ -3,6 +3,8 @@ import type { Problem, User } from "./types";
 
 export const API = "/api/v1";
 const TRIES = 3;
+// Longer than any answer takes, so only a connection that died in silence reaches it.
+const PATIENCE_MS = 15_000;
 
 /** Who is signed in: `null` for nobody, `undefined` until that is known. */
 export const user = signal<User | null | undefined>(undefined);
@@ -24,7 +26,8 @@ export async function call<T = void>(method: string, path: string, body?: unknow
   if (method !== "GET") headers["Idempotency-Key"] = newKey();
   if (body !== undefined) headers["Content-Type"] = "application/json";
   for (let tried = 1; ; tried++) {
-    const response = await fetch(API + path, { method, headers, body: JSON.stringify(body) }).catch(() => null);
+    const request = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) };
+    const response = await fetch(API + path, request).catch(() => null);
     if (response?.ok) return response.status === 204 ? (undefined as T) : response.json();
     if (tried < TRIES && (!response || response.status === 503)) {
       await new Promise((resume) => setTimeout(resume, 500 * tried));

@@ -1,9 +1,4 @@
-// How a device is shown. All of it comes from its properties, so an unknown type needs no code.
-import {
-  mdiChip, mdiDoor, mdiDoorOpen, mdiFlash, mdiGestureTapButton, mdiHubOutline, mdiLightbulb, mdiLock,
-  mdiLockOpenVariant, mdiMotionSensor, mdiPowerSocketEu, mdiSmokeDetectorVariant, mdiThermometer,
-  mdiThermostat, mdiWaterAlert, mdiWindowShutter,
-} from "@mdi/js";
+// How a device is put into words. All of it comes from its properties, so a new type needs no code.
 import type { Device, Property, Value } from "../api/types";
 
 const WORDS: Record<string, [string, string]> = {
@@ -15,22 +10,10 @@ const WORDS: Record<string, [string, string]> = {
   occupancy: ["Empty", "Occupied"],
   heating: ["Idle", "Heating"],
 };
-const ICONS: [RegExp, string][] = [
-  [/lock/, mdiLock],
-  [/brightness/, mdiLightbulb],
-  [/target_temperature|setpoint/, mdiThermostat],
-  [/cover|position/, mdiWindowShutter],
-  [/smoke/, mdiSmokeDetectorVariant],
-  [/leak|flood/, mdiWaterAlert],
-  [/\bopen\b|contact/, mdiDoor],
-  [/\bon\b|_on\b|\bstate/, mdiPowerSocketEu],
-  [/action|input/, mdiGestureTapButton],
-  [/temperature/, mdiThermometer],
-  [/occupancy/, mdiMotionSensor],
-  [/power|energy/, mdiFlash],
-];
+const LOW_BATTERY_PERCENT = 15;
 const NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 1 });
 const SMALL_NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 3 });
+const LARGE_NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 0 });
 
 export function labelOf(property: Property): string {
   const words = property.key.replace(/[_-]/g, " ");
@@ -39,51 +22,70 @@ export function labelOf(property: Property): string {
 
 function wordsFor(property: Property): [string, string] | undefined {
   if (property.meaning === "alarm") return ["Clear", "Alarm"];
-  return WORDS[property.key] ?? (property.key.endsWith("_on") ? WORDS.on : undefined);
+  if (Object.hasOwn(WORDS, property.key)) return WORDS[property.key];
+  return property.key.endsWith("_on") ? WORDS.on : undefined;
+}
+
+export function quantity(value: number, unit?: string | null): string {
+  const size = Math.abs(value);
+  const digits = (size < 1 ? SMALL_NUMBER : size < 100 ? NUMBER : LARGE_NUMBER).format(value);
+  return !unit ? digits : unit === "%" ? `${digits}%` : `${digits}\u00a0${unit}`;
 }
 
 export function textOf(property: Property, value: Value | undefined): string {
-  if (value === undefined) return "–";
   if (typeof value === "boolean") return (wordsFor(property) ?? ["No", "Yes"])[+value]!;
-  if (typeof value === "string") return value;
-  return [(Math.abs(value) < 1 ? SMALL_NUMBER : NUMBER).format(value), property.unit].join("\u00a0").trim();
+  if (typeof value === "number") return quantity(value, property.unit);
+  return typeof value === "string" ? value : "–";
 }
 
+export function numberOf(device: Device, wanted: (property: Property) => boolean): number | undefined {
+  const value = device.state[device.properties.find(wanted)?.key ?? ""];
+  return typeof value === "number" ? value : undefined;
+}
+
+/** What the control on its tile sets. */
 export function mainProperty(device: Device): Property | undefined {
-  const writable = device.properties.filter((each) => each.writable);
+  const writable = device.properties.filter((each) => each.writable && each.key !== "child_lock");
   return ["boolean", "number", "enum"].flatMap((kind) => writable.filter((each) => each.kind === kind))[0];
 }
 
-export function summaryOf(device: Device): string {
-  const main = mainProperty(device);
-  const telling = device.properties.filter(
-    (each) =>
-      each.key in device.state &&
-      (each !== main || each.kind === "boolean") &&
-      !["battery", "battery_low", "energy"].includes(each.meaning ?? "") &&
-      !(main && device.state[main.key] === false && each !== main && each.writable),
-  );
-  const parts = telling.slice(0, 3).map((each) => {
-    const value = device.state[each.key];
-    const speaksForItself = each.unit || (each.kind === "boolean" && wordsFor(each));
-    return speaksForItself ? textOf(each, value) : `${labelOf(each)}: ${textOf(each, value)}`;
-  });
-  return parts.join(" · ") || (device.type === "hub" ? "Connected" : "No readings yet");
+const isAside = (property: Property) => ["battery", "battery_low", "energy"].includes(property.meaning ?? "") || property.key === "linkquality";
+
+/** A sensor's first measurement, which its tile shows large in place of a control. */
+export function headlineProperty(device: Device): Property | undefined {
+  const first = device.properties.find((each) => each.key in device.state && !isAside(each));
+  return first?.kind === "number" && !mainProperty(device) ? first : undefined;
 }
 
-export function iconOf(device: Device): string {
-  if (device.type === "hub") return mdiHubOutline;
-  if (device.state.locked === false) return mdiLockOpenVariant;
-  if (device.state.open === true) return mdiDoorOpen;
-  const keys = device.properties.map((each) => each.key.replace("child_lock", "")).join(" ");
-  return ICONS.find(([pattern]) => pattern.test(keys))?.[1] ?? mdiChip;
+export function summaryOf(device: Device, { besides }: { besides?: Property } = {}): string {
+  const main = mainProperty(device);
+  const isOff = main && device.state[main.key] === false;
+  const telling = device.properties.filter(
+    (each) => each.key in device.state && each !== besides && !isAside(each) && !(isOff && each !== main && (each.writable || !device.state[each.key])),
+  );
+  const parts = telling.slice(0, 2).map((each) => {
+    const text = textOf(each, device.state[each.key]);
+    return each.unit || (each.kind === "boolean" && wordsFor(each)) ? text : `${labelOf(each)}: ${text}`;
+  });
+  if (parts.length) return parts.join(" · ");
+  if (besides && besides.key in device.state) return labelOf(besides);
+  return device.type === "hub" ? "Connected" : "No readings yet";
 }
+
+const flags = (device: Device, meaning: Property["meaning"]) => device.properties.some((each) => each.meaning === meaning && device.state[each.key] === true);
+
+export const isAlarmed = (device: Device) => flags(device, "alarm");
+export const isOpen = ({ state }: Device) => state.open === true || state.contact === false;
+export const hasLowBattery = (device: Device) =>
+  flags(device, "battery_low") || (numberOf(device, (each) => each.meaning === "battery") ?? 100) <= LOW_BATTERY_PERCENT;
 
 export function toneOf(device: Device): "offline" | "alarm" | "active" | "calm" {
   const { state } = device;
-  if (device.properties.some((each) => each.meaning === "alarm" && state[each.key] === true)) return "alarm";
+  if (isAlarmed(device)) return "alarm";
   if (!device.online) return "offline";
   if ("locked" in state) return state.locked ? "calm" : "active";
   const main = mainProperty(device);
-  return (main && state[main.key] === true) || state.open || state.heating ? "active" : "calm";
+  return (main && state[main.key] === true) || isOpen(device) || state.heating === true ? "active" : "calm";
 }
+
+export { iconOf } from "./looks";

@@ -1,11 +1,12 @@
-import { all, call, get, messageOf } from "../api/client";
+import { all, call, get } from "../api/client";
 import type { Device, Schemas } from "../api/types";
 import type { LiveHome } from "../live/home";
-import { Copyable, Notice } from "../ui/basics";
+import { Copyable, Icon, Notice } from "../ui/basics";
 import { ask, closeDialog, openDialog } from "../ui/dialogs";
 import { Field } from "../ui/Form";
 import { Loaded, useLoad } from "../ui/loading";
-import { toast } from "../ui/toasts";
+import { complain } from "../ui/toasts";
+import { looksOf } from "./looks";
 
 type WithToken = Schemas["DeviceWithToken"];
 
@@ -14,13 +15,33 @@ function RoomField({ live, initial }: { live: LiveHome; initial?: string | null 
   return <Field name="room_id" label="Room" initial={initial} options={[["", "No room"], ...rooms]} />;
 }
 
+function TypeField({ types }: { types: Schemas["DeviceType"][] }) {
+  return (
+    <fieldset>
+      <legend>Type</legend>
+      <div class="types">
+        {types.map(({ key, name, properties }) => {
+          const { icon, family } = looksOf({ type: key, properties });
+          return (
+            <label class={family}>
+              <input type="radio" name="type" value={key} defaultChecked={key === "light"} />
+              <Icon path={icon} />
+              {name}
+            </label>
+          );
+        })}
+      </div>
+    </fieldset>
+  );
+}
+
 export async function addDevice(live: LiveHome, roomId?: string) {
-  const types = await all<Schemas["DeviceType"]>("/device-types").catch((error) => toast(messageOf(error), true));
+  const types = await all<Schemas["DeviceType"]>("/device-types").catch(complain);
   if (!types) return;
   const fields = (
     <>
       <Field name="name" label="Name" />
-      <Field name="type" label="Type" initial="light" options={types.map((each) => [each.key, each.name])} />
+      <TypeField types={types} />
       <RoomField live={live} initial={roomId} />
     </>
   );
@@ -68,8 +89,8 @@ function Connecting({ live, device }: { live: LiveHome; device: WithToken }) {
           </>
         )}
       </Loaded>
-      <div class="actions">
-        <span class={online ? "badge good" : "badge"} role="status">
+      <div class="actions connecting">
+        <span class={online ? "badge good" : "badge warn"} role="status">
           {online ? "Connected" : "Waiting for it to connect…"}
         </span>
         <button class="primary" onClick={closeDialog}>

@@ -1,15 +1,18 @@
 import { type Signal, signal } from "@preact/signals";
-import { call, get, messageOf } from "../api/client";
-import type { Command, Device, State } from "../api/types";
+import { ApiError, call, get, messageOf } from "../api/client";
+import type { Command, Device, State, Value } from "../api/types";
 import { toast } from "../ui/toasts";
 import type { LiveHome } from "./home";
 
 const ASK_EVERY_MS = 3000;
+const CONFIRMED_FOR_MS = 2500;
+const FAILED_FOR_MS = 5 * 60_000;
 
 export interface Progress {
   /** What was asked for and is not confirmed yet. */
   pending: State;
-  failure?: string;
+  /** How the latest command ended. It is shown for a while. */
+  ended?: { key: string; value: Value; failure?: string };
 }
 
 const byDevice = new Map<string, Signal<Progress>>();
@@ -20,10 +23,10 @@ export function progressOf(deviceId: string): Signal<Progress> {
   return byDevice.get(deviceId)!;
 }
 
-const isOpen = (command: Command) => command.status === "queued" || command.status === "sent";
+export const isOpen = (command: Command) => command.status === "queued" || command.status === "sent";
 
 /** Shows as pending until it ends. If it fails, the reason stays beside the control. */
-export async function send(live: LiveHome, device: Device, key: string, value: State[string]) {
+export async function send(live: LiveHome, device: Device, key: string, value: Value) {
   const progress = progressOf(device.id);
   const mine = Symbol();
   newest.set(`${device.id} ${key}`, mine);
@@ -37,7 +40,10 @@ export async function send(live: LiveHome, device: Device, key: string, value: S
   }
   if (newest.get(`${device.id} ${key}`) !== mine) return;
   const { [key]: _, ...pending } = progress.value.pending;
-  progress.value = { pending, failure };
+  const ended = { key, value, failure };
+  progress.value = { pending, ended };
+  const forget = () => progress.value.ended === ended && (progress.value = { pending: progress.value.pending });
+  setTimeout(forget, failure ? FAILED_FOR_MS : CONFIRMED_FOR_MS);
   if (failure) toast(`${device.name}: ${failure}`, true);
 }
 
@@ -55,10 +61,20 @@ async function outcome(live: LiveHome, device: Device, set: State): Promise<Comm
     let command = await call<Command>("POST", `/devices/${device.id}/commands`, { set });
     while (isOpen(command)) {
       if (!ended.has(command.id)) await new Promise<void>((resume) => setTimeout((wake = resume), ASK_EVERY_MS));
-      command = ended.get(command.id) ?? (await get<Command>(`/commands/${command.id}`));
+      command = ended.get(command.id) ?? (await askAgain(command));
     }
     return command;
   } finally {
     stop();
+  }
+}
+
+/** The command is stored, so losing the connection is no reason to call it failed. */
+async function askAgain(command: Command): Promise<Command> {
+  try {
+    return await get<Command>(`/commands/${command.id}`);
+  } catch (error) {
+    if (error instanceof ApiError && (error.problem.status >= 500 || error.problem.status === 429)) return command;
+    throw error;
   }
 }

@@ -1,12 +1,18 @@
 import { batch, type Signal, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { API, ApiError, get } from "../api/client";
+import { API, ApiError, get, user } from "../api/client";
 import type { Device, Home, LiveMessage, Room } from "../api/types";
 
 const LONGEST_RETRY_MS = 4000;
 // A quiet socket may be a dead one, and a browser cannot send a ping.
 const CHECK_EVERY_MS = 15000;
+const FRAME_MS = 16;
+// A hidden tab's timers may run only once a minute.
+const MOST_WAITING = 500;
+// The server closes with 4000 plus the HTTP status of its reason.
+const SIGNED_OUT = 4401;
+const NO_ACCESS = [4403, 4404];
 
 /** A home as the live socket shows it. Each device is a signal, so a change redraws one tile. */
 export class LiveHome {
@@ -18,6 +24,9 @@ export class LiveHome {
   private socket?: WebSocket;
   private timer?: number;
   private failures = 0;
+  /** Rises with each disconnect, so that a late answer to an earlier check changes nothing. */
+  private attempt = 0;
+  private readonly arrived: LiveMessage[] = [];
 
   constructor(readonly id: string) {}
 
@@ -37,54 +46,85 @@ export class LiveHome {
     return () => void this.listeners.delete(listener);
   }
 
+  /** Stays connected until the function that it returns is called. */
   start() {
+    const stopped = new AbortController();
+    let hiddenAt = 0;
+    const onVisibility = () => {
+      if (document.hidden) hiddenAt = Date.now();
+      // A phone that slept has lost its socket without being told.
+      else if (hiddenAt && Date.now() - hiddenAt > CHECK_EVERY_MS) this.connect();
+    };
+    document.addEventListener("visibilitychange", onVisibility, stopped);
+    addEventListener("online", () => this.connect(), stopped);
+    addEventListener("offline", () => this.link.value === "live" && this.recover(), stopped);
+    this.connect();
+    return () => (stopped.abort(), this.disconnect());
+  }
+
+  private connect() {
+    if (this.link.value === "gone") return;
+    this.disconnect();
     const socket = (this.socket = new WebSocket(`${location.origin.replace("http", "ws")}${API}${this.path}/live`));
     socket.onmessage = (event) => this.receive(JSON.parse(event.data));
-    socket.onclose = () => void this.recover();
+    socket.onclose = ({ code }) => {
+      if (code === SIGNED_OUT) user.value = null;
+      else if (NO_ACCESS.includes(code)) this.end("gone");
+      else void this.recover();
+    };
     this.checkLater();
   }
 
-  stop() {
+  private disconnect() {
+    this.drawArrived();
+    this.attempt++;
     clearTimeout(this.timer);
     if (this.socket) this.socket.onmessage = this.socket.onclose = null;
     this.socket?.close();
-    this.socket = undefined;
+  }
+
+  private end(link: "lost" | "gone") {
+    this.disconnect();
+    this.link.value = link;
   }
 
   private checkLater() {
-    const socket = this.socket;
+    const { attempt } = this;
     clearTimeout(this.timer);
     this.timer = setTimeout(async () => {
       const answer = await fetch("/readyz", { signal: AbortSignal.timeout(5000) }).catch(() => null);
-      if (socket !== this.socket) return;
+      if (attempt !== this.attempt) return;
       if (answer?.ok && this.link.value === "live") this.checkLater();
       else void this.recover();
     }, CHECK_EVERY_MS);
   }
 
   private async recover() {
-    const socket = this.socket;
-    if (socket) socket.onmessage = socket.onclose = null;
-    socket?.close();
-    clearTimeout(this.timer);
-    this.link.value = "lost";
+    this.end("lost");
+    const { attempt } = this;
     // A browser hides why a handshake was refused, so ask over HTTP.
     const refusal = await get(this.path).catch((error) => error);
-    if (socket !== this.socket) return;
-    if (refusal instanceof ApiError && refusal.problem.status < 500 && refusal.problem.status !== 429) {
-      this.link.value = "gone";
-      return;
-    }
+    if (attempt !== this.attempt) return;
+    if (refusal instanceof ApiError && refusal.problem.status < 500 && refusal.problem.status !== 429) return this.end("gone");
     const pause = Math.min(250 * 2 ** this.failures++, LONGEST_RETRY_MS);
-    this.timer = setTimeout(() => this.start(), pause * (0.5 + Math.random() / 2));
+    this.timer = setTimeout(() => this.connect(), pause * (0.5 + Math.random() / 2));
   }
 
   private receive(message: LiveMessage) {
-    batch(() => {
-      this.apply(message);
-      this.listeners.forEach((listener) => listener(message));
-    });
+    const waiting = this.arrived.push(message);
+    if (waiting === 1) setTimeout(() => this.drawArrived(), FRAME_MS);
+    else if (waiting >= MOST_WAITING) this.drawArrived();
     this.checkLater();
+  }
+
+  /** What arrives within a frame is drawn once. */
+  private drawArrived() {
+    batch(() => {
+      for (const message of this.arrived.splice(0)) {
+        this.apply(message);
+        this.listeners.forEach((listener) => listener(message));
+      }
+    });
   }
 
   private apply(message: LiveMessage) {
@@ -98,6 +138,9 @@ export class LiveHome {
         break;
       case "home":
         this.home.value = { ...this.home.value!, ...message.home };
+        break;
+      case "member":
+        if (message.user_id === user.value?.id) this.home.value = { ...this.home.value!, role: message.role };
         break;
       case "room": {
         const others = this.rooms.value.filter((each) => each.id !== message.room.id);

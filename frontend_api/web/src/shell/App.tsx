@@ -1,23 +1,29 @@
 import { mdiMapMarkerQuestionOutline } from "@mdi/js";
+import { signal } from "@preact/signals";
 import { ErrorBoundary, LocationProvider, Route, Router, useLocation } from "preact-iso";
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { call, get, user } from "../api/client";
 import type { User } from "../api/types";
 import { CurrentHome, LiveHome } from "../live/home";
-import { Empty, Icon, Notice } from "../ui/basics";
+import { Empty, Notice, PageHeader } from "../ui/basics";
 import { closeDialog, Dialogs } from "../ui/dialogs";
 import { Loaded, useLoad } from "../ui/loading";
 import { Toasts } from "../ui/toasts";
-import { PAGES, type PageEntry } from "./pages";
+import { Navigation } from "./Navigation";
+import { listed, type PageEntry } from "./pages";
 import { SignIn, wasSignedIn } from "./SignIn";
 import "./theme";
 
 const APP_PATHS = /^\/(?!api\/|docs$|openapi\.json$)/;
 
+// Pages load on demand, and an upgrade of the server takes the old ones away.
+const pageMissing = signal(false);
+addEventListener("vite:preloadError", () => (pageMissing.value = true));
+
 export function App() {
   return (
     <LocationProvider scope={APP_PATHS}>
-      {user.value === undefined ? <FindingUser /> : user.value ? <Shell /> : <SignIn />}
+      {user.value === undefined ? <FindingUser /> : user.value ? <Shell key={user.value.id} /> : <Visiting />}
       <Dialogs />
       <Toasts />
     </LocationProvider>
@@ -38,45 +44,72 @@ export async function signOut() {
   user.value = null;
 }
 
+const routeTo = (page: PageEntry) => <Route path={(page.inHome ? "/homes/:homeId" : "") + page.path} component={page.component} />;
+
+/** The address stays as it is, so a deep link opens after the sign-in. */
+function Visiting() {
+  useLayoutEffect(closeDialog, []);
+  const open = listed("pages").filter((page) => page.open);
+  return (
+    <main class="front-door">
+      <p class="brand">
+        <img src="/icon.svg" alt="" /> smarthome
+      </p>
+      <ErrorBoundary>
+        <Router>{[...open.map(routeTo), <Route default component={SignIn} />]}</Router>
+      </ErrorBoundary>
+    </main>
+  );
+}
+
+/** The home in the address. On other pages it is the last one, so that its links stay at hand. */
+function useLiveHome(homeId: string | undefined) {
+  const last = useRef(new LiveHome(""));
+  const live = useMemo(() => {
+    // Someone who lost access to a home may have been let in again since.
+    const outdated = homeId !== last.current.id || last.current.link.peek() === "gone";
+    if (homeId && outdated) last.current = new LiveHome(homeId);
+    return last.current;
+  }, [homeId]);
+  useEffect(() => (live.id ? live.start() : undefined), [live]);
+  return live;
+}
+
 function Shell() {
   const { path } = useLocation();
-  const homeId = /^\/homes\/([\w-]+)/.exec(path)?.[1] ?? "";
-  const live = useMemo(() => new LiveHome(homeId), [homeId]);
-  useEffect(() => {
-    if (homeId) live.start();
-    return () => live.stop();
-  }, [live]);
-  useEffect(() => closeDialog, [path]);
+  const main = useRef<HTMLElement>(null);
+  const homeId = /^\/homes\/([^/]+)/.exec(path)?.[1];
+  const live = useLiveHome(homeId);
+  useLayoutEffect(() => closeDialog, [path]);
+  const focusPage = () => main.current?.focus({ preventScroll: true });
 
   const link = homeId ? live.link.value : "live";
-  const home = link === "gone" ? null : live.home.value;
-  const routes = PAGES.map((page) => (
-    <Route path={(page.inHome ? "/homes/:homeId" : "") + page.path} component={page.component} />
-  ));
   return (
     <CurrentHome.Provider value={live}>
       <div class="shell">
-        <nav aria-label="Main">
-          <a class="brand" href="/homes">
-            <img src="/icon.svg" alt="" /> smarthome
-          </a>
-          {home && (
-            <div class="home-links">
-              <p class="nav-title">{home.name}</p>
-              {PAGES.map((page) => page.inHome && <NavLink page={page} href={live.path + page.path} />)}
-            </div>
-          )}
-          <div class="general-links">{PAGES.map((page) => !page.inHome && <NavLink page={page} href={page.path} />)}</div>
-        </nav>
-        <main>
+        <button class="skip primary" onClick={focusPage}>
+          Skip to the page
+        </button>
+        <Navigation />
+        <main ref={main} tabIndex={-1}>
           {link === "lost" && <Notice>The connection is lost, so what you see may be out of date. Reconnecting…</Notice>}
+          {pageMissing.value && (
+            <Notice>
+              This page could not be loaded.{" "}
+              <button class="link" onClick={() => location.reload()}>
+                Reload
+              </button>
+            </Notice>
+          )}
           {link === "gone" ? (
             <NotFound />
-          ) : homeId && !home ? (
+          ) : homeId && !live.home.value ? (
             <p class="muted">Loading…</p>
           ) : (
             <ErrorBoundary key={homeId}>
-              <Router>{[...routes, <Route default component={NotFound} />]}</Router>
+              <Router onRouteChange={() => main.current?.contains(document.activeElement) || focusPage()}>
+                {[...listed("pages").map(routeTo), <Route default component={NotFound} />]}
+              </Router>
             </ErrorBoundary>
           )}
         </main>
@@ -85,24 +118,16 @@ function Shell() {
   );
 }
 
-function NavLink({ page: { nav }, href }: { page: PageEntry; href: string }) {
-  const { path } = useLocation();
-  if (!nav || (nav.operatorOnly && !user.value?.operator)) return null;
-  return (
-    <a href={href} aria-current={path === href ? "page" : undefined} title={nav.label}>
-      <Icon path={nav.icon} />
-      <span>{nav.label}</span>
-    </a>
-  );
-}
-
 export function NotFound() {
   return (
-    <Empty icon={mdiMapMarkerQuestionOutline} title="This is not here">
-      <p>It may have been deleted, or you may no longer have access to it.</p>
-      <a class="button primary" href="/homes">
-        Show my homes
-      </a>
-    </Empty>
+    <>
+      <PageHeader title="Not found" />
+      <Empty icon={mdiMapMarkerQuestionOutline} title="This is not here">
+        <p>It may have been deleted, or you may no longer have access to it.</p>
+        <a class="button primary" href="/homes">
+          Show my homes
+        </a>
+      </Empty>
+    </>
   );
 }

@@ -21,10 +21,7 @@ export function SignIn() {
   }
 
   return (
-    <main class="front-door">
-      <p class="brand">
-        <img src="/icon.svg" alt="" /> smarthome
-      </p>
+    <>
       <section class="card">
         <h1>{isNew ? "Create your account" : "Welcome home"}</h1>
         <Form key={isNew} submit={isNew ? "Create account" : "Sign in"} onSubmit={submit}>
@@ -42,6 +39,6 @@ export function SignIn() {
       <button class="link" onClick={() => setNew(!isNew)}>
         {isNew ? "I already have an account" : "New here? Create an account"}
       </button>
-    </main>
+    </>
   );
 }

@@ -1,16 +1,36 @@
 import type { ComponentType } from "preact";
+import type { Device, Home } from "../api/types";
 
 /** What a feature's `pages.ts` lists. Nothing else keeps a list of pages. */
 export interface PageEntry {
   /** With `inHome`, the part after `/homes/ID`. */
   path: string;
   inHome?: boolean;
+  /** Also shown to someone who is not signed in. */
+  open?: boolean;
   component: ComponentType<any>;
-  nav?: { label: string; icon: string; order: number; operatorOnly?: boolean };
+  nav?: {
+    label: string;
+    icon: string;
+    order: number;
+    operatorOnly?: boolean;
+    /** The least role in the home that sees the link. */
+    role?: Home["role"];
+    badge?: ComponentType;
+  };
 }
 
-const features = import.meta.glob<PageEntry[]>("../features/*/pages.ts", { eager: true, import: "pages" });
+/** A feature may also add sections to the pages of others. */
+interface Feature {
+  pages: PageEntry[];
+  homeSections?: ComponentType[];
+  deviceSections?: ComponentType<{ device: Device }>[];
+  accountSections?: ComponentType[];
+}
 
-export const PAGES = Object.values(features)
-  .flat()
-  .sort((a, b) => (a.nav?.order ?? 0) - (b.nav?.order ?? 0));
+const features = import.meta.glob<Feature>("../features/*/pages.ts", { eager: true });
+
+// A function, because features import this module too: at load time they may not have run yet.
+export function listed<Kind extends keyof Feature>(kind: Kind) {
+  return Object.values(features).flatMap((feature): unknown[] => feature[kind] ?? []) as NonNullable<Feature[Kind]>;
+}

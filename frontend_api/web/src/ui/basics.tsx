@@ -1,7 +1,6 @@
-import { mdiAlertCircleOutline, mdiContentCopy } from "@mdi/js";
+import { mdiAlertCircleOutline, mdiCheck, mdiChevronLeft, mdiContentCopy } from "@mdi/js";
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import { toast } from "./toasts";
+import { useEffect, useRef, useState } from "preact/hooks";
 
 export function Icon({ path }: { path: string }) {
   return (
@@ -11,21 +10,34 @@ export function Icon({ path }: { path: string }) {
   );
 }
 
-export function IconButton(props: { icon: string; label: string; onClick: () => void }) {
+export function IconButton(props: { icon: string; label: string; onClick: () => void; disabled?: boolean }) {
   return (
-    <button type="button" class="icon-button" aria-label={props.label} title={props.label} onClick={props.onClick}>
+    <button type="button" class="icon-button" aria-label={props.label} title={props.label} disabled={props.disabled} onClick={props.onClick}>
       <Icon path={props.icon} />
     </button>
   );
 }
 
-export function PageHeader(props: { title: string; subtitle?: ComponentChildren; children?: ComponentChildren }) {
+interface PageHeaderProps {
+  title: string;
+  subtitle?: ComponentChildren;
+  back?: { href: string; label: string };
+  children?: ComponentChildren;
+}
+
+export function PageHeader(props: PageHeaderProps) {
   useEffect(() => {
     document.title = `${props.title} · smarthome`;
   }, [props.title]);
   return (
     <header class="page-header">
       <div>
+        {props.back && (
+          <a class="back" href={props.back.href}>
+            <Icon path={mdiChevronLeft} />
+            {props.back.label}
+          </a>
+        )}
         <h1>{props.title}</h1>
         {props.subtitle && <p class="muted">{props.subtitle}</p>}
       </div>
@@ -68,18 +80,22 @@ export function Notice({ children }: { children: ComponentChildren }) {
 /** A line to paste somewhere else. */
 export function Copyable({ label, text }: { label: string; text: string }) {
   const code = useRef<HTMLElement>(null);
+  const [outcome, setOutcome] = useState("");
   function copy() {
     // The clipboard API needs HTTPS. Copying a selection does not.
     getSelection()?.selectAllChildren(code.current!);
-    toast(document.execCommand("copy") ? "Copied." : "Selected. Copy it with your browser.");
+    setOutcome(document.execCommand("copy") ? "Copied." : "Selected. Copy it with your browser.");
   }
   return (
     <div class="field">
       <span class="label">{label}</span>
       <div class="copyable">
         <code ref={code}>{text}</code>
-        <IconButton icon={mdiContentCopy} label={`Copy: ${label}`} onClick={copy} />
+        <IconButton icon={outcome ? mdiCheck : mdiContentCopy} label={`Copy: ${label}`} onClick={copy} />
       </div>
+      <small class="muted" role="status">
+        {outcome}
+      </small>
     </div>
   );
 }
@@ -88,4 +104,23 @@ const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle
 
 export function When({ at }: { at: string }) {
   return <time dateTime={at}>{TIME.format(new Date(at))}</time>;
+}
+
+const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]] as const;
+
+/** "5 minutes ago", kept up to date, with the exact time on hover. */
+export function Ago({ at }: { at: string }) {
+  const [, redraw] = useState({});
+  useEffect(() => {
+    const timer = setInterval(() => redraw({}), 30_000);
+    return () => clearInterval(timer);
+  }, []);
+  const seconds = (Date.parse(at) - Date.now()) / 1000;
+  const unit = UNITS.find(([, length]) => Math.abs(seconds) >= length);
+  return (
+    <time dateTime={at} title={TIME.format(new Date(at))}>
+      {unit ? RELATIVE.format(Math.trunc(seconds / unit[1]), unit[0]) : "just now"}
+    </time>
+  );
 }

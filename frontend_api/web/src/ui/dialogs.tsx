@@ -57,7 +57,7 @@ function Modal({ title, content }: Shown) {
   useLayoutEffect(() => {
     const opener = document.activeElement;
     dialog.current!.showModal();
-    dialog.current!.querySelector<HTMLElement>("form :is(input, select, button)")?.focus();
+    dialog.current!.querySelector<HTMLElement>("form :is(input, select, textarea, button)")?.focus();
     return () => void setTimeout(() => !shown.peek() && opener instanceof HTMLElement && opener.focus());
   }, []);
   return (

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { messageOf } from "../api/client";
 
 const SHOWN_MS = 6000;
 const toasts = signal<{ text: string; bad: boolean }[]>([]);
@@ -8,6 +9,9 @@ export function toast(text: string, bad = false) {
   toasts.value = [...toasts.value.slice(-2), item];
   setTimeout(() => (toasts.value = toasts.value.filter((each) => each !== item)), SHOWN_MS);
 }
+
+/** For `.catch`, where an action has no form to show its error in. */
+export const complain = (error: unknown) => toast(messageOf(error), true);
 
 export function Toasts() {
   return (

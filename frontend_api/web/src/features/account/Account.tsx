@@ -1,19 +1,23 @@
 import { mdiDeleteOutline } from "@mdi/js";
-import { all, call, messageOf, user } from "../../api/client";
+import { all, call, user } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { signOut } from "../../shell/App";
+import { listed } from "../../shell/pages";
 import { theme } from "../../shell/theme";
 import { Card, Copyable, IconButton, PageHeader, When } from "../../ui/basics";
-import { ask, confirm, openDialog } from "../../ui/dialogs";
+import { ask, closeDialog, confirm, openDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
-import { toast } from "../../ui/toasts";
+import { Segments } from "../../ui/Segments";
+import { complain, toast } from "../../ui/toasts";
 
 const SCOPES: [string, string][] = [
   ["read", "Read: only look"],
   ["control", "Control: also command devices"],
   ["admin", "Admin: all that you can do"],
 ];
+
+const THEMES = [["system", "System"], ["light", "Light"], ["dark", "Dark"]] as const;
 
 function changePassword() {
   const fields = (
@@ -33,19 +37,31 @@ export default function Account() {
     <>
       <PageHeader title={user.value?.name ?? ""} subtitle={user.value?.email}>
         <button onClick={changePassword}>Change password</button>
-        <button onClick={() => signOut().catch((error) => toast(messageOf(error), true))}>Sign out</button>
+        <button onClick={() => signOut().catch(complain)}>Sign out</button>
       </PageHeader>
-      <Card title="Appearance">
-        <div class="segments">
-          {["System", "Light", "Dark"].map((name) => (
-            <button aria-pressed={theme.value === name.toLowerCase()} onClick={() => (theme.value = name.toLowerCase())}>
-              {name}
-            </button>
-          ))}
-        </div>
+      <Card title="Appearance" action={<Segments<string> label="Theme" options={THEMES} value={theme.value} onChange={(chosen) => (theme.value = chosen)} />}>
+        <p class="muted">The choice is kept in this browser.</p>
       </Card>
       <Tokens />
+      {listed("accountSections").map((Section) => (
+        <Section />
+      ))}
     </>
+  );
+}
+
+function NewToken({ token }: { token: string }) {
+  return (
+    <div class="stack">
+      <p>This token is shown only once. Keep it as you would a password.</p>
+      <Copyable label="Token" text={token} />
+      <Copyable label="Try it" text={`curl -H "Authorization: Bearer ${token}" ${location.origin}/api/v1/homes`} />
+      <div class="actions">
+        <button class="primary" onClick={closeDialog}>
+          Done
+        </button>
+      </div>
+    </div>
   );
 }
 
@@ -60,7 +76,7 @@ function Tokens() {
   const create = () =>
     ask("New API token", "Create", fields, async (text) => {
       const made = await call<Schemas["IssuedToken"]>("POST", "/tokens", { name: text("name"), scope: text("scope") });
-      openDialog(made.name, <Copyable label="This token is shown only once" text={made.token} />);
+      openDialog(made.name, <NewToken token={made.token} />);
       tokens.reload();
     });
   const revoke = (token: Schemas["ApiToken"]) =>

@@ -1,115 +1,130 @@
 import { mdiDeleteOutline, mdiKeyChange, mdiPencilOutline } from "@mdi/js";
 import { useLocation } from "preact-iso";
-import { useEffect } from "preact/hooks";
-import { call, get, type Page } from "../../api/client";
-import type { Command, Device, Schemas } from "../../api/types";
+import { call } from "../../api/client";
+import type { Device, Schemas } from "../../api/types";
 import { commandNote, Control } from "../../devices/Control";
 import { labelOf, textOf } from "../../devices/describe";
 import { editDevice, showToken } from "../../devices/dialogs";
+import { Emblem, Tile } from "../../devices/Tile";
 import { useHome } from "../../live/home";
 import { NotFound } from "../../shell/App";
-import { Card, IconButton, PageHeader, When } from "../../ui/basics";
+import { listed } from "../../shell/pages";
+import { Ago, Card, Icon, PageHeader } from "../../ui/basics";
 import { confirm } from "../../ui/dialogs";
-import { Loaded, useLoad } from "../../ui/loading";
+import { Menu } from "../../ui/Menu";
+import "./device.css";
+import { Energy } from "./Energy";
 import { History } from "./History";
+import { RecentCommands } from "./RecentCommands";
 
 export default function DevicePage({ deviceId }: { deviceId: string }) {
+  const device = useHome().devices.value.get(deviceId)?.value;
+  return device ? <Details key={device.id} device={device} /> : <NotFound />;
+}
+
+function Details({ device }: { device: Device }) {
+  const live = useHome();
+  const meter = device.properties.find((each) => each.meaning === "energy");
+  const children = [...live.devices.value.values()].filter((each) => each.peek().hub_id === device.id);
+  return (
+    <>
+      <PageHeader title={device.name} subtitle={<Whereabouts device={device} />} back={{ href: live.path, label: live.home.value!.name }}>
+        {live.allows("member") && <Actions device={device} />}
+      </PageHeader>
+      {children.length > 0 && (
+        <ul class="devices" aria-label="Devices behind this hub">
+          {children.map((each) => (
+            <Tile key={each.peek().id} held={each} />
+          ))}
+        </ul>
+      )}
+      {(device.properties.length > 0 || children.length === 0) && <Now device={device} />}
+      <History device={device} />
+      <div class="columns">
+        {meter && <Energy device={device} meter={meter} />}
+        {device.properties.some((each) => each.writable) && <RecentCommands device={device} />}
+      </div>
+      {listed("deviceSections").map((Section) => (
+        <Section device={device} />
+      ))}
+    </>
+  );
+}
+
+function Whereabouts({ device }: { device: Device }) {
+  const live = useHome();
+  const room = live.rooms.value.find((each) => each.id === device.room_id);
+  const hub = live.devices.value.get(device.hub_id ?? "")?.value;
+  return (
+    <span class="whereabouts">
+      <span class={device.online ? "badge good" : "badge"}>{device.online ? "Online" : "Offline"}</span>
+      {room && <span>{room.name}</span>}
+      {hub && <a href={`${live.path}/devices/${hub.id}`}>through {hub.name}</a>}
+      {!device.online && <span>{device.last_seen ? <>Last seen <Ago at={device.last_seen} /></> : "It has not connected yet"}</span>}
+    </span>
+  );
+}
+
+function Actions({ device }: { device: Device }) {
   const live = useHome();
   const { route } = useLocation();
-  const device = live.devices.value.get(deviceId)?.value;
-  if (!device) return <NotFound />;
-
   const path = `/devices/${device.id}`;
-  const room = live.rooms.value.find((each) => each.id === device.room_id);
   const newToken = () =>
-    confirm(
-      "Make a new token?",
-      "The old one stops working at once. The name and history stay, so this is also how to replace the hardware.",
-      "Make a new token",
-      async () => showToken(live, await call<Schemas["DeviceWithToken"]>("POST", `${path}/token`)),
+    confirm("Make a new token?", "The old one stops working at once. The device's name, rules and history stay.", "Make a new token", async () =>
+      showToken(live, await call<Schemas["DeviceWithToken"]>("POST", `${path}/token`)),
     );
   const remove = () =>
     confirm(`Delete ${device.name}?`, "Its history is deleted too. This cannot be undone.", "Delete", async () => {
       await call("DELETE", path);
       route(live.path, true);
     });
-  const status = (
-    <>
-      <span class={device.online ? "badge good" : "badge"}>{device.online ? "Online" : "Offline"}</span> {room?.name}
-      {!device.online && device.last_seen && (
-        <>
-          {" "}
-          · last seen <When at={device.last_seen} />
-        </>
-      )}
-    </>
-  );
+  const items = [!device.hub_id && { label: "New token", icon: mdiKeyChange, act: newToken }, { label: "Delete", icon: mdiDeleteOutline, act: remove, danger: true }];
   return (
     <>
-      <PageHeader title={device.name} subtitle={status}>
-        {live.allows("member") && (
-          <>
-            <IconButton icon={mdiPencilOutline} label="Edit device" onClick={() => editDevice(live, device)} />
-            {!device.hub_id && <IconButton icon={mdiKeyChange} label="New token" onClick={newToken} />}
-            <IconButton icon={mdiDeleteOutline} label="Delete device" onClick={remove} />
-          </>
-        )}
-      </PageHeader>
-      <div class="columns">
-        <Card title="Now" action={<span role="status">{commandNote(device)}</span>}>
-          {device.properties.length === 0 && <p class="muted">Nothing yet. It describes itself when it connects.</p>}
+      <button onClick={() => editDevice(live, device)}>
+        <Icon path={mdiPencilOutline} /> Edit
+      </button>
+      <Menu label="More actions" items={items} />
+    </>
+  );
+}
+
+function Now({ device }: { device: Device }) {
+  const controls = device.properties.filter((each) => each.writable);
+  const readings = device.properties.filter((each) => !each.writable);
+  const status = (
+    <span class="actions">
+      <span class="muted" role="status">
+        {commandNote(device)}
+      </span>
+      <Emblem device={device} />
+    </span>
+  );
+  return (
+    <Card title="Now" action={status}>
+      {device.properties.length === 0 && <p class="muted">Nothing yet. It describes itself when it connects.</p>}
+      <div class="columns now">
+        {controls.length > 0 && (
           <ul class="rows">
-            {device.properties.map((property) => (
+            {controls.map((property) => (
               <li key={property.key}>
                 <span>{labelOf(property)}</span>
                 <Control device={device} property={property} />
               </li>
             ))}
           </ul>
-        </Card>
-        {device.properties.some((each) => each.writable) && <RecentCommands device={device} />}
-      </div>
-      <History key={device.id} device={device} />
-    </>
-  );
-}
-
-function RecentCommands({ device }: { device: Device }) {
-  const live = useHome();
-  const recent = useLoad(() => get<Page<Command>>(`/devices/${device.id}/commands?limit=5`), [device.id]);
-  useEffect(
-    () =>
-      live.listen((message) => {
-        if (message.type === "snapshot" || (message.type === "command" && message.command.device_id === device.id)) recent.reload();
-      }),
-    [device.id],
-  );
-  const asked = (command: Command) =>
-    device.properties
-      .filter((each) => each.key in command.set)
-      .map((each) => `${labelOf(each)}: ${textOf(each, command.set[each.key])}`)
-      .join(", ");
-  const tones: Record<string, string> = { confirmed: "good", refused: "bad", expired: "bad", unconfirmed: "bad" };
-  return (
-    <Card title="Recent commands">
-      <Loaded from={recent}>
-        {({ items }) => (
-          <ul class="rows">
-            {items.length === 0 && <li class="muted">None yet. Use a control, and its outcome shows here.</li>}
-            {items.map((command) => (
-              <li key={command.id}>
-                <span>
-                  {asked(command)}
-                  <small>
-                    {command.cause.name} · <When at={command.created_at} /> {command.reason && `· ${command.reason}`}
-                  </small>
-                </span>
-                <span class={`badge ${tones[command.status] ?? ""}`}>{command.status}</span>
-              </li>
-            ))}
-          </ul>
         )}
-      </Loaded>
+        {readings.length > 0 && (
+          <dl class="figures">
+            {readings.map((property) => (
+              <div key={property.key}>
+                <dt>{labelOf(property)}</dt>
+                <dd>{textOf(property, device.state[property.key])}</dd>
+              </div>
+            ))}
+          </dl>
+        )}
+      </div>
     </Card>
   );
 }

@@ -1,43 +1,61 @@
-import { mdiDeleteOutline, mdiLightbulbOutline, mdiPencilOutline, mdiPlus } from "@mdi/js";
+import { mdiLightbulbOutline, mdiMagnify, mdiPlus } from "@mdi/js";
 import type { Signal } from "@preact/signals";
-import { call } from "../../api/client";
-import type { Device, Room } from "../../api/types";
-import { commandNote, Control } from "../../devices/Control";
-import { iconOf, mainProperty, summaryOf, toneOf } from "../../devices/describe";
+import { useState } from "preact/hooks";
+import type { Device } from "../../api/types";
 import { addDevice } from "../../devices/dialogs";
 import { useHome } from "../../live/home";
-import { Empty, Icon, IconButton, PageHeader } from "../../ui/basics";
-import { ask, confirm } from "../../ui/dialogs";
-import { Field } from "../../ui/Form";
+import { listed } from "../../shell/pages";
+import { Empty, Icon, PageHeader } from "../../ui/basics";
+import { type Fact, Glance } from "./Glance";
+import "./home.css";
+import { addRoom, RoomSection } from "./Room";
+
+const SEARCH_FROM_DEVICES = 30;
 
 export function HomeView() {
   const live = useHome();
+  const [search, setSearch] = useState("");
+  // Fixed when it is chosen, so that a light does not vanish under the finger that switches it off.
+  const [only, setOnly] = useState<{ fact: Fact; devices: Set<Signal<Device>> }>();
+  // `peek`, so that a reading redraws its tile and not this page. An edit replaces `live.devices`.
   const devices = [...live.devices.value.values()];
-  // `peek`, so that a reading redraws its tile and not this page. A move replaces `live.devices`.
-  const inRoom = (id: string | null) => devices.filter((each) => each.peek().room_id === id);
-  const addRoom = () =>
-    ask("Add a room", "Add", <Field name="name" label="Name" />, (text) => call("POST", `${live.path}/rooms`, { name: text("name") }));
+  const rooms = live.rooms.value;
+  const sought = search.trim().toLowerCase();
+  const shown = devices.filter((each) => (!only || only.devices.has(each)) && each.peek().name.toLowerCase().includes(sought));
+  const inRoom = (id: string | null) => shown.filter((each) => each.peek().room_id === id);
+  const narrowed = !!(only || sought);
+  const choose = (fact?: Fact) => setOnly(fact && { fact, devices: new Set(devices.filter((each) => fact.concerns(each.peek()))) });
   return (
     <>
       <PageHeader title={live.home.value!.name} subtitle={<Presence />}>
         {live.allows("member") && (
           <>
-            <button onClick={addRoom}>Add room</button>
+            <button onClick={() => addRoom(live)}>Add room</button>
             <button class="primary" onClick={() => addDevice(live)}>
               <Icon path={mdiPlus} /> Add device
             </button>
           </>
         )}
       </PageHeader>
-      {devices.length + live.rooms.value.length === 0 && (
+      <Glance chosen={only?.fact} onChoose={choose} />
+      {listed("homeSections").map((Section) => (
+        <Section />
+      ))}
+      {(devices.length >= SEARCH_FROM_DEVICES || search) && (
+        <input type="search" aria-label="Find a device" placeholder="Find a device" value={search} onInput={(event) => setSearch(event.currentTarget.value)} />
+      )}
+      {devices.length + rooms.length === 0 && (
         <Empty icon={mdiLightbulbOutline} title="Nothing here yet">
-          <p>Add a device. If you have no hardware at hand, a simulator can play its part.</p>
+          <p>{live.allows("member") ? "Add a device. If you have no hardware at hand, a simulator can play its part." : "Devices show here as soon as a member adds them."}</p>
+        </Empty>
+      )}
+      {narrowed && shown.length === 0 && (
+        <Empty icon={mdiMagnify} title="No device matches">
+          <button onClick={() => (setSearch(""), choose())}>Show all</button>
         </Empty>
       )}
       <div class="rooms">
-        {live.rooms.value.map((room) => (
-          <RoomSection key={room.id} room={room} devices={inRoom(room.id)} />
-        ))}
+        {rooms.map((room) => (!narrowed || inRoom(room.id).length > 0) && <RoomSection key={room.id} room={room} devices={inRoom(room.id)} />)}
         {inRoom(null).length > 0 && <RoomSection devices={inRoom(null)} />}
       </div>
     </>
@@ -47,51 +65,5 @@ export function HomeView() {
 function Presence() {
   const devices = [...useHome().devices.value.values()];
   const online = devices.filter((each) => each.value.online).length;
-  return <>{devices.length ? `${online} of ${devices.length} devices online` : "No devices"}</>;
-}
-
-function RoomSection({ room, devices }: { room?: Room; devices: Signal<Device>[] }) {
-  const live = useHome();
-  const path = `/rooms/${room?.id}`;
-  const rename = () =>
-    ask("Rename room", "Save", <Field name="name" label="Name" initial={room?.name} />, (text) => call("PATCH", path, { name: text("name") }));
-  const remove = () =>
-    confirm(`Delete ${room?.name}?`, "Its devices stay in the home, without a room.", "Delete", () => call("DELETE", path));
-  return (
-    <section class={devices.length > 6 ? "room wide" : "room"}>
-      <header>
-        <h2>{room?.name ?? (live.rooms.value.length ? "No room" : "Devices")}</h2>
-        {room && live.allows("member") && (
-          <span>
-            <IconButton icon={mdiPlus} label={`Add a device to ${room.name}`} onClick={() => addDevice(live, room.id)} />
-            <IconButton icon={mdiPencilOutline} label={`Rename ${room.name}`} onClick={rename} />
-            <IconButton icon={mdiDeleteOutline} label={`Delete ${room.name}`} onClick={remove} />
-          </span>
-        )}
-      </header>
-      {devices.length === 0 && <p class="muted">No devices here yet.</p>}
-      <ul class="tiles">
-        {devices.map((each) => (
-          <Tile key={each.peek().id} held={each} />
-        ))}
-      </ul>
-    </section>
-  );
-}
-
-function Tile({ held }: { held: Signal<Device> }) {
-  const device = held.value;
-  const main = mainProperty(device);
-  return (
-    <li class={`tile ${toneOf(device)}`}>
-      <Icon path={iconOf(device)} />
-      <a href={`/homes/${device.home_id}/devices/${device.id}`}>{device.name}</a>
-      <p>{commandNote(device) ?? (device.online ? summaryOf(device) : "Offline")}</p>
-      {main && (
-        <div class="control">
-          <Control device={device} property={main} compact />
-        </div>
-      )}
-    </li>
-  );
+  return <>{devices.length ? `${online} of ${devices.length} ${devices.length === 1 ? "device" : "devices"} online` : "No devices"}</>;
 }

@@ -1,0 +1,50 @@
+// A device's icon and colour, guessed from the names of its properties.
+import {
+  mdiChip, mdiDoor, mdiDoorOpen, mdiFan, mdiFlash, mdiGestureTapButton, mdiHubOutline, mdiLightbulb, mdiLock,
+  mdiLockOpenVariant, mdiMotionSensor, mdiPowerSocketEu, mdiRadiator, mdiSmokeDetectorVariant, mdiThermometer,
+  mdiWaterAlert, mdiWaterPercent, mdiWindowShutter,
+} from "@mdi/js";
+import type { Device, Property } from "../api/types";
+
+export type Family = "light" | "heat" | "power" | "door" | "air" | "other";
+
+interface Looks {
+  icon: string;
+  family: Family;
+}
+
+const LOOKS: [RegExp, string, Family][] = [
+  [/\block/, mdiLock, "door"],
+  [/brightness/, mdiLightbulb, "light"],
+  [/target_temperature|setpoint/, mdiRadiator, "heat"],
+  [/cover|position/, mdiWindowShutter, "air"],
+  [/\bfan|speed/, mdiFan, "air"],
+  [/smoke/, mdiSmokeDetectorVariant, "heat"],
+  [/leak|flood/, mdiWaterAlert, "air"],
+  [/\bopen\b|contact/, mdiDoor, "door"],
+  [/\bon\b|_on\b|\bstate/, mdiPowerSocketEu, "power"],
+  [/action|input/, mdiGestureTapButton, "other"],
+  [/temperature/, mdiThermometer, "air"],
+  [/humidity|moisture/, mdiWaterPercent, "air"],
+  [/occupancy|motion/, mdiMotionSensor, "other"],
+  [/power|energy/, mdiFlash, "power"],
+];
+
+// A device keeps its array of properties from one reading to the next.
+const known = new WeakMap<Property[], Looks>();
+
+export function looksOf({ type, properties }: Pick<Device, "type" | "properties">): Looks {
+  if (type === "hub") return { icon: mdiHubOutline, family: "other" };
+  if (!known.has(properties)) {
+    const keys = properties.map((each) => each.key).join(" ");
+    const [, icon, family] = LOOKS.find(([pattern]) => pattern.test(keys)) ?? [null, mdiChip, "other"];
+    known.set(properties, { icon, family });
+  }
+  return known.get(properties)!;
+}
+
+export function iconOf(device: Device): string {
+  if (device.state.locked === false) return mdiLockOpenVariant;
+  if (device.state.open === true || device.state.contact === false) return mdiDoorOpen;
+  return looksOf(device).icon;
+}

@@ -1,0 +1,53 @@
+import { mdiDotsHorizontal } from "@mdi/js";
+import { useId, useRef } from "preact/hooks";
+import { Icon } from "./basics";
+
+export interface MenuItem {
+  label: string;
+  icon: string;
+  act: () => unknown;
+  danger?: boolean;
+}
+
+const ITEM_HEIGHT = 40;
+
+/** Less common actions, behind one button. The browser closes it on Escape or a click elsewhere. */
+export function Menu({ label, items }: { label: string; items: (MenuItem | false | undefined)[] }) {
+  const id = useId();
+  const opener = useRef<HTMLButtonElement>(null);
+  const list = useRef<HTMLDivElement>(null);
+  const offered = items.filter((item) => !!item);
+
+  function place() {
+    const { top, bottom, right } = opener.current!.getBoundingClientRect();
+    const { clientWidth, clientHeight } = document.documentElement;
+    const fitsBelow = bottom + (offered.length + 1) * ITEM_HEIGHT < clientHeight;
+    Object.assign(list.current!.style, {
+      right: `${Math.min(clientWidth - right, clientWidth - 240)}px`,
+      top: fitsBelow ? `${bottom + 4}px` : "auto",
+      bottom: fitsBelow ? "auto" : `${clientHeight - top + 4}px`,
+    });
+  }
+
+  function choose(item: MenuItem) {
+    list.current!.hidePopover();
+    opener.current!.focus(); // A dialog returns the focus to where it was.
+    item.act();
+  }
+
+  return (
+    <>
+      <button ref={opener} type="button" class="icon-button" aria-label={label} title={label} popovertarget={id} onClick={place}>
+        <Icon path={mdiDotsHorizontal} />
+      </button>
+      <div ref={list} id={id} class="menu" popover="auto">
+        {offered.map((item) => (
+          <button type="button" class={item.danger ? "error" : undefined} onClick={() => choose(item)}>
+            <Icon path={item.icon} />
+            {item.label}
+          </button>
+        ))}
+      </div>
+    </>
+  );
+}
