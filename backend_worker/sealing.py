@@ -9,6 +9,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from smarthome_core.errors import Conflict
+from smarthome_core.settings import Settings
 
 NONCE_BYTES = 12
 
@@ -27,8 +28,8 @@ class Seal:
         self.key = key
 
     @classmethod
-    def of(cls, secret_key: str) -> Self:
-        return cls(hmac.digest(secret_key.encode(), b"sealed columns", "sha256"))
+    def of(cls, settings: Settings) -> Self:
+        return cls(hmac.digest(settings.secret("secret_key").encode(), b"sealed columns", "sha256"))
 
     def close(self, text: str) -> bytes:
         nonce = os.urandom(NONCE_BYTES)

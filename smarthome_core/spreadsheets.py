@@ -1,4 +1,4 @@
-"""Reads CSV as people's spreadsheets save it. This is the only reader of users' tables.
+"""Reads CSV as people's spreadsheets save it, and writes CSV that they open safely.
 
 Where a file can be read in two ways, `SpreadsheetError` names the line and the value.
 """
@@ -14,6 +14,8 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from dateutil import parser as dates
+
+from smarthome_core.fields import Scalar
 
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
@@ -32,6 +34,11 @@ _NUMBER_WITH: dict[DecimalMark, re.Pattern[str]] = {
     "comma": re.compile(_NUMBER.format(group=".", mark=","), re.IGNORECASE),
 }
 _YEAR_LAST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}(?!\d)")
+# A spreadsheet that splits at semicolons or tabs starts a cell inside ours, quoted or not.
+_CELL_START = r"(^|[;\t\r\n])"
+_FORMULA_AHEAD = r"""(?=[\s"']*[=+\-@\uff1d\uff0b\uff0d\uff20])"""
+_FORMULA = re.compile(_CELL_START + _FORMULA_AHEAD)
+_DEFUSED = re.compile(f"{_CELL_START}'{_FORMULA_AHEAD}")
 
 
 class SpreadsheetError(ValueError):
@@ -99,7 +106,7 @@ def read_table(data: bytes | str, expected: Collection[str]) -> Table:
 
     Rows above the header, empty rows and empty untitled columns are skipped.
     """
-    text = _decode(data) if isinstance(data, bytes) else data.removeprefix("\ufeff")
+    text = decode(data) if isinstance(data, bytes) else data.removeprefix("\ufeff")
     if not text.strip():
         raise SpreadsheetError("The file is empty.")
     delimiter, header_line, header = _find_header(text, expected)
@@ -115,7 +122,7 @@ def read_table(data: bytes | str, expected: Collection[str]) -> Table:
     return Table(titles, rows, delimiter)
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -168,6 +175,24 @@ def _row(line: int, keys: list[str], cells: list[str]) -> Row:
                 "Name the column, or put quotes around values that contain the separator."
             )
     return Row(line, values)
+
+
+def csv_text(lines: Iterable[Iterable[Scalar | None]]) -> str:
+    """Write rows, with an apostrophe before any text that a spreadsheet would run."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_written, line) for line in lines)
+    return text.getvalue()
+
+
+def _written(value: Scalar | None) -> Scalar | None:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value
+
+
+def read_text(text: str) -> str:
+    """Take away the apostrophes that `csv_text` adds."""
+    return _DEFUSED.sub(r"\1", text)
 
 
 def _meanings(text: str) -> dict[DecimalMark, float]:

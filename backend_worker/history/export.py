@@ -1,7 +1,5 @@
 """A home's history as CSV: a row per report and a column per property, device after device."""
 
-import csv
-import io
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -19,12 +17,12 @@ from backend_worker.runtime.work import Work
 from smarthome_core.fields import Scalar
 from smarthome_core.messages.history import StartExport
 from smarthome_core.messages.jobs import Job
+from smarthome_core.spreadsheets import csv_text
 
 # A step's rows are all that an export holds in memory, however long it is.
 CELLS_PER_STEP = 20_000
 DEVICES_PER_STEP = 50
 FIXED_COLUMNS = ("time", "device_id", "device")
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 class _Position(BaseModel):
@@ -100,20 +98,6 @@ async def export_step(work: Work, job: Row) -> Step:
         at.last_device_done, at.device_id = device.id, None
         at.devices_done += 1
     return Step(at.progress, at.model_dump() if batch else None, csv_text(lines))
-
-
-def csv_text(lines: Iterable[Iterable[Scalar | None]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, line) for line in lines)
-    return text.getvalue()
-
-
-def _cell(value: Scalar | None) -> Scalar | None:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
-        return f"'{value}"  # A spreadsheet would otherwise run it.
-    return value
 
 
 def _time(ts: float) -> str:

@@ -2,18 +2,21 @@
 
 import sqlalchemy as sa
 
-from backend_worker.db.paging import page_of
+from backend_worker.db.paging import all_where, page_of
 from backend_worker.homes.access import Need, reach, reach_home
 from backend_worker.jobs.steps import present_job
 from backend_worker.jobs.tables import job_parts, jobs
 from backend_worker.runtime.registry import Ask, handles, sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work
+from backend_worker.sealing import Seal
 from smarthome_core.errors import Conflict, Forbidden
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.jobs import GetJob, GetResultPart, Job, ListJobs, ResultPart
 
 KEEP_FINISHED_S = 7 * 86400
+
+_PART = all_where(job_parts.c.job_id).where(job_parts.c.number == sa.bindparam("number"))
 
 
 @handles(GetJob)
@@ -35,10 +38,13 @@ async def get_result_part(work: Work, ask: Ask[GetResultPart]) -> ResultPart:
         raise Forbidden("Only the person who started a job may download its result.")
     if job.status != "done":
         raise Conflict(f"The job has no result: it is {job.status}.", code="job_not_done")
-    part = sa.select(job_parts.c.text).where(
-        job_parts.c.job_id == job.id, job_parts.c.number == ask.call.number
-    )
-    return ResultPart(text=await work.value(part) or "", **job._asdict())
+    part = await work.row(_PART, job_id=job.id, number=ask.call.number)
+    if part is None or part.secret is None:
+        return ResultPart(text=part.text if part else "", **job._asdict())
+    if ask.user.scope != "admin":
+        reason = "This result holds device tokens, so it needs a token with the scope admin."
+        raise Forbidden(reason, code="insufficient_scope")
+    return ResultPart(text=Seal.of(work.settings).open(part.secret), **job._asdict())
 
 
 @sweeps(every_s=600)

@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from backend_worker.admin.dead_letters import MOST_TRIES, bury
 from backend_worker.db.dialects import among, is_transient
 from backend_worker.db.schema import Row
-from backend_worker.jobs.steps import ANNOUNCE_AGAIN_AFTER_S, JOB_KINDS, announce_job
+from backend_worker.jobs.steps import ANNOUNCE_AGAIN_AFTER_S, JOB_KINDS, Step, announce_job
 from backend_worker.jobs.tables import job_parts, jobs
 from backend_worker.runtime.registry import Ask, handles, sweeps
 from backend_worker.runtime.work import Work, Worker
+from backend_worker.sealing import Seal
 from smarthome_core.bus import wire
 from smarthome_core.errors import PlatformError
 from smarthome_core.logs import get_logger
@@ -75,14 +76,14 @@ class JobRunner:
                 values = _held(work) | {"checkpoint": step.checkpoint, "progress": step.progress}
                 if step.checkpoint is None:
                     values |= _ended(work, "done") | {"progress": 1}
+                if step.report:
+                    values |= {"report": step.report.model_dump()}
                 if step.text:
                     size = job.file_bytes + len(step.text.encode())
                     values |= {"parts": job.parts + 1, "file_bytes": size}
                 saved = await _save(work, job, **values)
                 if step.text:
-                    await work.write(
-                        job_parts.insert(), job_id=job.id, number=job.parts, text=step.text
-                    )
+                    await _add_part(work, job, step)
                 return saved
         except PlatformError as refusal:
             async with self._worker.work() as work:
@@ -117,6 +118,13 @@ async def _save(work: Work, job: Row, **values: Any) -> Row:
     if saved is None:
         raise _ClaimLost
     return saved
+
+
+async def _add_part(work: Work, job: Row, step: Step) -> None:
+    text, secret = step.text, None
+    if step.text_is_secret:
+        text, secret = "", Seal.of(work.settings).close(text)
+    await work.write(job_parts.insert(), job_id=job.id, number=job.parts, text=text, secret=secret)
 
 
 async def _hand_back(work: Work, job: Row) -> None:

@@ -15,7 +15,7 @@ from backend_worker.runtime.work import Work
 from smarthome_core.bus import topology
 from smarthome_core.errors import TooMany
 from smarthome_core.ids import new_id
-from smarthome_core.messages.jobs import Job, RunJob
+from smarthome_core.messages.jobs import Job, JobReport, RunJob
 
 ANNOUNCE_AGAIN_AFTER_S = 3.0
 MOST_UNFINISHED_PER_HOME = 50
@@ -30,6 +30,8 @@ class Step:
     """What the next step finds in `job.checkpoint`. `None` ends the job."""
     text: str = ""
     """Appended to the result."""
+    text_is_secret: bool = False
+    report: JobReport | None = None
 
 
 StepFunction = Callable[[Work, Row], Awaitable[Step]]

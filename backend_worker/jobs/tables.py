@@ -1,6 +1,7 @@
 import sqlalchemy as sa
 
 from backend_worker.db.schema import DOCUMENT, INSTANT, id_column, metadata, owner_column, required
+from backend_worker.sealing import sealed_column
 
 jobs = sa.Table(
     "jobs",
@@ -14,6 +15,7 @@ jobs = sa.Table(
     required("progress", sa.Double, default=0),
     sa.Column("checkpoint", DOCUMENT),
     sa.Column("error", sa.Text),
+    sa.Column("report", DOCUMENT),
     # Each claim raises it and each step checks it, so a worker that lost its claim writes nothing.
     required("attempt", sa.Integer, default=0),
     required("crashes", sa.Integer, default=0),
@@ -33,4 +35,5 @@ job_parts = sa.Table(
     owner_column("job_id", "jobs", primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
     required("text", sa.Text),
+    sealed_column("secret"),  # in place of the text, if that holds tokens
 )

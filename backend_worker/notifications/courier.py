@@ -57,7 +57,7 @@ class Courier:
     def __init__(self, worker: Worker, tasks: Tasks) -> None:
         self._worker = worker
         self._tasks = tasks
-        self._seal = Seal.of(worker.settings.secret("secret_key"))
+        self._seal = Seal.of(worker.settings)
         self._busy: dict[str, str] = {}
         """The home of each destination that an attempt is under way to."""
         self._one_ended = asyncio.Event()

@@ -174,7 +174,7 @@ def _storable(work: Work, values: dict[str, Any]) -> dict[str, Any]:
         except (httpx.InvalidURL, UnicodeError):
             raise Invalid("does not have a valid host name", field="url") from None
     if secret := values.get("secret"):
-        return values | {"secret": Seal.of(work.settings.secret("secret_key")).close(secret)}
+        return values | {"secret": Seal.of(work.settings).close(secret)}
     return values
 
 

@@ -18,6 +18,7 @@ from smarthome_core.spreadsheets import (
     SpreadsheetError,
     Table,
     column_key,
+    read_text,
 )
 
 TIME = "time"
@@ -154,7 +155,7 @@ def _rows_of_one_device(table: Table, wanted: str | None) -> list[Row]:
     keys = [key for key in DEVICE_COLUMNS if key in table.titles]
     rows = table.rows
     if wanted is not None:
-        rows = [row for row in rows if any(row.values[key] == wanted for key in keys)]
+        rows = [row for row in rows if wanted in (read_text(row.values[key]) for key in keys)]
         if not rows:
             raise SpreadsheetError(f"No row has {wanted!r} in a device or device_id column.")
     devices = {row.values[keys[0]]: row.values[keys[-1]] for row in rows} if keys else {}
@@ -185,8 +186,7 @@ def _value(cell: Cell, described: Property, mark: DecimalMark | None) -> Value:
 
 
 def _text(cell: Cell, options: list[str]) -> str:
-    # Exports put an apostrophe before text that a spreadsheet would take for a formula.
-    text = re.sub(r"^'(?=[=+\-@])", "", cell.text)
+    text = read_text(cell.text)
     if text in options:
         return text
     return next((option for option in options if option.casefold() == text.casefold()), text)

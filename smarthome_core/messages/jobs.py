@@ -10,6 +10,11 @@ from smarthome_core.messages.base import Call, Notice, Page, PageQuery, Read
 JobStatus = Literal["queued", "running", "done", "failed"]
 
 
+class JobReport(Output):
+    counts: dict[str, int] = Field(description="How many rows have had each result so far.")
+    problems: list[str] = Field(description="The first few. The job's result has them all.")
+
+
 class Job(Output):
     id: str
     home_id: str
@@ -17,6 +22,7 @@ class Job(Output):
     status: JobStatus
     progress: float = Field(description="From 0 to 1.")
     error: str | None
+    report: JobReport | None
     created_at: Time
     finished_at: Time | None
 

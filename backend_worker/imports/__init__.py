@@ -1,0 +1,1 @@
+"""Adding many devices at once, from a spreadsheet."""

@@ -1,0 +1,156 @@
+"""The import job. Each step adds some rows' devices, and commits them with those rows' results."""
+
+import asyncio
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple, Self
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from backend_worker.db.paging import all_where
+from backend_worker.db.schema import Row
+from backend_worker.devices.catalogue import types_of
+from backend_worker.devices.devices import add_device
+from backend_worker.devices.tables import devices
+from backend_worker.homes.access import Need, reach_home, trusted_to
+from backend_worker.homes.rooms import add_room
+from backend_worker.homes.tables import memberships, rooms
+from backend_worker.imports.device_list import Entry, folded, place_of, read_devices
+from backend_worker.imports.tables import imported_devices
+from backend_worker.jobs.steps import Step, runs_jobs, start_job
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from smarthome_core.errors import Conflict, Forbidden, Invalid, PlatformError, printable
+from smarthome_core.fields import Input, Name
+from smarthome_core.messages.devices import NewDevice
+from smarthome_core.messages.imports import StartImport
+from smarthome_core.messages.jobs import Job, JobReport
+from smarthome_core.spreadsheets import column_key, csv_text
+
+# The home is locked during a step, so its reports and commands wait for this many rows.
+ROWS_PER_STEP = 40
+MOST_PROBLEMS_REPORTED = 20
+HEADER = ("line", "name", "type", "room", "result", "message", "device_id", "token")
+
+_MAY_MANAGE = all_where(memberships.c.home_id).where(
+    memberships.c.user_id == sa.bindparam("user_id"), trusted_to(Need.MANAGE)
+)
+_DEVICES = (
+    sa.select(devices.c.id, devices.c.name, devices.c.type, devices.c.room_id)
+    .add_columns(imported_devices.c.place)
+    .outerjoin_from(devices, imported_devices)
+    .where(devices.c.home_id == sa.bindparam("home_id"))
+)
+
+
+class _Names(Input):
+    name: Name
+    room: Name | None
+
+
+class _Result(NamedTuple):
+    result: Literal["created", "exists", "failed"]
+    message: str = ""
+    device_id: str = ""
+    token: str = ""
+
+
+class _Importer:
+    """A locked home, as it is at the start of a step."""
+
+    def __init__(self, work: Work, job: Row) -> None:
+        self._work = work
+        self._job = job
+        self._type_keys: list[str] = []
+        self._types: dict[str, str] = {}
+        self._room_ids: dict[str, str] = {}
+        self._devices: dict[str, Row] = {}
+
+    async def load(self) -> Self:
+        work, home_id = self._work, self._job.home_id
+        types = await types_of(work, self._job.user_id)
+        self._type_keys = sorted(types)
+        self._types = {column_key(each.name): key for key, each in types.items()}
+        self._types |= {column_key(key): key for key in types} | {key: key for key in types}
+        in_home = await work.rows(all_where(rooms.c.home_id), home_id=home_id)
+        room_names = {room.id: room.name for room in in_home}
+        self._room_ids = {folded(name): room_id for room_id, name in room_names.items()}
+        present = await work.rows(_DEVICES, home_id=home_id)
+        self._devices = {place_of(room_names.get(d.room_id, ""), d.name): d for d in present}
+        self._devices |= {device.place: device for device in present if device.place}
+        return self
+
+    async def take(self, entry: Entry) -> _Result:
+        try:
+            return await self._take(entry)
+        except ValidationError as error:
+            return _Result("failed", Invalid.from_validation(error.errors()).message)
+        except PlatformError as refusal:
+            return _Result("failed", refusal.message)
+
+    async def _take(self, entry: Entry) -> _Result:
+        if not entry.name:
+            raise Invalid("is empty", field="name")
+        names = _Names(name=entry.name, room=entry.room or None)
+        type_key = self._types.get(entry.type) or self._types.get(column_key(entry.type))
+        if type_key is None:
+            raise Invalid(f"must be one of {', '.join(self._type_keys)}", field="type")
+        if entry.same_as_line:
+            raise Conflict(f"Line {entry.same_as_line} has the same name and room.")
+        place = place_of(entry.room, entry.name)
+        if found := self._devices.get(place):
+            if found.type != type_key:
+                raise Conflict(f"A device of the type {found.type} has this name and room.")
+            return _Result("exists", device_id=found.id)
+        wanted = NewDevice(name=names.name, type=type_key, room_id=await self._room_id(names.room))
+        device = await add_device(self._work, self._job.home_id, self._job.user_id, wanted)
+        await self._work.insert(imported_devices, device_id=device.id, place=place)
+        return _Result("created", device_id=device.id, token=device.token)
+
+    async def _room_id(self, name: str | None) -> str | None:
+        if name is None:
+            return None
+        if folded(name) not in self._room_ids:
+            self._room_ids[folded(name)] = (await add_room(self._work, self._job.home_id, name)).id
+        return self._room_ids[folded(name)]
+
+
+@handles(StartImport)
+async def start_import(work: Work, ask: Ask[StartImport]) -> Job:
+    await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)  # Not yet locked: reading is slow.
+    table = await asyncio.to_thread(read_devices, ask.call.devices.csv)
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
+    parameters = {
+        "entries": [list(entry) for entry in table.entries],
+        "ignored": printable(", ".join(table.ignored_columns), 200),
+    }
+    file_name = f"import-{datetime.fromtimestamp(work.now, UTC):%Y-%m-%d}.csv"
+    return await start_job(work, ask.user, access, "import", parameters, file_name)
+
+
+@runs_jobs("import")
+async def import_step(work: Work, job: Row) -> Step:
+    await work.lock_homes([job.home_id])
+    if not await work.row(_MAY_MANAGE, home_id=job.home_id, user_id=job.user_id, now=work.now):
+        raise Forbidden("Whoever started this import may no longer add devices to the home.")
+    importer = await _Importer(work, job).load()
+    entries = job.parameters["entries"]
+    done = job.checkpoint["done"] if job.checkpoint else 0
+    report = JobReport(**job.report) if job.report else _first_report(job.parameters["ignored"])
+    lines: list[tuple[str | int, ...]] = [] if done else [HEADER]
+    for entry in map(Entry._make, entries[done : done + ROWS_PER_STEP]):
+        outcome = await importer.take(entry)
+        lines.append((entry.line, entry.name, entry.type, entry.room, *outcome))
+        report.counts[outcome.result] += 1
+        if outcome.result == "failed" and len(report.problems) < MOST_PROBLEMS_REPORTED:
+            report.problems.append(f"Line {entry.line}: {outcome.message}")
+        done += 1
+    checkpoint = {"done": done} if done < len(entries) else None
+    return Step(done / len(entries), checkpoint, csv_text(lines), text_is_secret=True, report=report)
+
+
+def _first_report(ignored: str) -> JobReport:
+    return JobReport(
+        counts={"created": 0, "exists": 0, "failed": 0},
+        problems=[f"These columns were not used: {ignored}."] if ignored else [],
+    )
