@@ -117,7 +117,9 @@ class _Importer:
 
 @handles(StartImport)
 async def start_import(work: Work, ask: Ask[StartImport]) -> Job:
-    await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)  # Not yet locked: reading is slow.
+    await reach_home(
+        work, ask.user, ask.call.home_id, Need.VIEW
+    )  # Not yet locked: reading is slow.
     table = await asyncio.to_thread(read_devices, ask.call.devices.csv)
     access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
     parameters = {
@@ -146,7 +148,9 @@ async def import_step(work: Work, job: Row) -> Step:
             report.problems.append(f"Line {entry.line}: {outcome.message}")
         done += 1
     checkpoint = {"done": done} if done < len(entries) else None
-    return Step(done / len(entries), checkpoint, csv_text(lines), text_is_secret=True, report=report)
+    return Step(
+        done / len(entries), checkpoint, csv_text(lines), text_is_secret=True, report=report
+    )
 
 
 def _first_report(ignored: str) -> JobReport:

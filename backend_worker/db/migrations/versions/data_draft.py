@@ -107,3 +107,17 @@ def upgrade() -> None:
         postgresql_where=sa.text("due_at IS NOT NULL"),
         sqlite_where=sa.text("due_at IS NOT NULL"),
     )
+    op.create_table(
+        "imported_devices",
+        sa.Column("device_id", ID, nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["device_id"],
+            ["devices.id"],
+            name=op.f("imported_devices_device_id_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("device_id", name=op.f("imported_devices_pk")),
+    )
+    op.add_column("job_parts", sa.Column("secret", sa.LargeBinary(), nullable=True))
+    op.add_column("jobs", sa.Column("report", DOCUMENT, nullable=True))

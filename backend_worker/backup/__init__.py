@@ -1,0 +1,1 @@
+"""Copies a whole database to a file, and back into either kind of database."""

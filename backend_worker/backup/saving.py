@@ -1,0 +1,63 @@
+"""Writes every table as it was at one moment, while the system goes on writing."""
+
+from datetime import UTC, datetime
+from typing import IO
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from backend_worker.backup.archive import FORMAT_VERSION, BackupError, Header, Writer
+from backend_worker.backup.faults import explained
+from backend_worker.backup.layout import revisions_in, tables_in
+from backend_worker.db.database import Database
+from backend_worker.sealing import Seal
+from smarthome_core.settings import Settings
+
+# Few, because a row of an export's result can be large.
+ROWS_PER_FETCH = 200
+
+
+async def save(settings: Settings, file: IO[bytes], *, demo_password: str | None) -> int:
+    """Return the number of rows."""
+    engine = _reading_engine(settings.secret("database_url"))
+    try:
+        with explained():
+            async with engine.connect() as connection:
+                return await connection.run_sync(_save, file, Seal.of(settings), demo_password)
+    finally:
+        await engine.dispose()
+
+
+def _reading_engine(url: str) -> AsyncEngine:
+    database = Database(url)
+    if database.is_sqlite:
+        # The workers' engine takes the write lock as it begins.
+        return create_async_engine(sa.make_url(url).set(drivername="sqlite+aiosqlite"))
+    return database.engine().execution_options(
+        isolation_level="REPEATABLE READ", postgresql_readonly=True
+    )
+
+
+def _save(connection: sa.Connection, file: IO[bytes], seal: Seal, demo_password: str | None) -> int:
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN")  # Its driver would begin none for reading.
+    if not (revisions := revisions_in(connection)):
+        raise BackupError("The database is empty: this system has never been started.")
+    header = Header(
+        format="smarthome-backup",
+        version=FORMAT_VERSION,
+        made_at=datetime.now(UTC),
+        revisions=revisions,
+        sealing_key=seal.key.hex(),
+        demo_password=demo_password,
+    )
+    writer = Writer(file, header)
+    for table in tables_in(connection):
+        writer.start_table(table.name, table.c.keys())
+        # A hub comes before the devices that refer to it.
+        own = [key.parent.is_not(None) for key in table.foreign_keys if key.references(table)]
+        query = sa.select(table).order_by(*own).execution_options(yield_per=ROWS_PER_FETCH)
+        for rows in connection.execute(query).partitions():
+            writer.add_rows(rows)
+    writer.finish()
+    return writer.rows
