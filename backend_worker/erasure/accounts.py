@@ -5,7 +5,7 @@ from collections import defaultdict
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import revoke_tokens
-from backend_worker.accounts.passwords import password_matches
+from backend_worker.accounts.guessing import try_password
 from backend_worker.accounts.tables import users
 from backend_worker.db.dialects import TryAgain, among
 from backend_worker.db.paging import all_where
@@ -38,8 +38,10 @@ _OTHERS = sa.select(memberships).where(
 @handles(DeleteAccount)
 async def delete_account(work: Work, ask: Ask[DeleteAccount]) -> None:
     user = await work.row(_ACCOUNT, id=ask.user.id)
-    stored = user.password_hash if user else None
-    if not await password_matches(stored, ask.call.deletion.password, ask.deadline) or not user:
+    if (
+        not await try_password(work, ask, ask.user.email, user, ask.call.deletion.password)
+        or not user
+    ):
         raise Forbidden("is wrong", code="wrong_password", field="password")
     if user.operator and len(await work.write(_LOCK_OPERATORS)) == 1:
         raise Conflict("The only operator's account cannot be deleted.", code="last_operator")

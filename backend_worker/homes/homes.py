@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from backend_worker.accounts.quotas import allow_home
 from backend_worker.db.dialects import among
 from backend_worker.db.paging import as_model, page_of
 from backend_worker.db.schema import Row
@@ -43,6 +44,7 @@ def present_home(row: Row, role: Role) -> Home:
 
 @handles(CreateHome)
 async def create_home(work: Work, ask: Ask[CreateHome]) -> Home:
+    await allow_home(work, ask.user.id)
     home = await work.insert(homes, id=new_id(), created_at=work.now, **ask.call.home.model_dump())
     await work.insert(
         memberships, user_id=ask.user.id, home_id=home.id, role="owner", created_at=work.now

@@ -1,8 +1,8 @@
 """Device types that a user defines."""
 
-from typing import Self
+from typing import Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from smarthome_core.device_types import DeviceType, Meaning, Property, PropertyKind
 from smarthome_core.fields import Input, Key, Name
@@ -15,22 +15,40 @@ _KIND_FOR: dict[Meaning, PropertyKind] = {
     "energy": "number",
     "power": "number",
 }
+_KINDS_WITH: dict[str | None, tuple[PropertyKind, ...]] = {
+    "min": ("number",),
+    "max": ("number",),
+    "step": ("number",),
+    "options": ("enum", "event"),
+    "writable": ("boolean", "number", "enum", "text", "color"),
+}
 
 
 class NewProperty(Input, Property):
-    """Stricter than a device's own description: a person can fix a mistake, so name it."""
+    """Stricter than a device's own description: a person can fix a mistake, so name its field."""
 
-    @model_validator(mode="after")
-    def _fits_its_kind(self) -> Self:
-        if self.meaning and self.kind != _KIND_FOR[self.meaning]:
-            raise ValueError(f"the meaning {self.meaning} needs the kind {_KIND_FOR[self.meaning]}")
-        if self.kind != "number" and (self.min, self.max, self.step) != (None, None, None):
-            raise ValueError("only a number has min, max and step")
-        if self.options and self.kind not in ("enum", "event"):
-            raise ValueError("only an enum or an event has options")
-        if self.kind == "event" and self.writable:
-            raise ValueError("an event cannot be writable")
-        return self
+    model_config = ConfigDict(validate_default=True)
+
+    @field_validator("min", "max", "step", "options", "writable")
+    @classmethod
+    def _fits_the_kind(cls, value: Any, info: ValidationInfo) -> Any:
+        kind, low = info.data.get("kind"), info.data.get("min")
+        if (info.field_name, kind) == ("options", "enum") and not value:
+            raise ValueError("are needed for an enum")
+        if value is None or value is False or kind is None:
+            return value
+        if kind not in _KINDS_WITH[info.field_name]:
+            raise ValueError(f"does not apply to the kind {kind}")
+        if info.field_name == "max" and low is not None and value < low:
+            raise ValueError(f"must be at least {low:g}, the lowest value")
+        return value
+
+    @field_validator("meaning")
+    @classmethod
+    def _has_its_kind(cls, meaning: Meaning | None, info: ValidationInfo) -> Meaning | None:
+        if meaning and info.data.get("kind", _KIND_FOR[meaning]) != _KIND_FOR[meaning]:
+            raise ValueError(f"{meaning} needs the kind {_KIND_FOR[meaning]}")
+        return meaning
 
 
 class TypeDefinition(Input):
