@@ -17,6 +17,7 @@ from smarthome_core.bus.wire import Context
 from smarthome_core.errors import PlatformError, Unavailable
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Call, Result
+from smarthome_core.metrics import RPC_SECONDS
 
 DEADLINE_S = 4.6
 MOST_PENDING_CALLS = 512
@@ -28,6 +29,8 @@ RESENDS_EARNED_PER_SECOND = 50
 WATCH_EVERY_S = 0.1
 
 NOBODY = Context()
+
+_times_of = functools.cache(RPC_SECONDS.labels)
 
 
 @dataclass(slots=True)
@@ -105,6 +108,7 @@ class Caller:
             reply = await pending.answer
         finally:
             del self._pending[request.id]
+            _times_of(request.op).observe(time.monotonic() - now)
         if reply is None:
             raise Unavailable(
                 "No answer in time, so the outcome is unknown. "
