@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 from http import HTTPStatus
 from typing import cast
 
@@ -14,7 +15,7 @@ from websockets.typing import Subprotocol
 
 from netty_gateway.devices.sessions import Sessions
 from netty_gateway.gateway import ADAPTERS, Gateway
-from netty_gateway.sockets import Socket, keep_alive
+from netty_gateway.sockets import Lobby, Socket, keep_alive
 from smarthome_core.bus.transport import Transport
 from smarthome_core.discovery import import_modules
 from smarthome_core.errors import PlatformError
@@ -41,7 +42,7 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
             door.converse,
             settings.listen_host,
             settings.gateway_port,
-            create_connection=Socket,
+            create_connection=cast(type[Socket], partial(Socket, lobby=Lobby())),
             process_request=door.admit,
             process_response=door.sign,
             select_subprotocol=door.choose_subprotocol,
@@ -98,6 +99,7 @@ class _Door:
                 response = socket.respond(HTTPStatus.SERVICE_UNAVAILABLE, f"{refusal.message}\n")
                 response.headers["Retry-After"] = "1"
             return response
+        socket.admitted()
         return None
 
     def sign(self, _connection: ServerConnection, _request: Request, response: Response) -> None:

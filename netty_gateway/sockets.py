@@ -15,22 +15,69 @@ from smarthome_core.tasks import Tasks
 log = get_logger(__name__)
 
 MOST_UNSENT_BYTES = 256 * 2**10
+LARGEST_HANDSHAKE_BYTES = 64 * 2**10
+MOST_IN_HANDSHAKE = 1000
 PING_AFTER_S = 12.0
-DEAD_AFTER_S = 26.0
+PONG_WITHIN_S = 12.0
 CHECK_EVERY_S = 2.0
 CLOSE_WITHIN_S = 2.0
 
 
+class Lobby:
+    """The connections whose handshake is unanswered, so nobody knows yet whose they are.
+
+    When it is full the oldest is dropped. Refusing the newest would let idle ones lock devices out.
+    """
+
+    def __init__(self, size: int = MOST_IN_HANDSHAKE) -> None:
+        self._size = size
+        self._bytes_from: dict[asyncio.Transport, int] = {}
+
+    def enter(self, transport: asyncio.Transport) -> None:
+        if len(self._bytes_from) >= self._size:
+            self._drop(next(iter(self._bytes_from)))
+        self._bytes_from[transport] = 0
+
+    def lets_through(self, transport: asyncio.Transport, size: int) -> bool:
+        if transport in self._bytes_from:
+            self._bytes_from[transport] += size
+            if self._bytes_from[transport] > LARGEST_HANDSHAKE_BYTES:
+                self._drop(transport)
+        return not transport.is_closing()
+
+    def leave(self, transport: asyncio.Transport) -> None:
+        self._bytes_from.pop(transport, None)
+
+    def _drop(self, transport: asyncio.Transport) -> None:
+        self.leave(transport)
+        transport.abort()
+
+
 class Socket(ServerConnection):
     conversation: Callable[[], Awaitable[None]]
+    ping_after_s = PING_AFTER_S
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
+    def __init__(self, *arguments: Any, lobby: Lobby, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.heard_at = time.monotonic()
         self.pinged_at = 0.0
+        self._lobby = lobby
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._lobby.enter(self.transport)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._lobby.leave(self.transport)
+        super().connection_lost(exc)
+
+    def admitted(self) -> None:
+        self._lobby.leave(self.transport)
 
     def data_received(self, data: bytes) -> None:
         self.heard_at = time.monotonic()
+        if self.response is None and not self._lobby.lets_through(self.transport, len(data)):
+            return
         super().data_received(data)
 
     def send_now(self, text: str) -> None:
@@ -61,10 +108,10 @@ async def keep_alive(sockets: Callable[[], Iterable[Socket]]) -> None:
                 if not socket.transport.is_reading():
                     socket.heard_at = now  # We are holding it back, so its silence is our doing.
                 elif socket.pinged_at <= socket.heard_at:
-                    if now - socket.heard_at > PING_AFTER_S:
+                    if now - socket.heard_at > socket.ping_after_s:
                         socket.pinged_at = now
                         pings.spawn(_ping(socket))
-                elif now - socket.pinged_at > DEAD_AFTER_S - PING_AFTER_S - CHECK_EVERY_S:
+                elif now - socket.pinged_at > PONG_WITHIN_S:
                     socket.transport.abort()
 
 

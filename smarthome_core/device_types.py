@@ -140,5 +140,6 @@ BUILT_IN_TYPES = {
         DeviceType(key="leak_sensor", name="Leak sensor", properties=[LEAK, BATTERY]),
         DeviceType(key="shelly", name="Shelly", properties=[], self_describing=True),
         DeviceType(key="hub", name="Hub or bridge", properties=[], self_describing=True),
+        DeviceType(key="generic", name="Self-describing", properties=[], self_describing=True),
     )
 }

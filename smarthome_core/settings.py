@@ -70,6 +70,12 @@ class Settings(BaseSettings):
     node_ip: str | None = Field(
         None, description="This process's own address, which names its reply queue."
     )
+    device_messages_per_s: int = Field(
+        2000,
+        ge=1,
+        description="What one account's devices may send through one gateway before they are "
+        "slowed. Thirty seconds' worth may come at once.",
+    )
     listen_host: str = Field("127.0.0.1", description="The address that this process binds.")
     http_port: int = Field(8080, description="Where a web replica listens.")
     gateway_port: int = Field(8081, description="Where a gateway takes WebSockets.")

@@ -216,6 +216,7 @@ class CommandBook:
             state=command.set,
             expires_at=command.expires_at,
             request_id=command.request_id,
+            child=device.child_key,
         )
         self._work.notify(topology.direct(device.gateway_key), delivery)
 

@@ -16,7 +16,7 @@ from backend_worker.homes.tables import rooms
 from backend_worker.runtime.registry import Ask, handles, handles_many
 from backend_worker.runtime.work import Work
 from backend_worker.sharing.seen_tokens import note_first_token, note_new_token
-from smarthome_core.errors import Invalid, PlatformError
+from smarthome_core.errors import Conflict, Invalid, PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.devices import (
@@ -96,6 +96,8 @@ async def delete_device(work: Work, ask: Ask[DeleteDevice]) -> None:
 async def rotate_token(work: Work, ask: Ask[RotateDeviceToken]) -> DeviceWithToken:
     """Cuts off the old token and its connection. All else stays, so it also replaces hardware."""
     device = (await reach(work, ask.user, devices, ask.call.device_id, Need.MANAGE)).row
+    if device.hub_id:
+        raise Conflict("It connects through its hub, so it has no token.", code="child_of_hub")
     end_session(work, device, "revoked")
     await go_offline(work, [device])
     token = new_token("shd")

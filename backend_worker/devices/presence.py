@@ -1,4 +1,8 @@
-"""Online and offline. A device is online while its current session lives."""
+"""Online and offline. A device is online while its current session lives.
+
+A hub's child is online while the hub is and can reach it. A sleeping device is online until it has
+missed two wakes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -11,7 +15,7 @@ from backend_worker.commands.book import CommandBook
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.devices.records import load_devices
-from backend_worker.devices.tables import devices
+from backend_worker.devices.tables import declarations, devices
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.work import Work
 from smarthome_core.bus import topology
@@ -19,6 +23,8 @@ from smarthome_core.messages.devices import PresenceChanged
 from smarthome_core.messages.sessions import EndReason, EndSession
 
 DEVICES_PER_SWEEP = 500
+# Sleepers' timers run late, so the second wake gets a quarter of a period more.
+PERIODS_OF_SILENCE = 2.25
 
 _ATTACH = devices.update().where(devices.c.id == sa.bindparam("device_id")).values(online=True)
 _DETACH = (
@@ -26,10 +32,20 @@ _DETACH = (
     .where(among(devices.c.id))
     .values(session_id=None, gateway_id=None, gateway_key=None)
 )
+_FALL_ASLEEP = _DETACH.values(last_seen=sa.bindparam("now"))
+_REACHABLE_CHILDREN = (
+    sa.select(devices)
+    .join(declarations, declarations.c.device_id == devices.c.id)
+    .where(among(devices.c.hub_id), declarations.c.reachable)
+)
 _ABANDONED = sa.select(devices.c.id, devices.c.home_id).where(
     devices.c.online,
     devices.c.hub_id.is_(None),
     ~sa.exists().where(nodes.c.id == devices.c.gateway_id, nodes.c.seen_at > sa.bindparam("since")),
+    sa.or_(
+        devices.c.sleeps_s.is_(None),
+        devices.c.last_seen + devices.c.sleeps_s * PERIODS_OF_SILENCE < sa.bindparam("since"),
+    ),
 )
 
 
@@ -45,9 +61,16 @@ async def go_online(work: Work, arrivals: Sequence[tuple[Row, Attachment]]) -> N
     """Give devices of locked homes their new sessions, and send the commands that waited."""
     if not arrivals:
         return
+    sessions = {device.id: attachment for device, attachment in arrivals}
+    children = await _reachable_children(work, [device for device, _ in arrivals])
+    arrivals = [*arrivals, *((child, sessions[child.hub_id]) for child in children)]
     await work.write_many(
         _ATTACH,
-        [{"device_id": device.id, "last_seen": work.now, **asdict(to)} for device, to in arrivals],
+        [
+            {"device_id": each.id, "last_seen": each.last_seen if each.hub_id else work.now}
+            | asdict(attachment)
+            for each, attachment in arrivals
+        ],
     )
     for device, attachment in arrivals:
         if device.session_id != attachment.session_id:
@@ -60,6 +83,7 @@ async def go_online(work: Work, arrivals: Sequence[tuple[Row, Attachment]]) -> N
 
 
 async def go_offline(work: Work, leaving: Sequence[Row]) -> None:
+    leaving = [*leaving, *await _reachable_children(work, leaving)]
     if leaving:
         await work.write(_DETACH.values(online=False), ids=[device.id for device in leaving])
     for device in leaving:
@@ -69,14 +93,17 @@ async def go_offline(work: Work, leaving: Sequence[Row]) -> None:
 
 async def lose_sessions(work: Work, leaving: Sequence[Row]) -> None:
     """Their connections closed. If that may be our own fault, they get time to come back."""
+    if sleepers := [each for each in leaving if each.sleeps_s]:
+        await _detach(work, _FALL_ASLEEP, sleepers, now=work.now)
+    awake = [each for each in leaving if not each.sleeps_s]
     if work.steady:
-        await go_offline(work, leaving)
-    elif leaving:
-        await work.write(_DETACH, ids=[device.id for device in leaving])
+        await go_offline(work, awake)
+    elif awake:
+        await _detach(work, _DETACH, awake)
 
 
 def end_session(work: Work, device: Row, reason: EndReason) -> None:
-    if device.session_id:
+    if device.session_id and not device.hub_id:
         notice = EndSession(session_id=device.session_id, reason=reason)
         work.notify(topology.direct(device.gateway_key), notice)
 
@@ -93,6 +120,16 @@ async def lapse_sessions(work: Work) -> bool:
         still = _ABANDONED.with_only_columns(devices).where(among(devices.c.id))
         await go_offline(work, await work.rows(still, since=since, ids=[s.id for s in suspects]))
     return len(suspects) == DEVICES_PER_SWEEP
+
+
+async def _detach(work: Work, how: sa.Update, leaving: Sequence[Row], **values: float) -> None:
+    leaving = [*leaving, *await _reachable_children(work, leaving)]
+    await work.write(how, ids=[device.id for device in leaving], **values)
+
+
+async def _reachable_children(work: Work, parents: Sequence[Row]) -> list[Row]:
+    hub_ids = [each.id for each in parents if each.type == "hub"]
+    return await work.rows(_REACHABLE_CHILDREN, ids=hub_ids) if hub_ids else []
 
 
 def _announce(work: Work, device: Row, *, online: bool) -> None:

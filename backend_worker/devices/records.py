@@ -11,6 +11,7 @@ from backend_worker.devices.tables import devices
 from backend_worker.runtime.work import Work
 from smarthome_core.device_types import BUILT_IN_TYPES, Property
 from smarthome_core.errors import Unauthenticated
+from smarthome_core.fields import State
 from smarthome_core.messages.devices import Device, DeviceSaved
 from smarthome_core.messages.sessions import DeviceIdentity
 
@@ -25,7 +26,17 @@ def properties_of(device: Row) -> list[Property]:
 
 
 def present_device(device: Row) -> Device:
-    return Device.model_validate(device._asdict() | {"properties": properties_of(device)})
+    properties = properties_of(device)
+    shown = {"properties": properties, "state": current_state(device, properties)}
+    return Device.model_validate(device._asdict() | shown)
+
+
+def current_state(device: Row, properties: list[Property]) -> State:
+    """The row also keeps the values of former properties, by which their history is found."""
+    state: State = device.state
+    if device.properties is None:
+        return state
+    return {each.key: state[each.key] for each in properties if each.key in state}
 
 
 def announce_device(work: Work, row: Row) -> Device:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from backend_worker.commands.book import CommandBook, StoredCommand
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.devices.children import Children
 from backend_worker.devices.records import lock_devices, properties_of, still_valid, token_refused
 from backend_worker.devices.tables import devices
 from backend_worker.history.tables import readings
@@ -56,18 +57,23 @@ class _Intake:
         except Invalid as refusal:
             return refusal.as_failure()
         self._known.add(fingerprint)
-        draft.count += 1
-        self._readings.append(
-            {
-                "device_id": device.id,
-                "ts": entry.ts,
-                "number": draft.count,
-                "fingerprint": fingerprint,
-                "state": entry.state,
-            }
-        )
+        restored = entry.kind == "report" and entry.restored
+        if not restored:
+            draft.count += 1
+            self._readings.append(
+                {
+                    "device_id": device.id,
+                    "ts": entry.ts,
+                    "number": draft.count,
+                    "fingerprint": fingerprint,
+                    "state": entry.state,
+                }
+            )
         # A value older than the stored one goes to history, and changes nothing else.
         fresh = {k: v for k, v in entry.state.items() if entry.ts >= draft.times.get(k, 0)}
+        if restored:
+            events = {each.key for each in draft.properties if each.kind == "event"}
+            fresh = {k: v for k, v in fresh.items() if k not in events}
         if fresh:
             changed = StateChanged(
                 device_id=device.id,
@@ -75,6 +81,7 @@ class _Intake:
                 ts=entry.ts,
                 cause=command.cause if command else None,
                 command_id=command.id if command else None,
+                restored=restored,
                 previous=draft.state,
             )
             self._work.emit(device.home_id, changed)
@@ -90,7 +97,9 @@ class _Intake:
                 "state": draft.state,
                 "state_times": draft.times,
                 "report_count": draft.count,
-                "last_seen": self._work.now,
+                "last_seen": (
+                    self._work.now if draft.count > draft.row.report_count else draft.row.last_seen
+                ),
             }
             for device_id, draft in self._drafts.items()
         ]
@@ -116,16 +125,23 @@ async def store_reports(
     answering = {
         call.device.device_id for call in calls for entry in call.entries if entry.kind == "answer"
     }
-    book = await CommandBook.open(work, [loaded[each] for each in answering & loaded.keys()])
+    children = await Children.named_in(work, calls, loaded)
+    commanded = [loaded[each] for each in answering & loaded.keys()]
+    book = await CommandBook.open(work, [*commanded, *children.answering()])
 
     results: list[list[Failure | None] | PlatformError] = []
     for call, fingerprints in zip(calls, prints, strict=True):
         if not still_valid(call.device, loaded):
             results.append(token_refused())
             continue
-        device = loaded[call.device.device_id]
-        refusals = []
+        sender = loaded[call.device.device_id]
+        refusals: list[Failure | None] = []
         for entry, fingerprint in zip(call.entries, fingerprints, strict=True):
+            device = children.subject_of(sender, entry)
+            if device is None:
+                reason = "is not a child of this hub; describe it first"
+                refusals.append(Invalid(reason, code="unknown_child", field="child").as_failure())
+                continue
             command = book.answer(device.id, entry) if entry.kind == "answer" else None
             refusals.append(intake.take(device, entry, fingerprint, command))
         results.append(refusals)

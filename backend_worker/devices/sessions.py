@@ -5,8 +5,10 @@ import sqlalchemy as sa
 from backend_worker.accounts.credentials import hash_token
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.devices.declarations import claim_for_hardware
 from backend_worker.devices.presence import Attachment, go_online, lose_sessions
 from backend_worker.devices.records import (
+    current_state,
     load_devices,
     lock_devices,
     properties_of,
@@ -14,10 +16,12 @@ from backend_worker.devices.records import (
     token_refused,
 )
 from backend_worker.devices.tables import devices
+from backend_worker.homes.tables import memberships
 from backend_worker.runtime.registry import Ask, handles, handles_many
 from backend_worker.runtime.work import Work
-from smarthome_core.errors import Conflict, PlatformError
+from smarthome_core.errors import Conflict, PlatformError, Unauthenticated
 from smarthome_core.messages.sessions import (
+    Admission,
     AnnounceSessions,
     AuthenticateDevice,
     CloseSession,
@@ -34,11 +38,16 @@ LONGEST_OVERTAKING_S = 60
 ANNOUNCEMENT_MARGIN_S = 1
 MOST_REPAIRS = 1000
 
+_OWNER = sa.select(sa.func.min(memberships.c.user_id)).where(
+    memberships.c.home_id == devices.c.home_id, memberships.c.role == "owner"
+)
 _BY_TOKEN = sa.select(
     devices.c.token_hash,
     devices.c.id.label("device_id"),
     devices.c.home_id,
     devices.c.token_version,
+    devices.c.type,
+    _OWNER.scalar_subquery().label("owner_id"),
 ).where(among(devices.c.token_hash))
 _SESSIONS = sa.select(
     devices.c.id,
@@ -52,33 +61,51 @@ _SESSIONS = sa.select(
 @handles_many(AuthenticateDevice)
 async def authenticate_devices(
     work: Work, asks: list[Ask[AuthenticateDevice]]
-) -> list[DeviceIdentity | PlatformError]:
+) -> list[Admission | PlatformError]:
     hashes = [hash_token(ask.call.token) for ask in asks]
-    rows = await work.rows(_BY_TOKEN, ids=hashes)
-    known = {row.token_hash: DeviceIdentity(**row._asdict()) for row in rows}
-    return [known.get(each) or token_refused() for each in hashes]
+    known = {row.token_hash: row for row in await work.rows(_BY_TOKEN, ids=hashes)}
+    return [_admit(ask.call, known.get(each)) for ask, each in zip(asks, hashes, strict=True)]
+
+
+def _admit(call: AuthenticateDevice, row: Row | None) -> Admission | PlatformError:
+    if row is None:
+        return token_refused()
+    if call.only_type not in (None, row.type):
+        return Unauthenticated(f"This address is only for devices of the type {call.only_type}.")
+    return Admission(device=DeviceIdentity(**row._asdict()), account_id=row.owner_id or row.home_id)
 
 
 @handles_many(OpenSession)
 async def open_sessions(work: Work, asks: list[Ask[OpenSession]]) -> list[Welcome | PlatformError]:
     loaded = await lock_devices(work, [ask.call.device for ask in asks])
     winners: dict[str, Attachment] = {}
+    refusals: dict[str, PlatformError] = {}
     for ask in sorted(asks, key=lambda ask: ask.call.opened_at):
         call = ask.call
-        if still_valid(call.device, loaded) and not _outdated(loaded[call.device.device_id], call):
+        if not still_valid(call.device, loaded):
+            refusals[call.session_id] = token_refused()
+        elif call.hardware_id and not await claim_for_hardware(work, call.device, call.hardware_id):
+            reason = "Other hardware already uses this token. Make a new one to replace it."
+            refusals[call.session_id] = Unauthenticated(reason, code="other_hardware")
+        elif not _outdated(loaded[call.device.device_id], call):
             winners[call.device.device_id] = Attachment(
                 call.session_id, call.opened_at, call.gateway_id, ask.reply_to
             )
     await go_online(work, [(loaded[device_id], to) for device_id, to in winners.items()])
 
     def outcome(call: OpenSession) -> Welcome | PlatformError:
-        if not still_valid(call.device, loaded):
-            return token_refused()
+        if refusal := refusals.get(call.session_id):
+            return refusal
         device = loaded[call.device.device_id]
         if device.id not in winners or winners[device.id].session_id != call.session_id:
             return Conflict("The device has a newer connection.", code="replaced")
+        properties = properties_of(device)
         return Welcome(
-            name=device.name, type=device.type, properties=properties_of(device), state=device.state
+            name=device.name,
+            type=device.type,
+            properties=properties,
+            state=current_state(device, properties),
+            sleeps_s=device.sleeps_s,
         )
 
     return [outcome(ask.call) for ask in asks]

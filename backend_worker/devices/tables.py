@@ -17,6 +17,7 @@ devices = sa.Table(
     owner_column("home_id", "homes", index=True),
     sa.Column("room_id", ID, sa.ForeignKey("rooms.id", ondelete="SET NULL"), index=True),
     sa.Column("hub_id", ID, sa.ForeignKey("devices.id", ondelete="CASCADE"), index=True),
+    sa.Column("child_key", ID),  # what its hub calls it
     required("name", sa.Text),
     required("type", sa.Text),
     sa.Column("properties", DOCUMENT),  # NULL: those of its built-in type
@@ -28,11 +29,26 @@ devices = sa.Table(
     sa.Column("last_seen", INSTANT),
     required("report_count", sa.BigInteger, default=0),
     required("command_count", sa.BigInteger, default=0),
-    # Online without a session: it closed during an outage of ours, and may be on its way back.
+    sa.Column("sleeps_s", sa.Double),  # the time between a battery device's connections
+    # Online without a session: it sleeps, or it closed during an outage of ours and may be on its
+    # way back. An online child has a copy of its hub's session, along which its commands go.
     required("online", sa.Boolean, default=False),
     sa.Column("session_id", ID),
     sa.Column("session_opened_at", INSTANT),
     sa.Column("gateway_id", ID),
     sa.Column("gateway_key", sa.Text),  # the routing key of that gateway's inbox
     sa.Index(None, "online", "gateway_id"),
+)
+
+# What devices have said about themselves. Apart from `devices`, whose rows every report loads.
+declarations = sa.Table(
+    "declarations",
+    metadata,
+    owner_column("device_id", "devices", primary_key=True),
+    sa.Column("name", sa.Text),  # the last that its hub gave it; a user may have chosen another
+    required("reachable", sa.Boolean, default=False),  # from its hub
+    sa.Column("session_id", ID),  # with `number`, the newest batch of declarations applied
+    sa.Column("number", sa.BigInteger),
+    sa.Column("hardware_id", sa.Text),  # the first to use the token of `token_version`
+    sa.Column("token_version", sa.Integer),
 )

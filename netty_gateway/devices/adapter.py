@@ -12,7 +12,7 @@ from netty_gateway.gateway import Conversation, Endpoint, Gateway, adapter
 from netty_gateway.sockets import Socket
 from smarthome_core.errors import Failure, PlatformError
 from smarthome_core.logs import get_logger
-from smarthome_core.messages.sessions import DeviceIdentity
+from smarthome_core.messages.sessions import Admission
 
 log = get_logger(__name__)
 
@@ -21,25 +21,25 @@ log = get_logger(__name__)
 @contextlib.asynccontextmanager
 async def serve_devices(gateway: Gateway) -> AsyncIterator[None]:
     async def admit(socket: Socket) -> Conversation:
-        device = await gateway.sessions.authenticate(socket)
-        return partial(_converse, gateway.sessions, device, socket)
+        admission = await gateway.sessions.authenticate(socket)
+        return partial(_converse, gateway.sessions, admission, socket)
 
     gateway.endpoints["/device"] = Endpoint(admit)
     yield
 
 
-async def _converse(sessions: Sessions, device: DeviceIdentity, socket: Socket) -> None:
-    async with sessions.hold(device, socket) as (session, welcome):
-        socket.send_now(protocol.hello(device.device_id, welcome, time.time()))
+async def _converse(sessions: Sessions, admission: Admission, socket: Socket) -> None:
+    async with sessions.hold(admission, socket) as (session, welcome):
+        socket.send_now(protocol.hello(session.device.device_id, welcome, time.time()))
         del welcome  # Thousands of idle connections would each keep theirs.
         session.take_commands(lambda delivery: socket.send_now(protocol.command(delivery)))
-        async for text in socket:
+        async for text in session.messages():
             incoming = protocol.read(text, time.time())
             done = partial(_answer, sessions, session, incoming.id)
             if isinstance(incoming.content, PlatformError):
                 done(incoming.content.as_failure())
             elif incoming.content is not None:
-                await session.submit(incoming.content, done, len(text))
+                session.submit(incoming.content, done, len(text))
 
 
 def _answer(
@@ -54,4 +54,5 @@ def _answer(
     elif failure.kind == "unauthenticated":
         sessions.end(session, "revoked")
     else:
+        session.log_skipped(failure.message)
         session.socket.send_now(protocol.refusal(request_id, failure))

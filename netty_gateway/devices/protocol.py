@@ -7,6 +7,7 @@ import orjson
 import pydantic_core
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
+from netty_gateway.devices.uplink import Entry
 from smarthome_core.errors import (
     Failure,
     Invalid,
@@ -16,10 +17,10 @@ from smarthome_core.errors import (
     TooLarge,
     printable,
 )
-from smarthome_core.fields import Id, Number, Values
+from smarthome_core.fields import Flag, Id, Number, Values
 from smarthome_core.ids import new_id
 from smarthome_core.messages.commands import DeliverCommand
-from smarthome_core.messages.sessions import Answer, Report, Welcome
+from smarthome_core.messages.sessions import Answer, Description, OwnKey, Presence, Report, Welcome
 
 PROTOCOL = 1
 LARGEST_MESSAGE_BYTES = 256 * 2**10
@@ -37,6 +38,8 @@ class _ReportParams(BaseModel):
     ts: Number | None = None
     boot: Annotated[str, StringConstraints(max_length=100)] | None = None
     seq: Annotated[int, Field(strict=True, ge=0, lt=2**63)] | None = None
+    child: OwnKey | None = None
+    restored: Flag = False
 
 
 class _SetResult(BaseModel):
@@ -54,7 +57,7 @@ class Incoming:
     """A device's message. With no `content` there is nothing to do."""
 
     id: RequestId
-    content: Report | Answer | PlatformError | None
+    content: Entry | PlatformError | None
 
 
 def read(text: str | bytes, now: float) -> Incoming:
@@ -86,20 +89,30 @@ def _is_usable_id(request_id: object) -> bool:
     return request_id is None or (isinstance(request_id, int | float) and abs(request_id) < 2**63)
 
 
-def _request(message: dict[str, Any], now: float) -> Report | PlatformError | None:
+def _request(message: dict[str, Any], now: float) -> Entry | PlatformError | None:
     method, params = message.get("method"), message.get("params")
     if not isinstance(method, str):
         return Malformed("is required, as a text", field="method")
-    if method != "report":
+    if method not in ("report", "describe", "presence"):
         unknown = NotFound(
             f"{printable(method)} is not known", code="unknown_method", field="method"
         )
         return unknown if "id" in message else None
     if not isinstance(params, dict):
-        return Invalid("must be an object with `state`", field="params")
+        return Invalid("must be an object", field="params")
+    if method == "describe":
+        return Description.model_validate(params | {"kind": "description"})
+    if method == "presence":
+        return Presence.model_validate(params | {"kind": "presence"})
     report = _ReportParams.model_validate(params)
     return Report(
-        identity=_identity(report), ts=believable_time(report.ts, now), state=report.state
+        identity=_identity(report)
+        if report.child is None
+        else f"{_identity(report)} {report.child}",
+        ts=believable_time(report.ts, now),
+        state=report.state,
+        child=report.child,
+        restored=report.restored,
     )
 
 
@@ -140,6 +153,8 @@ def hello(device_id: str, welcome: Welcome, now: float) -> str:
 
 def command(delivery: DeliverCommand) -> str:
     params = delivery.model_dump(include={"state", "seq", "expires_at", "request_id"})
+    if delivery.child is not None:
+        params["child"] = delivery.child
     return _text(id=delivery.command_id, method="set", params=params)
 
 

@@ -10,17 +10,17 @@ from urllib.parse import parse_qs
 
 from websockets.exceptions import ConnectionClosed
 
-from netty_gateway.devices.uplink import Done, Entry, Stream, Uplink
+from netty_gateway.devices.uplink import Done, Entry, Uplink
 from netty_gateway.sockets import Socket
 from smarthome_core.errors import PlatformError, Unauthenticated
 from smarthome_core.ids import new_id
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.commands import DeliverCommand
 from smarthome_core.messages.sessions import (
+    Admission,
     AnnounceSessions,
     AuthenticateDevice,
     CloseSession,
-    DeviceIdentity,
     EndReason,
     EndSession,
     HeldSession,
@@ -35,24 +35,49 @@ log = get_logger(__name__)
 ANNOUNCE_EVERY_S = 20.0
 CLOSE_CODES: dict[EndReason, int] = {"replaced": 4001, "revoked": 4003}
 TRY_AGAIN_LATER = 1013
+MESSAGES_PER_TURN = 50
+FIRST_FAULTS_LOGGED = 20
+THEN_ONE_FAULT_IN = 1000
 
 
 class Session:
-    def __init__(self, device: DeviceIdentity, socket: Socket, uplink: Uplink) -> None:
+    def __init__(self, admission: Admission, socket: Socket, uplink: Uplink) -> None:
         self.id = new_id()
         self.opened_at = time.time()
-        self.device = device
+        self.device = admission.device
         self.socket = socket
         self.is_open = False
-        self.stream = Stream(device)
+        self.stream = uplink.open(admission, self.id)
         self._uplink = uplink
+        self._faults = 0
         self._send_command: Callable[[DeliverCommand], None] | None = None
         self._newest: dict[str, int] = {}
         self._early: dict[str, DeliverCommand] = {}
 
-    async def submit(self, entry: Entry, done: Done, size: int) -> None:
-        """Send it to the workers, in order. Waits while too many are unanswered."""
-        await self._uplink.put(self.stream, entry, done, size)
+    async def messages(self) -> AsyncIterator[bytes]:
+        """What the device sends, at the pace allowed. Ends by raising `ConnectionClosed`."""
+        stream, allowance = self.stream, self.stream.account.allowance
+        while True:
+            for _ in range(MESSAGES_PER_TURN):
+                # Undecoded, so that bad UTF-8 is a bad message and not the connection's end.
+                message = await self.socket.recv(decode=False)
+                yield message
+                if wait_s := allowance.spend(len(message), time.monotonic()):
+                    await asyncio.sleep(wait_s)
+                while stream.is_full():
+                    await stream.wait_for_progress()
+            await asyncio.sleep(0)  # Buffered messages are read without giving others a turn.
+
+    def submit(self, entry: Entry, done: Done, size: int = 0) -> None:
+        """Send it to the workers, in order. While too many are unanswered, `messages` waits."""
+        self._uplink.put(self.stream, entry, done, size)
+
+    def log_skipped(self, reason: str) -> None:
+        """A device that keeps sending nonsense must not fill the log."""
+        self._faults += 1
+        if self._faults <= FIRST_FAULTS_LOGGED or self._faults % THEN_ONE_FAULT_IN == 0:
+            facts = {"device_id": self.device.device_id, "so_far": self._faults}
+            log.warning("skipped a device's message", reason=reason, **facts)
 
     def take_commands(self, send: Callable[[DeliverCommand], None]) -> None:
         """From now on, `send` gets each command, again and again until it is answered."""
@@ -87,7 +112,7 @@ class Sessions:
         node.bus.on_connect.append(self._announce_now.set)
         node.on_rejoin.append(self._announce_now.set)
 
-    async def authenticate(self, socket: Socket) -> DeviceIdentity:
+    async def authenticate(self, socket: Socket, *, only_type: str | None = None) -> Admission:
         """Check the token in the handshake's `Authorization` header or `?token=`."""
         headers = socket.request.headers.get_all("Authorization") if socket.request else []
         query = parse_qs(socket.request.path.partition("?")[2]) if socket.request else {}
@@ -97,23 +122,23 @@ class Sessions:
             raise Unauthenticated(
                 "Send the device's token as `Authorization: Bearer` or `?token=`."
             )
-        return await self._caller.call(AuthenticateDevice(token=token))
+        return await self._caller.call(AuthenticateDevice(token=token, only_type=only_type))
 
     @contextlib.asynccontextmanager
     async def hold(
-        self, device: DeviceIdentity, socket: Socket
+        self, admission: Admission, socket: Socket, *, hardware_id: str | None = None
     ) -> AsyncIterator[tuple[Session, Welcome]]:
         """The device is online inside the block. If it cannot be, raises `ConnectionClosed`."""
-        session = Session(device, socket, self._uplink)
+        session, device = Session(admission, socket, self._uplink), admission.device
         self._by_id[session.id] = session
         try:
-            welcome = await self._open(session)
+            welcome = await self._open(session, hardware_id)
             log.debug("device connected", device_id=device.device_id)
             yield session, welcome
         finally:
             del self._by_id[session.id]
             log.debug("device disconnected", device_id=device.device_id)
-            await self._uplink.flush(session.stream)
+            await self._uplink.close(session.stream)
             # When we are the ones leaving, the device gets our lease's time to move elsewhere.
             if not self._node.draining:
                 self._tasks.spawn(
@@ -129,6 +154,7 @@ class Sessions:
                 pause_s = ANNOUNCE_EVERY_S * random.uniform(0.8, 1.2)
                 await asyncio.wait_for(self._announce_now.wait(), pause_s)
             self._announce_now.clear()
+            self._uplink.forget_idle_accounts()
             try:
                 reconciled = await self._caller.attempt(self._announcement())
             except PlatformError as error:
@@ -141,16 +167,20 @@ class Sessions:
                 await asyncio.sleep(0.2)
                 self._announce_now.set()
 
-    async def _open(self, session: Session) -> Welcome:
+    async def _open(self, session: Session, hardware_id: str | None) -> Welcome:
         opening = OpenSession(
             device=session.device,
             session_id=session.id,
             opened_at=session.opened_at,
             gateway_id=self._node.id,
+            hardware_id=hardware_id,
         )
         try:
             welcome = await self._caller.attempt(opening)
         except PlatformError as refusal:
+            if refusal.kind == "unauthenticated":
+                facts = {"device_id": session.device.device_id, "reason": refusal.message}
+                log.warning("refused a device", **facts)
             codes = {"conflict": CLOSE_CODES["replaced"], "unauthenticated": CLOSE_CODES["revoked"]}
             await session.socket.end(codes.get(refusal.kind, TRY_AGAIN_LATER), refusal.code)
             raise ConnectionClosed(None, None) from refusal

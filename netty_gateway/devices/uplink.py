@@ -2,16 +2,32 @@
 
 Two workers share the queue, so a connection has at most one batch in flight. Otherwise a door that
 opens and shuts quickly could be stored as shut and then open.
+
+Accounts take turns, and each has a share of what may be in flight. However many connections one of
+them floods, another's report waits behind that share and no more.
 """
 
 import asyncio
+import itertools
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
+from netty_gateway.devices.allowance import Allowance
 from smarthome_core.errors import SEND_IN_PARTS, Failure, PlatformError
-from smarthome_core.messages.sessions import Answer, DeviceIdentity, Report, StoreReports
+from smarthome_core.messages.base import Call
+from smarthome_core.messages.sessions import (
+    Admission,
+    Answer,
+    Description,
+    DeviceIdentity,
+    Presence,
+    Report,
+    StoreDeclarations,
+    StoreReports,
+)
 from smarthome_core.node import Node
 from smarthome_core.tasks import Tasks
 
@@ -20,9 +36,21 @@ MOST_WAITING_PER_CONNECTION = 200
 MOST_WAITING_BYTES_PER_CONNECTION = 2**20
 # Keeps the telemetry queue short, so that no batch waits out its deadline there.
 MOST_IN_FLIGHT = 1000
+MOST_IN_FLIGHT_PER_ACCOUNT = 200
 
-Entry = Report | Answer
+Entry = Report | Answer | Description | Presence
 Done = Callable[[Failure | None], None]
+
+
+@dataclass(slots=True)
+class Account:
+    """What one owner's connections share."""
+
+    allowance: Allowance
+    connections: int = 0
+    ready: deque["Stream"] = field(default_factory=deque)
+    in_flight: int = 0
+    in_line: bool = False
 
 
 @dataclass(slots=True)
@@ -30,10 +58,19 @@ class Stream:
     """One connection's messages."""
 
     device: DeviceIdentity
+    session_id: str
+    account: Account
     waiting: list[tuple[Entry, Done]] = field(default_factory=list)
     waiting_bytes: int = 0
     scheduled: bool = False
+    declared: int = 0
     progress: asyncio.Future[None] | None = None
+
+    def is_full(self) -> bool:
+        return (
+            len(self.waiting) >= MOST_WAITING_PER_CONNECTION
+            or self.waiting_bytes >= MOST_WAITING_BYTES_PER_CONNECTION
+        )
 
     async def wait_for_progress(self) -> None:
         self.progress = self.progress or asyncio.get_running_loop().create_future()
@@ -49,56 +86,99 @@ class Uplink:
     def __init__(self, node: Node, tasks: Tasks) -> None:
         self._node = node
         self._tasks = tasks
-        self._turns: deque[Stream] = deque()
+        self._accounts: dict[str, Account] = {}
+        self._line: deque[Account] = deque()
         self._in_flight = 0
 
-    async def put(self, stream: Stream, entry: Entry, done: Done, size: int) -> None:
+    def open(self, admission: Admission, session_id: str) -> Stream:
+        if (account := self._accounts.get(admission.account_id)) is None:
+            allowance = Allowance(self._node.settings.device_messages_per_s)
+            account = self._accounts[admission.account_id] = Account(allowance)
+        account.connections += 1
+        return Stream(admission.device, session_id, account)
+
+    def put(self, stream: Stream, entry: Entry, done: Done, size: int) -> None:
         """`done` is called after the commit, or with the reason why there will be none."""
         stream.waiting.append((entry, done))
         stream.waiting_bytes += size
         if not stream.scheduled:
             stream.scheduled = True
-            self._turns.append(stream)
+            stream.account.ready.append(stream)
+            self._line_up(stream.account)
             self._start_turns()
-        while (
-            len(stream.waiting) >= MOST_WAITING_PER_CONNECTION
-            or stream.waiting_bytes >= MOST_WAITING_BYTES_PER_CONNECTION
-        ):
-            await stream.wait_for_progress()
 
-    async def flush(self, stream: Stream) -> None:
-        while stream.scheduled:
-            await stream.wait_for_progress()
+    async def close(self, stream: Stream) -> None:
+        """Return once all that it holds is handed over."""
+        try:
+            while stream.scheduled:
+                await stream.wait_for_progress()
+        finally:
+            stream.account.connections -= 1
+
+    def forget_idle_accounts(self) -> None:
+        """Not as soon as their last connection closes: reconnecting must earn no new allowance."""
+        now = time.monotonic()
+        self._accounts = {
+            key: account
+            for key, account in self._accounts.items()
+            if account.connections or not account.allowance.is_full(now)
+        }
+
+    def _line_up(self, account: Account) -> None:
+        if account.ready and not account.in_line and account.in_flight < MOST_IN_FLIGHT_PER_ACCOUNT:
+            account.in_line = True
+            self._line.append(account)
 
     def _start_turns(self) -> None:
-        while self._turns and self._in_flight < MOST_IN_FLIGHT:
-            stream = self._turns.popleft()
+        while self._line and self._in_flight < MOST_IN_FLIGHT:
+            account = self._line.popleft()
+            stream = account.ready.popleft()
             batch, stream.waiting, stream.waiting_bytes = stream.waiting, [], 0
             self._in_flight += len(batch)
+            account.in_flight += len(batch)
+            account.in_line = False
+            self._line_up(account)
             stream.mark_progress()
             self._tasks.spawn(self._take_turn(stream, batch))
 
     async def _take_turn(self, stream: Stream, batch: list[tuple[Entry, Done]]) -> None:
         started_at = time.monotonic()
         try:
-            outcomes = await self._store(stream.device, [entry for entry, _ in batch])
+            outcomes: list[Failure | None] = []
+            for _, run in itertools.groupby((entry for entry, _ in batch), _is_declaration):
+                outcomes += await self._store(stream, list(run))
             for (_, done), outcome in zip(batch, outcomes, strict=True):
                 done(outcome)
         finally:
             self._in_flight -= len(batch)
+            stream.account.in_flight -= len(batch)
             if stream.waiting:
-                self._turns.append(stream)
+                stream.account.ready.append(stream)
             else:
                 stream.scheduled = False
                 stream.mark_progress()
+            self._line_up(stream.account)
         self._node.meter.record(time.monotonic() - started_at, len(batch))
         self._start_turns()
 
-    async def _store(self, device: DeviceIdentity, entries: list[Entry]) -> list[Failure | None]:
+    async def _store(self, stream: Stream, entries: list[Entry]) -> list[Failure | None]:
         try:
-            return await self._node.bus.caller.insist(StoreReports(device=device, entries=entries))
+            return await self._node.bus.caller.insist(_call_for(stream, entries))
         except PlatformError as error:
             if error.code != SEND_IN_PARTS:
                 return [error.as_failure()] * len(entries)
         half = len(entries) // 2
-        return await self._store(device, entries[:half]) + await self._store(device, entries[half:])
+        return await self._store(stream, entries[:half]) + await self._store(stream, entries[half:])
+
+
+def _is_declaration(entry: Entry) -> bool:
+    return entry.kind in ("description", "presence")
+
+
+def _call_for(stream: Stream, entries: list[Any]) -> Call[list[Failure | None]]:
+    if not _is_declaration(entries[0]):
+        return StoreReports(device=stream.device, entries=entries)
+    stream.declared += 1
+    return StoreDeclarations(
+        device=stream.device, session_id=stream.session_id, number=stream.declared, entries=entries
+    )

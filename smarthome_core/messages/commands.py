@@ -79,3 +79,4 @@ class DeliverCommand(Notice):
     state: State
     expires_at: float
     request_id: str | None
+    child: str | None = None

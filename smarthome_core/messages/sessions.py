@@ -1,15 +1,21 @@
 """What a gateway tells the workers about its devices' connections."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from smarthome_core.device_types import Property
 from smarthome_core.errors import Failure
-from smarthome_core.fields import Id, State, Values
+from smarthome_core.fields import Flag, Id, Name, Number, OneLine, State, Values
 from smarthome_core.messages.base import Call, Notice
 
+MOST_CHILDREN = 500
+MOST_PROPERTIES = 256
+LONGEST_SLEEP_S = 7 * 86400
+
 EndReason = Literal["replaced", "revoked"]
+OwnKey = Annotated[str, StringConstraints(min_length=1, max_length=100), OneLine]
+"""What hardware calls itself, or a hub one of its children. It never changes."""
 
 
 class DeviceIdentity(BaseModel):
@@ -20,8 +26,15 @@ class DeviceIdentity(BaseModel):
     token_version: int
 
 
-class AuthenticateDevice(Call[DeviceIdentity]):
+class Admission(BaseModel):
+    device: DeviceIdentity
+    account_id: str
+    """The home's owner. One account's devices share one allowance at a gateway."""
+
+
+class AuthenticateDevice(Call[Admission]):
     token: str
+    only_type: str | None = None
 
 
 class Welcome(BaseModel):
@@ -29,6 +42,7 @@ class Welcome(BaseModel):
     type: str
     properties: list[Property]
     state: State
+    sleeps_s: float | None = None
 
 
 class OpenSession(Call[Welcome]):
@@ -36,6 +50,8 @@ class OpenSession(Call[Welcome]):
     session_id: str
     opened_at: float
     gateway_id: str
+    hardware_id: OwnKey | None = None
+    """If given, the token is from then on good for this hardware alone."""
 
 
 class CloseSession(Call[None]):
@@ -74,6 +90,8 @@ class Report(BaseModel):
     """Equal for every repeat of one report, and for no other report of that device."""
     ts: float
     state: Values
+    child: str | None = None
+    restored: bool = False
 
 
 class Answer(BaseModel):
@@ -92,7 +110,49 @@ class StoreReports(Call[list[Failure | None]]):
     queue = "telemetry"
     replayable = True
     device: DeviceIdentity
-    entries: list[Report | Answer] = Field(min_length=1)
+    entries: list[Annotated[Report | Answer, Field(discriminator="kind")]] = Field(min_length=1)
+
+    @property
+    def weight(self) -> int:
+        return len(self.entries)
+
+
+def _distinct(properties: list[Property]) -> list[Property]:
+    keys = [each.key for each in properties]
+    if repeated := next((key for key in keys if keys.count(key) > 1), None):
+        raise ValueError(f"has the key {repeated} twice")
+    return properties
+
+
+class Description(BaseModel):
+    """All that a device can do, or with `child`, all that one of a hub's children can."""
+
+    kind: Literal["description"] = "description"
+    properties: Annotated[
+        list[Property], Field(max_length=MOST_PROPERTIES), AfterValidator(_distinct)
+    ]
+    sleeps_s: Number | None = Field(None, gt=0, le=LONGEST_SLEEP_S)
+    child: OwnKey | None = None
+    name: Name | None = None
+    online: Flag = True
+
+
+class Presence(BaseModel):
+    """The children that a hub can reach now. All its others are offline."""
+
+    kind: Literal["presence"] = "presence"
+    online: list[OwnKey] = Field(max_length=MOST_CHILDREN)
+
+
+class StoreDeclarations(Call[list[Failure | None]]):
+    """Like `StoreReports`, for what a device says about itself."""
+
+    queue = "telemetry"
+    device: DeviceIdentity
+    session_id: str
+    number: int
+    """Rises within a session, so that a late repeat cannot undo what came after it."""
+    entries: list[Annotated[Description | Presence, Field(discriminator="kind")]]
 
     @property
     def weight(self) -> int:
