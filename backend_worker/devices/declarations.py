@@ -121,7 +121,6 @@ class _Family:
         elif key := entry.child:
             child = self._children[key] = await self._describe_child(key, entry)
             self._names[child.id] = entry.name or self._names.get(child.id)
-            (self._reachable.add if entry.online else self._reachable.discard)(child.id)
 
     async def settle(self) -> None:
         """Store what was said of the children, and take them online or offline to match."""
@@ -164,6 +163,7 @@ class _Family:
             created_at=self._work.now,
         )
         announce_device(self._work, child)
+        self._reachable.add(child.id)
         return child
 
     async def _revise(self, device: Row, entry: Description, **wanted: Any) -> Row:

@@ -154,7 +154,7 @@ def hello(device_id: str, welcome: Welcome, now: float) -> str:
 def command(delivery: DeliverCommand) -> str:
     params = delivery.model_dump(include={"state", "seq", "expires_at", "request_id"})
     if delivery.child is not None:
-        params["child"] = delivery.child
+        params |= {"child": delivery.child, "device_id": delivery.device_id}
     return _text(id=delivery.command_id, method="set", params=params)
 
 

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from smarthome_core.device_types import Property
 from smarthome_core.errors import Failure
-from smarthome_core.fields import Flag, Id, Name, Number, OneLine, State, Values
+from smarthome_core.fields import Id, Name, Number, OneLine, State, Values
 from smarthome_core.messages.base import Call, Notice
 
 MOST_CHILDREN = 500
@@ -134,7 +134,6 @@ class Description(BaseModel):
     sleeps_s: Number | None = Field(None, gt=0, le=LONGEST_SLEEP_S)
     child: OwnKey | None = None
     name: Name | None = None
-    online: Flag = True
 
 
 class Presence(BaseModel):
