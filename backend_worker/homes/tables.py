@@ -21,6 +21,9 @@ homes = sa.Table(
     # Changes are numbered and published only while a live view keeps `watched_until` ahead.
     required("version", sa.BigInteger, default=0),
     required("watched_until", INSTANT, default=0),
+    # With these, a home that STOMP does not use costs no query. They are cleared lazily.
+    required("has_queues", sa.Boolean, default=False),
+    required("owes_replies", sa.Boolean, default=False),
 )
 
 memberships = sa.Table(

@@ -1,0 +1,121 @@
+"""Commands sent by STOMP. A reply is queued in the transaction that ends its command."""
+
+from collections.abc import Mapping, Sequence
+
+import sqlalchemy as sa
+
+from backend_worker.commands.commands import send_commands
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.devices.tables import devices
+from backend_worker.homes.tables import homes
+from backend_worker.queues.book import QueueBook
+from backend_worker.queues.limits import usage_of
+from backend_worker.queues.tables import owed_replies
+from backend_worker.runtime.registry import Ask, handles, reacts
+from backend_worker.runtime.work import Work
+from smarthome_core.bus import topology
+from smarthome_core.errors import PlatformError
+from smarthome_core.ids import new_id
+from smarthome_core.letters import seal_rejection, seal_reply
+from smarthome_core.messages.base import Event
+from smarthome_core.messages.commands import OPEN_STATUSES, CommandChanged, SendCommand
+from smarthome_core.messages.devices import DeviceRemoved
+from smarthome_core.messages.homes import MemberRemoved
+from smarthome_core.messages.stomp import RelayCommand, ReplyAddress, TopicMessages
+
+ROOM_FOR_REPLY_BYTES = 1024
+
+_OWED = sa.select(owed_replies).where(among(owed_replies.c.home_id)).order_by(owed_replies.c.id)
+_FORGET = owed_replies.delete().where(among(owed_replies.c.id))
+_FLAG = homes.update().where(among(homes.c.id))
+_HOME_OF = sa.select(devices.c.home_id).where(devices.c.id == sa.bindparam("device_id"))
+
+
+@handles(RelayCommand)
+async def relay_command(work: Work, ask: Ask[RelayCommand]) -> None:
+    wanted, reply_to = ask.call.command, ask.call.reply_to
+    as_by_http = SendCommand(device_id=wanted.device_id, command=wanted)
+    [command] = await send_commands(
+        work, [Ask(as_by_http, ask.context, ask.reply_to, ask.deadline, ask.principal)]
+    )
+    if isinstance(command, PlatformError):
+        raise command
+    if reply_to is None:
+        return
+    if reply_to.kind == "queue":
+        await _require_room(work, ask.user.id, reply_to)
+    home_id = await work.value(_HOME_OF, device_id=command.device_id)
+    await work.insert(
+        owed_replies,
+        id=command.id,
+        home_id=home_id,
+        user_id=ask.user.id,
+        device_id=command.device_id,
+        **reply_to.model_dump(),
+    )
+    # The reaction must see the flag at once: the command may end in this very transaction.
+    work.homes[home_id] = await work.update(homes, home_id, owes_replies=True)
+
+
+async def _require_room(work: Work, user_id: str, reply_to: ReplyAddress) -> None:
+    """The limits are checked now, because the device's answer must never be refused."""
+    book = QueueBook(work)
+    await book.lock_accounts([user_id])
+    await book.load_named([(user_id, reply_to.name)])
+    is_new = book.named(user_id, reply_to.name) is None
+    (await usage_of(work, [user_id]))[user_id].reserve(int(is_new), [ROOM_FOR_REPLY_BYTES])
+    if is_new:
+        await book.create(user_id, reply_to.name)
+
+
+@reacts
+async def send_replies(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+    endings = {
+        home_id: ending
+        for home_id, of_home in events.items()
+        if work.homes[home_id].owes_replies and (ending := list(filter(_may_end, of_home)))
+    }
+    if not endings:
+        return
+    owed = await work.rows(_OWED, ids=endings)
+    due = {row: content for row in owed if (content := _reply(row, endings[row.home_id]))}
+    await _send(work, due)
+    if due:
+        await work.write(_FORGET, ids=[row.id for row in due])
+    if settled := endings.keys() - {row.home_id for row in owed if row not in due}:
+        await work.write(_FLAG, ids=settled, owes_replies=False)
+
+
+def _may_end(event: Event) -> bool:
+    if isinstance(event, CommandChanged):
+        return event.command.status not in OPEN_STATUSES
+    return isinstance(event, DeviceRemoved | MemberRemoved)
+
+
+def _reply(owed: Row, events: Sequence[Event]) -> bytes | None:
+    for event in events:
+        match event:
+            case CommandChanged(command=command) if command.id == owed.id:
+                return seal_reply(owed.correlation_id, command.model_dump_json().encode())
+            case DeviceRemoved(device_id=owed.device_id) | MemberRemoved(user_id=owed.user_id):
+                reason = "The device was deleted, or you left its home. The effect is unknown."
+                return seal_rejection(owed.correlation_id, "not_found", reason)
+    return None
+
+
+async def _send(work: Work, replies: Mapping[Row, bytes]) -> None:
+    targets = {(owed.user_id, owed.name) for owed in replies if owed.kind == "queue"}
+    book = QueueBook(work)
+    await book.lock_accounts({user_id for user_id, _ in targets})
+    await book.load_named(targets)
+    for owed, content in replies.items():
+        if owed.kind == "queue":
+            target = (owed.user_id, owed.name)
+            book.put(book.named(*target) or await book.create(*target), content)
+        else:
+            reply = TopicMessages(
+                id=new_id(), user_id=owed.user_id, messages=[(owed.name, content)]
+            )
+            work.notify(topology.GATEWAY_CONTROL, reply)
+    await book.save()

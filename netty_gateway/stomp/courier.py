@@ -1,0 +1,104 @@
+"""Carries out what a client sends: into queues, onto topics, and to devices."""
+
+from collections.abc import Mapping
+from typing import cast
+
+from pydantic import ValidationError
+
+from netty_gateway.stomp.account import Account
+from netty_gateway.stomp.feeds import Feed, QueueFeed
+from netty_gateway.stomp.steps import Effects, Order, Post, Subscription
+from netty_gateway.stomp.topics import Topics
+from smarthome_core.errors import SEND_IN_PARTS, Invalid, NotFound, PlatformError
+from smarthome_core.letters import seal_rejection
+from smarthome_core.messages.queues import Change, Put, Settlement, StoreChanges, Stored
+from smarthome_core.messages.stomp import AddressedCommand, RelayCommand, ReplyAddress
+
+# Refusals that concern the connection, and not one command.
+FATAL_KINDS = ("unauthenticated", "unavailable")
+
+
+class Courier:
+    def __init__(
+        self, account: Account, topics: Topics, feeds: Mapping[Subscription, Feed]
+    ) -> None:
+        self._account = account
+        self._topics = topics
+        self._feeds = feeds
+
+    async def carry(self, batch: list[Effects]) -> tuple[int, PlatformError | None]:
+        """Return how many are done, from the first on, and why the next one is not.
+
+        Raises a `PlatformError` if the outcome is unknown.
+        """
+        changes, refusal = [], None
+        try:
+            for effects in batch:
+                changes.append(self._change(effects))
+        except PlatformError as error:
+            refusal = error
+        stored = await self._store(changes)
+        done = batch[: stored.count]
+        for effects in done:
+            for verdict in effects.verdicts:
+                self._feed(verdict.subscription).settled(len(verdict.message_ids))
+        posts = (post for effects in done for post in effects.posts)
+        if to_topics := [(to.name, content) for to, content in posts if to.kind == "topic"]:
+            await self._topics.publish(self._account.user_id, to_topics)
+        for effects in done:
+            for order in effects.orders:
+                await self._relay(order)
+        return len(done), PlatformError.from_failure(stored.refusal) if stored.refusal else refusal
+
+    def _change(self, effects: Effects) -> Change:
+        if effects.posts or effects.orders:
+            self._account.require_control()
+        return Change(
+            [Put(to.name, content) for to, content in effects.posts if to.kind == "queue"],
+            [
+                Settlement(self._feed(subscription).consumer_id, ids, requeue)
+                for subscription, ids, requeue in effects.verdicts
+            ],
+        )
+
+    def _feed(self, subscription: Subscription) -> QueueFeed:
+        if subscription not in self._feeds:
+            reason = "The transaction acknowledges messages of a subscription that has ended."
+            raise NotFound(reason, code="subscription_ended")
+        return cast(QueueFeed, self._feeds[subscription])
+
+    async def _store(self, changes: list[Change]) -> Stored:
+        if not any(change.puts or change.settlements for change in changes):
+            return Stored(count=len(changes))
+        try:
+            return await self._account.ask(StoreChanges(changes=changes))
+        except PlatformError as error:
+            if error.code != SEND_IN_PARTS or len(changes) == 1:
+                raise
+        half = len(changes) // 2
+        if (first := await self._store(changes[:half])).refusal:
+            return first
+        second = await self._store(changes[half:])
+        return Stored(count=half + second.count, refusal=second.refusal)
+
+    async def _relay(self, order: Order) -> None:
+        """A rejection goes to `reply-to`. Without one, only an ERROR can tell the client."""
+        to, address = order.reply_to, None
+        if to:
+            address = ReplyAddress(kind=to.kind, name=to.name, correlation_id=order.correlation_id)
+        try:
+            await self._account.ask(RelayCommand(command=_command(order), reply_to=address))
+        except PlatformError as error:
+            if to is None or error.kind in FATAL_KINDS:
+                raise
+            rejection = Post(to, seal_rejection(order.correlation_id, error.code, error.message))
+            _, refusal = await self.carry([Effects(posts=[rejection])])
+            if refusal:
+                raise refusal from error
+
+
+def _command(order: Order) -> AddressedCommand:
+    try:
+        return AddressedCommand.model_validate_json(order.body)
+    except ValidationError as error:
+        raise Invalid.from_validation(error.errors()) from None

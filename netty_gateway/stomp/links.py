@@ -1,0 +1,87 @@
+"""TCP and WebSocket, each as a stream of bytes."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from typing import Protocol
+
+from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode
+
+from netty_gateway.sockets import Socket
+
+READ_BYTES = 32 * 2**10
+
+
+class Link(Protocol):
+    def chunks(self) -> AsyncIterator[bytes]:
+        """What the client sends, until it stops or is gone."""
+
+    async def write(self, frames: list[bytes]) -> None:
+        """Waits while the client is behind. Raises `OSError` once it is gone."""
+
+    async def finish(self) -> None:
+        """Say that nothing more will be written."""
+
+    def abort(self) -> None: ...
+
+
+class TcpLink:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader = reader
+        self._writer = writer
+        # `write` returns once the kernel has it all, so a later `abort` loses nothing.
+        writer.transport.set_write_buffer_limits(0)
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        with contextlib.suppress(OSError):
+            while data := await self._reader.read(READ_BYTES):
+                yield data
+
+    async def write(self, frames: list[bytes]) -> None:
+        if self._writer.is_closing():
+            raise ConnectionResetError
+        self._writer.write(b"".join(frames))
+        await self._writer.drain()
+
+    async def finish(self) -> None:
+        if not self._writer.is_closing():
+            self._writer.write_eof()
+
+    def abort(self) -> None:
+        self._writer.transport.abort()
+
+
+class WebSocketLink:
+    """Messages may cut frames anywhere on the way in. On the way out, each is one frame."""
+
+    def __init__(self, socket: Socket) -> None:
+        self._socket = socket
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        with contextlib.suppress(ConnectionClosed):
+            while True:
+                message = await self._socket.recv(decode=False)
+                for start in range(0, len(message), READ_BYTES):
+                    yield message[start : start + READ_BYTES]
+
+    async def write(self, frames: list[bytes]) -> None:
+        try:
+            for frame in frames:
+                await self._socket.send(frame, text=_is_text(frame))
+        except ConnectionClosed as closed:
+            raise ConnectionResetError from closed
+
+    async def finish(self) -> None:
+        await self._socket.close(CloseCode.NORMAL_CLOSURE)
+
+    def abort(self) -> None:
+        self._socket.transport.abort()
+
+
+def _is_text(frame: bytes) -> bool:
+    try:
+        frame.decode()
+    except UnicodeDecodeError:
+        return False
+    return True

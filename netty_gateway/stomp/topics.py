@@ -1,0 +1,70 @@
+"""Accounts' own topics. They go from gateway to gateways, past the workers and the database."""
+
+import asyncio
+import contextlib
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+
+from netty_gateway.stomp.account import out_of_reach
+from smarthome_core.bus import topology
+from smarthome_core.bus.endpoint import Bus
+from smarthome_core.ids import new_id
+from smarthome_core.letters import Letter
+from smarthome_core.live import LEASE_S
+from smarthome_core.messages.stomp import TopicMessages
+
+RESEND_EVERY_S = 1.0
+MOST_BATCHES_REMEMBERED = 20_000
+
+Listener = Callable[[Letter], None]
+
+
+class Topics:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._listeners: dict[tuple[str, str], list[Listener]] = {}
+        self._echoes: dict[str, asyncio.Event] = {}
+        self._seen: OrderedDict[str, None] = OrderedDict()
+        bus.on(TopicMessages, self._on_messages)
+
+    async def publish(self, user_id: str, messages: list[tuple[str, bytes]]) -> None:
+        """Return once they have come back from the broker, which gives them to every gateway.
+
+        Waiting for that paces the sender, and lets its next messages gather into a batch.
+        """
+        batch = TopicMessages(id=new_id(), user_id=user_id, messages=messages)
+        echo = self._echoes[batch.id] = asyncio.Event()
+        give_up_at = time.monotonic() + LEASE_S
+        try:
+            while not echo.is_set():
+                if time.monotonic() > give_up_at:
+                    raise out_of_reach()
+                self._bus.notify(topology.GATEWAY_CONTROL, batch)
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(echo.wait(), RESEND_EVERY_S)
+        finally:
+            del self._echoes[batch.id]
+
+    @contextlib.contextmanager
+    def listening(self, user_id: str, topic: str, listener: Listener) -> Iterator[None]:
+        listeners = self._listeners.setdefault((user_id, topic), [])
+        listeners.append(listener)
+        try:
+            yield
+        finally:
+            listeners.remove(listener)
+            if not listeners:
+                del self._listeners[user_id, topic]
+
+    def _on_messages(self, batch: TopicMessages) -> None:
+        if batch.id in self._seen:
+            return
+        self._seen[batch.id] = None
+        if len(self._seen) > MOST_BATCHES_REMEMBERED:
+            self._seen.popitem(last=False)
+        if echo := self._echoes.get(batch.id):
+            echo.set()
+        for position, (topic, content) in enumerate(batch.messages):
+            for listener in self._listeners.get((batch.user_id, topic), ()):
+                listener(Letter(f"topic-{batch.id}-{position}", content))

@@ -1,0 +1,47 @@
+"""STOMP's sign-in, topics and commands. Its queues are in `queues`."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from smarthome_core.fields import Id
+from smarthome_core.messages.base import Notice, Read, Scope, Write
+from smarthome_core.messages.commands import NewCommand
+from smarthome_core.messages.queues import BINARY_AS_BASE64
+
+
+class Login(BaseModel):
+    user_id: str
+    scope: Scope
+
+
+class CheckLogin(Read[Login]):
+    email: str
+
+
+class TopicMessages(Notice):
+    """To every gateway. It may be sent again under the same `id`."""
+
+    model_config = BINARY_AS_BASE64
+    id: str
+    user_id: str
+    messages: list[tuple[str, bytes]]
+    """Each one's topic and content."""
+
+
+class ReplyAddress(BaseModel):
+    kind: Literal["queue", "topic"]
+    name: str
+    correlation_id: str | None
+
+
+class AddressedCommand(NewCommand):
+    """The body of a SEND to `/queue/smarthome.commands`."""
+
+    device_id: Id
+
+
+class RelayCommand(Write[None]):
+    scope = "control"
+    command: AddressedCommand
+    reply_to: ReplyAddress | None
