@@ -1,8 +1,9 @@
 import { effect } from "@preact/signals";
 import { useState } from "preact/hooks";
-import { call, user } from "../api/client";
+import { call, get, user } from "../api/client";
 import type { Schemas } from "../api/types";
 import { Field, Form } from "../ui/Form";
+import { useLoad } from "../ui/loading";
 
 // Scripts cannot see the session cookie. This hint spares a visitor a request that must fail.
 export const wasSignedIn = () => localStorage.getItem("signed-in") === "true";
@@ -13,6 +14,7 @@ effect(() => {
 
 export function SignIn() {
   const [isNew, setNew] = useState(false);
+  const signUp = useLoad(() => get<Schemas["Meta"]>("/meta"), []).data?.sign_up ?? "open";
 
   async function submit(text: (name: string) => string) {
     const form = { email: text("email"), password: text("password") };
@@ -36,9 +38,13 @@ export function SignIn() {
           />
         </Form>
       </section>
-      <button class="link" onClick={() => setNew(!isNew)}>
-        {isNew ? "I already have an account" : "New here? Create an account"}
-      </button>
+      {isNew || signUp === "open" ? (
+        <button class="link" onClick={() => setNew(!isNew)}>
+          {isNew ? "I already have an account" : "New here? Create an account"}
+        </button>
+      ) : (
+        <p class="muted">New here? Ask {signUp === "invitation" ? "a home's owner for an invitation link" : "the operator for an account"}.</p>
+      )}
     </>
   );
 }

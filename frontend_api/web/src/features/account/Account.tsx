@@ -4,10 +4,11 @@ import type { Schemas } from "../../api/types";
 import { signOut } from "../../shell/App";
 import { listed } from "../../shell/pages";
 import { theme } from "../../shell/theme";
-import { Card, Copyable, IconButton, PageHeader, When } from "../../ui/basics";
-import { ask, closeDialog, confirm, openDialog } from "../../ui/dialogs";
+import { Card, IconButton, PageHeader, When } from "../../ui/basics";
+import { ask, confirm } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
+import { showSecret } from "../../ui/secrets";
 import { Segments } from "../../ui/Segments";
 import { complain, toast } from "../../ui/toasts";
 
@@ -50,21 +51,6 @@ export default function Account() {
   );
 }
 
-function NewToken({ token }: { token: string }) {
-  return (
-    <div class="stack">
-      <p>This token is shown only once. Keep it as you would a password.</p>
-      <Copyable label="Token" text={token} />
-      <Copyable label="Try it" text={`curl -H "Authorization: Bearer ${token}" ${location.origin}/api/v1/homes`} />
-      <div class="actions">
-        <button class="primary" onClick={closeDialog}>
-          Done
-        </button>
-      </div>
-    </div>
-  );
-}
-
 function Tokens() {
   const tokens = useLoad(() => all<Schemas["ApiToken"]>("/tokens"), []);
   const fields = (
@@ -76,7 +62,10 @@ function Tokens() {
   const create = () =>
     ask("New API token", "Create", fields, async (text) => {
       const made = await call<Schemas["IssuedToken"]>("POST", "/tokens", { name: text("name"), scope: text("scope") });
-      openDialog(made.name, <NewToken token={made.token} />);
+      showSecret(made.name, "This token is shown only once. Keep it as you would a password.", {
+        Token: made.token,
+        "Try it": `curl -H "Authorization: Bearer ${made.token}" ${location.origin}/api/v1/homes`,
+      });
       tokens.reload();
     });
   const revoke = (token: Schemas["ApiToken"]) =>

@@ -1,0 +1,47 @@
+import { mdiShieldLockOutline } from "@mdi/js";
+import { user } from "../../api/client";
+import { NotFound } from "../../shell/App";
+import { Empty, PageHeader } from "../../ui/basics";
+import "./console.css";
+import { DeadLetters } from "./DeadLetters";
+import { Logging } from "./Logging";
+import { System } from "./System";
+import { Users } from "./Users";
+
+const TABS = [
+  { path: "", label: "System", Content: System },
+  { path: "/logging", label: "Logs", Content: Logging },
+  { path: "/dead-letters", label: "Dead letters", Content: DeadLetters },
+  { path: "/users", label: "Users", Content: Users },
+];
+
+export default function Console({ tab }: { tab?: string }) {
+  const shown = TABS.find((each) => each.path === (tab ? `/${tab}` : ""));
+  if (!shown) return <NotFound />;
+  if (!user.value?.operator) {
+    return (
+      <>
+        <PageHeader title="Console" />
+        <Empty icon={mdiShieldLockOutline} title="This is for operators">
+          <p>
+            On the server, <code>smarthome credentials</code> shows the operator's sign-in.
+          </p>
+        </Empty>
+      </>
+    );
+  }
+  return (
+    <>
+      <PageHeader title="Console">
+        <nav class="segments" aria-label="Console">
+          {TABS.map((each) => (
+            <a href={`/console${each.path}`} aria-current={each === shown ? "page" : undefined}>
+              {each.label}
+            </a>
+          ))}
+        </nav>
+      </PageHeader>
+      <shown.Content />
+    </>
+  );
+}

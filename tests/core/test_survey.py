@@ -1,0 +1,30 @@
+import pytest
+
+from frontend_api.survey import balancer_in, brokers_in, parse_statistics
+
+AFTER_A_KILL = """\
+# pxname,svname,scur,status,req_rate,
+http,FRONTEND,7,OPEN,3,
+stomp,FRONTEND,2,OPEN,,
+amqp,FRONTEND,16,OPEN,,
+amqp,broker-master,0,DOWN 1/2,,
+amqp,broker-standby,16,UP 1/2,,
+amqp,BACKEND,16,UP,,
+master_console,broker-master,0,no check,,
+"""
+
+
+def test_a_broker_is_up_for_as_long_as_haproxy_uses_it():
+    statistics = parse_statistics(AFTER_A_KILL)
+    assert [(b.name, b.health, b.active) for b in brokers_in(statistics, "broker-standby")] == [
+        ("broker-master", "down", False),
+        ("broker-standby", "up", True),
+    ]
+    assert dict(balancer_in(statistics)) == {"health": "up", "connections": 9, "rate": 3}
+
+
+def test_without_statistics_only_the_connected_broker_is_claimed():
+    assert balancer_in({}).health == "unknown"
+    assert [broker.name for broker in brokers_in({}, "broker-master")] == ["broker-master"]
+    with pytest.raises(ValueError, match="statistics"):
+        parse_statistics("<html>Another program's page</html>")
