@@ -13,4 +13,9 @@ def new_id() -> str:
 
 def id_at(ts: float) -> str:
     """Return a text that sorts after the ids made before `ts`, and before all later ones."""
-    return f"{max(int(ts * 1e6), 0):013x}"
+    return f"{min(max(int(ts * 1e6), 0), 16**13 - 1):013x}"
+
+
+def backdated_id(ts: float) -> str:
+    """Return a unique id that sorts as if it had been made at `ts`."""
+    return id_at(ts) + secrets.token_hex(6)

@@ -30,6 +30,7 @@ commands = sa.Table(
     sa.Column("finished_at", INSTANT),
     sa.Column("due_at", INSTANT),  # when to look at it again; NULL once it has ended
     sa.Index(None, "device_id", "id"),
+    sa.Index(None, "home_id", "id"),
     partial_index("commands_open", "device_id", where="due_at IS NOT NULL"),
     partial_index("commands_due", "due_at", where="due_at IS NOT NULL"),
 )

@@ -1,6 +1,7 @@
 import sqlalchemy as sa
 
 from backend_worker.db.schema import (
+    ID,
     INSTANT,
     id_column,
     metadata,
@@ -24,6 +25,8 @@ homes = sa.Table(
     # With these, a home that STOMP does not use costs no query. They are cleared lazily.
     required("has_queues", sa.Boolean, default=False),
     required("owes_replies", sa.Boolean, default=False),
+    # New at each change to its automations, so workers can cache them. NULL: it has none.
+    sa.Column("rules_stamp", ID),
 )
 
 memberships = sa.Table(

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
 from smarthome_core.device_types import DeviceType, Property
 from smarthome_core.fields import Id, Input, Key, Name, Output, Patch, State, Time, omitted
@@ -60,7 +60,9 @@ class StateChanged(Event):
     restored: bool = Field(
         False, description="The last known values, not a fresh reading. They trigger nothing."
     )
+    # For reactions, so that an ordinary report costs them no query.
     previous: State = Field({}, exclude=True)
+    properties: SkipValidation[list[Property]] = Field([], exclude=True)
 
 
 class PresenceChanged(Event):
