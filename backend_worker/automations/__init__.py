@@ -1,0 +1,1 @@
+"""Automations: what starts them, and their runs."""

@@ -1,0 +1,78 @@
+"""Checks that an automation names only what its own home has, and asks what is possible."""
+
+from collections.abc import Mapping
+
+from backend_worker.automations.rulebook import Rule
+from backend_worker.automations.schedule import Place
+from backend_worker.db.paging import all_where
+from backend_worker.db.schema import Row
+from backend_worker.devices.records import load_devices, properties_of
+from backend_worker.notifications.outbox import check_webhook
+from backend_worker.runtime.work import Work
+from backend_worker.scenes.tables import scenes
+from smarthome_core.device_types import Property, check_values
+from smarthome_core.errors import Invalid
+from smarthome_core.messages.rules import (
+    Action,
+    Comparison,
+    Condition,
+    EventTrigger,
+    StateTrigger,
+    Trigger,
+)
+
+
+def own_device(devices: Mapping[str, Row], home_id: str, device_id: str, field: str) -> Row:
+    """Another home's device gets the same answer as one that does not exist."""
+    device = devices.get(device_id)
+    if device is None or device.home_id != home_id:
+        raise Invalid("is not a device of this home", code="unknown_device", field=field)
+    return device
+
+
+async def check_rule(work: Work, rule: Rule) -> None:
+    """Raise `Invalid`, naming the field at fault. The home must be locked."""
+    devices = await load_devices(work, rule.device_ids)
+    parts: list[tuple[str, Trigger | Condition | Action]] = [
+        (f"{section}.{position}", part)
+        for section in ("triggers", "conditions", "actions")
+        for position, part in enumerate(getattr(rule, section))
+    ]
+    for field, part in parts:
+        if hasattr(part, "device_id"):
+            device = own_device(devices, rule.home_id, part.device_id, f"{field}.device_id")
+            if part.type == "command":
+                check_values(properties_of(device), part.set, field=f"{field}.set", writing=True)
+            elif isinstance(part, Comparison | EventTrigger):
+                _check_comparison(part, _property(device, part.property, field), field)
+        elif part.type == "sun" and Place.of(work.homes[rule.home_id]).observer is None:
+            advice = "needs the home's latitude and longitude; set them first"
+            raise Invalid(advice, code="no_location", field=f"{field}.type")
+        elif part.type == "scene":
+            scene = await work.row(all_where(scenes.c.id), id=part.scene_id)
+            if scene is None or scene.home_id != rule.home_id:
+                fault = "is not a scene of this home"
+                raise Invalid(fault, code="unknown_scene", field=f"{field}.scene_id")
+        elif part.type == "webhook":
+            await check_webhook(work, rule.home_id, part.webhook_id, field=f"{field}.webhook_id")
+
+
+def _property(device: Row, key: str, field: str) -> Property:
+    properties = {each.key: each for each in properties_of(device)}
+    if key not in properties:
+        fault = f"is not a property of this device (it has: {', '.join(properties) or 'none'})"
+        raise Invalid(fault, code="unknown_property", field=f"{field}.property")
+    return properties[key]
+
+
+def _check_comparison(part: Comparison | EventTrigger, target: Property, field: str) -> None:
+    if isinstance(part, EventTrigger):
+        if target.kind != "event":
+            raise Invalid("is not an event; use a state trigger", field=f"{field}.property")
+    elif part.equals is None and target.kind != "number":
+        bound = "below" if part.above is None else "above"
+        raise Invalid("is only for numbers; use equals", field=f"{field}.{bound}")
+    elif target.kind == "event" and (not isinstance(part, StateTrigger) or part.for_s):
+        raise Invalid("is an event, which does not last", field=f"{field}.property")
+    if part.equals is not None and (objection := target.objection_to(part.equals)):
+        raise Invalid(objection, code="invalid_value", field=f"{field}.equals")

@@ -1,0 +1,93 @@
+"""What follows when an automation changes, or the home around it does."""
+
+from collections.abc import Mapping, Sequence
+
+from backend_worker.automations.rulebook import Rule, restamp, rulebook_of
+from backend_worker.automations.runner import running
+from backend_worker.automations.schedule import Place
+from backend_worker.automations.tables import automations
+from backend_worker.automations.timers import Timers
+from backend_worker.db.paging import all_where
+from backend_worker.homes.access import ALLOWS, Need
+from backend_worker.homes.tables import homes
+from backend_worker.notifications.outbox import notify_home
+from backend_worker.runtime.registry import reacts
+from backend_worker.runtime.work import Work
+from backend_worker.timeline.notes import note_edit
+from smarthome_core.messages.automations import AutomationChanged
+from smarthome_core.messages.base import Cause, Event
+from smarthome_core.messages.homes import HomeChanged, MemberRemoved
+from smarthome_core.messages.sharing import MemberSaved
+from smarthome_core.messages.timeline import Edit
+
+AUTHOR_LEFT = "The person who set it up is no longer a member of this home."
+
+
+async def retime(work: Work, before: Rule | None, after: Rule) -> None:
+    """Bring a rule's timers in line with an edit. A trigger that stays as it was keeps its own."""
+    old = before.triggers if before and before.enabled else []
+    async with running(work, after.home_id, [after]) as runner:
+        timers = runner.timers
+        held = [(trigger, timers.take(after, slot)) for slot, trigger in enumerate(old)]
+        for slot, trigger in enumerate(after.triggers if after.enabled else []):
+            if timer := next((timer for same, timer in held if same == trigger), None):
+                timers.put(after, slot, timer.due_at, timer.cause, **timer.detail)
+            else:
+                timers.schedule(after, slot, runner.place, after=work.now)
+        if before and before.enabled and not after.enabled:
+            runner.cancel(after, "The automation was switched off.")
+        elif before and before.actions != after.actions:
+            runner.cancel(after, "The automation's actions were changed.")
+
+
+async def announce(
+    work: Work, rule: Rule, edit: Edit, cause: Cause, reason: str | None = None
+) -> None:
+    await restamp(work, rule.home_id)
+    await note_edit(work, rule, edit, cause, reason)
+    work.emit(rule.home_id, AutomationChanged(automation_id=rule.id))
+
+
+@reacts
+async def follow_home(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+    for home_id, happened in events.items():
+        if work.homes[home_id].rules_stamp is None:
+            continue
+        for event in happened:
+            if type(event) is MemberRemoved or (
+                type(event) is MemberSaved and ALLOWS[event.role] < Need.MANAGE
+            ):
+                await _disable_rules_of(work, home_id, event.user_id)
+            elif type(event) is HomeChanged:
+                await _reschedule(work, home_id)
+
+
+async def _disable_rules_of(work: Work, home_id: str, user_id: str) -> None:
+    # Read afresh, not from the cache: this transaction may have deleted the whole home.
+    stored = await work.rows(all_where(automations.c.home_id), home_id=home_id)
+    theirs = [Rule(**row._asdict()) for row in stored if row.enabled and row.author_id == user_id]
+    for rule in theirs:
+        row = await work.update(automations, rule.id, enabled=False, disabled_reason=AUTHOR_LEFT)
+        await retime(work, rule, Rule(**row._asdict()))
+        await announce(work, rule, "disabled", Cause(kind="system"), AUTHOR_LEFT)
+    if theirs:
+        which = f"“{theirs[0].name}”" + (f" and {len(theirs) - 1} more" if theirs[1:] else "")
+        await notify_home(
+            work,
+            home_id,
+            title="Automations were switched off",
+            message=f"{which}: set up by someone who is no longer a member of this home. "
+            "Switch on those that you want to keep.",
+        )
+
+
+async def _reschedule(work: Work, home_id: str) -> None:
+    """Its zone or location may have changed. What is already due is left to fire."""
+    [home] = await work.rows(all_where(homes.c.id), id=home_id)
+    rules = (await rulebook_of(work, home_id)).enabled
+    timers = await Timers.open(work, rules)
+    for rule in rules:
+        for slot in range(len(rule.triggers)):
+            if (timer := timers.get(rule, slot)) is None or timer.due_at > work.now:
+                timers.schedule(rule, slot, Place.of(home), after=work.now)
+    await timers.save()

@@ -1,0 +1,54 @@
+"""Stops automations that keep setting each other off.
+
+Each run carries its chain: the automations that led to it, each through a command of its own.
+"""
+
+from collections.abc import Sequence
+
+from backend_worker.automations.rulebook import Rule, rulebook_of
+from backend_worker.automations.tables import automation_runs, automations
+from backend_worker.db.paging import all_where
+from backend_worker.db.schema import Row
+from backend_worker.notifications.outbox import notify_home
+from backend_worker.runtime.work import Work
+
+# Coming round again can be harmless: rules that keep two lamps alike do so, and then settle.
+MOST_TURNS = 3
+# A cycle with a pause this long in it was meant, such as a pump's ten minutes in every hour.
+DELIBERATE_WAIT_S = 60
+REPORT_EVERY_S = 3600
+MOST_NAMED = 5
+
+
+def is_loop(chain: Sequence[str]) -> bool:
+    return chain.count(chain[-1]) > MOST_TURNS
+
+
+def after_waiting(chain: list[str], wait_s: float) -> list[str]:
+    return chain if wait_s < DELIBERATE_WAIT_S else []
+
+
+async def chain_behind(work: Work, command: Row | None) -> list[str]:
+    if command is None or command.cause["kind"] != "automation":
+        return []
+    run = await work.row(all_where(automation_runs.c.id), id=command.request_id)
+    return list(run.chain) if run else []
+
+
+async def report(work: Work, rule: Rule, chain: Sequence[str]) -> str:
+    """Tell the household, unless it has heard lately. Return the explanation."""
+    rules = (await rulebook_of(work, rule.home_id)).rules
+    circle = dict.fromkeys(chain[chain.index(rule.id) :])
+    names = [f"“{rules[each].name}”" for each in circle if each in rules][:MOST_NAMED]
+    reason = (
+        f"{' and '.join(names)} kept setting {'each other' if names[1:] else 'itself'} off, "
+        f"and {'were' if names[1:] else 'was'} stopped after {MOST_TURNS} turns."
+    )
+    reported_at = automations.c.loop_reported_at
+    stale = reported_at.is_(None) | (reported_at < work.now - REPORT_EVERY_S)
+    mark = automations.update().where(automations.c.id == rule.id, stale)
+    if await work.write(mark.values(loop_reported_at=work.now).returning(automations.c.id)):
+        await notify_home(
+            work, rule.home_id, title="An automation loop was stopped", message=reason
+        )
+    return reason

@@ -1,0 +1,52 @@
+"""Listing runs, and starting one by hand."""
+
+from collections.abc import Sequence
+
+from backend_worker.automations.rulebook import Rule
+from backend_worker.automations.runner import running
+from backend_worker.automations.tables import automation_runs, automations
+from backend_worker.db.paging import all_where, page_of
+from backend_worker.db.schema import Row
+from backend_worker.homes.access import Need, reach
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from backend_worker.scenes.orders import outcomes_of
+from smarthome_core.messages.automations import (
+    AutomationRun,
+    ListAutomationRuns,
+    Occurrence,
+    RunAutomation,
+)
+from smarthome_core.messages.base import Page
+
+
+async def present_runs(work: Work, rows: Sequence[Row]) -> list[AutomationRun]:
+    outcomes = await outcomes_of(work, rows)
+    return [AutomationRun(outcomes=outcomes[row.id], **row._asdict()) for row in rows]
+
+
+@handles(ListAutomationRuns)
+async def list_runs(work: Work, ask: Ask[ListAutomationRuns]) -> Page[AutomationRun]:
+    access = await reach(work, ask.user, automations, ask.call.automation_id, Need.VIEW)
+    page = await page_of(
+        work,
+        all_where(automation_runs.c.automation_id),
+        ask.call.page,
+        lambda row: row,
+        newest_first=True,
+        automation_id=access.row.id,
+    )
+    return Page(items=await present_runs(work, page.items), next=page.next)
+
+
+@handles(RunAutomation)
+async def run_by_hand(work: Work, ask: Ask[RunAutomation]) -> AutomationRun:
+    access = await reach(work, ask.user, automations, ask.call.automation_id, Need.MANAGE)
+    rule = Rule(**access.row._asdict())
+    async with running(work, rule.home_id, [rule]) as runner:
+        run = await runner.fire(
+            rule, Occurrence(trigger=None, ts=work.now), ask.user.cause.model_dump()
+        )
+    return (await present_runs(work, await work.rows(all_where(automation_runs.c.id), id=run.id)))[
+        0
+    ]

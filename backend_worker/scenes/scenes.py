@@ -1,0 +1,152 @@
+"""Creating, capturing, changing and deleting scenes."""
+
+from collections.abc import Mapping, Sequence
+
+import sqlalchemy as sa
+
+from backend_worker.automations.checks import own_device
+from backend_worker.automations.rulebook import rulebook_of
+from backend_worker.db.paging import all_where, as_model, page_of
+from backend_worker.db.schema import Row
+from backend_worker.devices.records import load_devices, properties_of
+from backend_worker.devices.tables import devices
+from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.runtime.registry import Ask, handles, reacts
+from backend_worker.runtime.work import Work
+from backend_worker.scenes.tables import scenes
+from smarthome_core.device_types import check_values
+from smarthome_core.errors import Conflict, Invalid
+from smarthome_core.fields import State
+from smarthome_core.ids import new_id
+from smarthome_core.messages.base import Event, Page
+from smarthome_core.messages.devices import DeviceRemoved
+from smarthome_core.messages.scenes import (
+    MOST_DEVICES_PER_SCENE,
+    CaptureScene,
+    CreateScene,
+    DeleteScene,
+    GetScene,
+    ListScenes,
+    Scene,
+    SceneChanged,
+    Setting,
+    UpdateScene,
+)
+
+MOST_SCENES_PER_HOME = 200
+
+present_scene = as_model(Scene)
+
+_IN_HOME = all_where(scenes.c.home_id)
+
+
+@handles(CreateScene)
+async def create_scene(work: Work, ask: Ask[CreateScene]) -> Scene:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
+    await _check(work, access.home_id, ask.call.scene.devices)
+    return await _add(work, access.home_id, ask.call.scene.name, ask.call.scene.devices)
+
+
+@handles(CaptureScene)
+async def capture_scene(work: Work, ask: Ask[CaptureScene]) -> Scene:
+    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)).home_id
+    rows = await work.rows(all_where(devices.c.home_id).order_by(devices.c.id), home_id=home_id)
+    in_home = {row.id: row for row in rows}
+    chosen = ask.call.capture.device_ids
+    states = {} if chosen else {row.id: _settable(row, with_locks=False) for row in rows}
+    for position, device_id in enumerate(chosen or ()):
+        field = f"device_ids.{position}"
+        device = own_device(in_home, home_id, device_id, field)
+        states[device_id] = _settable(device, with_locks=True)
+        if not states[device_id]:
+            raise Invalid(f"{device.name} has reported nothing that can be set", field=field)
+    settings = [Setting(device_id=key, set=state) for key, state in states.items() if state]
+    if not settings:
+        raise Conflict(
+            "No device has reported anything that can be set.", code="nothing_to_capture"
+        )
+    if len(settings) > MOST_DEVICES_PER_SCENE:
+        raise Invalid(f"must choose at most {MOST_DEVICES_PER_SCENE} devices", field="device_ids")
+    return await _add(work, home_id, ask.call.capture.name, settings)
+
+
+@handles(ListScenes)
+async def list_scenes(work: Work, ask: Ask[ListScenes]) -> Page[Scene]:
+    access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
+    return await page_of(work, _IN_HOME, ask.call.page, present_scene, home_id=access.home_id)
+
+
+@handles(GetScene)
+async def get_scene(work: Work, ask: Ask[GetScene]) -> Scene:
+    return present_scene((await reach(work, ask.user, scenes, ask.call.scene_id, Need.VIEW)).row)
+
+
+@handles(UpdateScene)
+async def update_scene(work: Work, ask: Ask[UpdateScene]) -> Scene:
+    access = await reach(work, ask.user, scenes, ask.call.scene_id, Need.MANAGE)
+    await _check(work, access.home_id, ask.call.patch.devices or [])
+    return _announce(work, await work.update(scenes, access.row.id, **ask.call.patch.model_dump()))
+
+
+@handles(DeleteScene)
+async def delete_scene(work: Work, ask: Ask[DeleteScene]) -> None:
+    scene = (await reach(work, ask.user, scenes, ask.call.scene_id, Need.MANAGE)).row
+    rules = (await rulebook_of(work, scene.home_id)).rules.values()
+    if users := [rule.name for rule in rules if scene.id in rule.scene_ids]:
+        reason = f"Take it out of these automations first: {', '.join(users)}."
+        raise Conflict(reason, code="scene_in_use")
+    await work.write(scenes.delete().where(scenes.c.id == scene.id))
+    _announce(work, scene)
+
+
+@reacts
+async def drop_deleted_devices(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+    for home_id, happened in events.items():
+        # `isinstance` is slow on models that it does not match, and this sees every report.
+        if gone := {each.device_id for each in happened if type(each) is DeviceRemoved}:
+            for scene in await work.rows(_IN_HOME, home_id=home_id):
+                kept = [each for each in scene.devices if each["device_id"] not in gone]
+                if kept != scene.devices:
+                    _announce(work, await work.update(scenes, scene.id, devices=kept))
+
+
+def _settable(device: Row, *, with_locks: bool) -> State:
+    """A scene must not open a door just because it was unlocked when the scene was captured."""
+    return {
+        each.key: device.state[each.key]
+        for each in properties_of(device)
+        if each.writable
+        and each.kind != "event"
+        and each.key in device.state
+        and (with_locks or each.max_ttl_s is None)
+    }
+
+
+async def _check(work: Work, home_id: str, settings: Sequence[Setting]) -> None:
+    found = await load_devices(work, [each.device_id for each in settings])
+    seen = set()
+    for position, setting in enumerate(settings):
+        field = f"devices.{position}"
+        device = own_device(found, home_id, setting.device_id, f"{field}.device_id")
+        if device.id in seen:
+            raise Invalid("is already in this scene", field=f"{field}.device_id")
+        seen.add(device.id)
+        check_values(properties_of(device), setting.set, field=f"{field}.set", writing=True)
+
+
+async def _add(work: Work, home_id: str, name: str, settings: Sequence[Setting]) -> Scene:
+    count = sa.select(sa.func.count()).where(scenes.c.home_id == home_id)
+    if await work.value(count) >= MOST_SCENES_PER_HOME:
+        raise Conflict(
+            f"A home holds at most {MOST_SCENES_PER_HOME} scenes.", code="too_many_scenes"
+        )
+    stored = [each.model_dump() for each in settings]
+    row = await work.insert(
+        scenes, id=new_id(), home_id=home_id, name=name, devices=stored, created_at=work.now
+    )
+    return _announce(work, row)
+
+
+def _announce(work: Work, row: Row) -> Scene:
+    work.emit(row.home_id, SceneChanged(scene_id=row.id))
+    return present_scene(row)

@@ -1,0 +1,62 @@
+"""Finds the command behind a change. Much hardware reports the change apart from its answer."""
+
+import time
+from collections.abc import Sequence
+from typing import Self
+
+import sqlalchemy as sa
+
+from backend_worker.commands.tables import commands
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.runtime.work import Work
+from smarthome_core.ids import id_at
+from smarthome_core.messages.devices import StateChanged
+
+ECHO_WITHIN_S = 2.0
+# Only to bound the search. An older command that is answered in the usual way is found anyway.
+OLDEST_COMMAND_S = 600
+
+_ANSWERED = sa.select(commands).where(among(commands.c.id))
+_RECENT = (
+    sa.select(commands)
+    .where(
+        among(commands.c.device_id),
+        commands.c.id > sa.bindparam("oldest_id"),
+        (commands.c.status == "sent")
+        | ((commands.c.status == "confirmed") & (commands.c.finished_at > sa.bindparam("since"))),
+    )
+    .order_by(commands.c.id.desc())
+)
+
+
+class RecentCommands:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._by_id = {row.id: row for row in rows}
+        self._by_device: dict[str, list[Row]] = {}
+        for row in rows:
+            self._by_device.setdefault(row.device_id, []).append(row)
+
+    @classmethod
+    async def behind(cls, work: Work, changes: Sequence[StateChanged]) -> Self:
+        rows = []
+        if unasked := {
+            change.device_id
+            for change in changes
+            if not change.command_id
+            and any(each.writable and each.key in change.state for each in change.properties)
+        }:
+            oldest_id = id_at(time.time() - OLDEST_COMMAND_S)
+            since = work.now - ECHO_WITHIN_S
+            rows += await work.rows(_RECENT, ids=unasked, oldest_id=oldest_id, since=since)
+        if answered := {change.command_id for change in changes if change.command_id}:
+            rows += await work.rows(_ANSWERED, ids=answered)
+        return cls(rows)
+
+    def that_set(self, change: StateChanged, key: str) -> Row | None:
+        if change.command_id:
+            return self._by_id.get(change.command_id)
+        recent = self._by_device.get(change.device_id, ())
+        # Only the newest counts: after "on" and then "off", another "on" was somebody's hand.
+        newest = next((command for command in recent if key in command.set), None)
+        return newest if newest and newest.set[key] == change.state[key] else None

@@ -1,0 +1,41 @@
+"""Removes old entries, and those that hold a deleted device's readings."""
+
+from collections.abc import Mapping, Sequence
+
+from backend_worker.automations.tables import automation_runs
+from backend_worker.db.dialects import among
+from backend_worker.runtime.registry import reacts, sweeps
+from backend_worker.runtime.sweeper import delete_some
+from backend_worker.runtime.work import Work
+from backend_worker.scenes.tables import scene_runs
+from backend_worker.timeline.tables import timeline_notes
+from smarthome_core.ids import id_at
+from smarthome_core.messages.base import Event
+from smarthome_core.messages.devices import DeviceRemoved
+
+KEPT_FOR_S = 30 * 86400
+
+_ENDED = automation_runs.c.resumes_at.is_(None)
+_QUOTING_DEVICES = automation_runs.delete().where(
+    _ENDED,
+    among(automation_runs.c.occurrence["trigger"]["device_id"].as_string())
+    | among(automation_runs.c.stopped_by["device_id"].as_string(), "same_ids"),
+)
+
+
+@sweeps(every_s=600)
+async def forget_old_entries(work: Work) -> bool:
+    oldest = id_at(work.now - KEPT_FOR_S)
+    return (
+        await delete_some(work, timeline_notes, timeline_notes.c.id < oldest)
+        or await delete_some(work, scene_runs, scene_runs.c.id < oldest)
+        or await delete_some(work, automation_runs, (automation_runs.c.id < oldest) & _ENDED)
+    )
+
+
+@reacts
+async def forget_deleted_devices(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+    for home_id, happened in events.items():
+        if gone := {each.device_id for each in happened if type(each) is DeviceRemoved}:
+            in_home = _QUOTING_DEVICES.where(automation_runs.c.home_id == home_id)
+            await work.write(in_home, ids=gone, same_ids=gone)

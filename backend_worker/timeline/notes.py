@@ -1,0 +1,103 @@
+"""Writes down what the timeline could not learn later from commands and runs.
+
+Measurements belong to history, so an ordinary report or a command's answer costs no query here.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from backend_worker.automations.rulebook import Rule
+from backend_worker.devices.records import load_devices
+from backend_worker.runtime.registry import reacts
+from backend_worker.runtime.work import Work
+from backend_worker.timeline.causes import RecentCommands
+from backend_worker.timeline.tables import timeline_notes
+from smarthome_core.fields import State
+from smarthome_core.ids import backdated_id, new_id
+from smarthome_core.messages.base import Cause, Event
+from smarthome_core.messages.commands import CommandChanged
+from smarthome_core.messages.devices import PresenceChanged, StateChanged
+from smarthome_core.messages.timeline import ChangeEntry, Edit, EditEntry, PresenceEntry
+
+_DISCRETE = ("boolean", "enum")
+_ADD = timeline_notes.insert()
+
+
+async def note_edit(work: Work, rule: Rule, edit: Edit, cause: Cause, reason: str | None) -> None:
+    entry = EditEntry(
+        id=new_id(),
+        ts=work.now,
+        automation_id=rule.id,
+        name=rule.name,
+        edit=edit,
+        cause=cause,
+        reason=reason,
+    )
+    await work.write(_ADD, **_row(rule.home_id, entry, rule.device_ids))
+
+
+@reacts
+async def note_changes(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+    everything = [event for happened in events.values() for event in happened]
+    asked = {e.command.id: e.command.set for e in everything if type(e) is CommandChanged}
+    presences = [event for event in everything if type(event) is PresenceChanged]
+    changes = [
+        (event, news)
+        for event in everything
+        if type(event) is StateChanged and (news := _news(event, asked.get(event.command_id or "")))
+    ]
+    device_ids = {each.device_id for each in presences} | {each.device_id for each, _ in changes}
+    if not device_ids:
+        return
+    devices = await load_devices(work, device_ids)
+    recent = await RecentCommands.behind(work, [each for each, _ in changes if not each.command_id])
+    entries: list[ChangeEntry | PresenceEntry] = [
+        PresenceEntry(id=new_id(), ts=each.ts, device_id=each.device_id, online=each.online)
+        for each in presences
+    ]
+    for change, news in changes:
+        state = {key: value for key, value in news.items() if not recent.that_set(change, key)}
+        if state and (device := devices.get(change.device_id)):
+            entries.append(
+                ChangeEntry(
+                    id=backdated_id(change.ts.timestamp()),
+                    ts=change.ts,
+                    device_id=device.id,
+                    state=state,
+                    cause=change.cause or Cause(kind="device", id=device.id, name=device.name),
+                )
+            )
+    rows = [
+        _row(devices[entry.device_id].home_id, entry, [entry.device_id])
+        for entry in entries
+        if entry.device_id in devices
+    ]
+    await work.write_many(_ADD, rows)
+
+
+def _news(change: StateChanged, asked: State | None) -> State:
+    """Events, and settings or discrete states that differ from the last known and the asked."""
+    if change.restored:
+        return {}
+    news = {}
+    for each in change.properties:
+        if (value := change.state.get(each.key)) is None or (asked or {}).get(each.key) == value:
+            continue
+        differs = change.previous.get(each.key, value) != value
+        if each.kind == "event" or (differs and (each.writable or each.kind in _DISCRETE)):
+            news[each.key] = value
+    return news
+
+
+def _row(
+    home_id: str, entry: ChangeEntry | PresenceEntry | EditEntry, device_ids: Iterable[str]
+) -> dict[str, Any]:
+    stored = entry.model_dump(mode="json")
+    return {
+        "id": entry.id,
+        "home_id": home_id,
+        "device_id": getattr(entry, "device_id", None),
+        "cause": stored.pop("cause", None),
+        "entry": stored,
+        "concerns": dict.fromkeys(device_ids, True),
+    }

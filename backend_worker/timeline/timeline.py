@@ -1,0 +1,66 @@
+"""Merges notes, commands and runs into one list. Their ids all sort by time."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from backend_worker.automations.runs import present_runs
+from backend_worker.automations.tables import automation_runs
+from backend_worker.commands.commands import present_command
+from backend_worker.commands.tables import commands
+from backend_worker.db.dialects import has_key
+from backend_worker.db.paging import AFTER_EVERY_ID, Selection
+from backend_worker.homes.access import Need, reach_home
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from backend_worker.scenes.runs import present_scene_runs
+from backend_worker.scenes.tables import scene_runs
+from backend_worker.timeline.tables import timeline_notes
+from smarthome_core.ids import id_at
+from smarthome_core.messages.timeline import (
+    CommandEntry,
+    GetTimeline,
+    RunEntry,
+    SceneEntry,
+    Timeline,
+)
+
+_SOURCES = (timeline_notes, commands, scene_runs, automation_runs)
+
+
+@handles(GetTimeline)
+async def get_timeline(work: Work, ask: Ask[GetTimeline]) -> Timeline:
+    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)).home_id
+    query = ask.call.query
+    end = query.cursor or (id_at(query.before.timestamp()) if query.before else AFTER_EVERY_ID)
+    found = [
+        await work.rows(_newest(table, home_id, query.device_id, end).limit(query.limit + 1))
+        for table in _SOURCES
+    ]
+    ids = sorted((row.id for rows in found for row in rows), reverse=True)
+    shown = ids[: query.limit]
+    notes, sent, scenes_run, rules_run = (
+        [row for row in rows if row.id >= shown[-1]] for rows in found
+    )
+    entries: dict[str, Any] = {row.id: row.entry | {"cause": row.cause} for row in notes}
+    for row in sent:
+        entries[row.id] = CommandEntry(id=row.id, ts=row.created_at, command=present_command(row))
+    for scene_run in await present_scene_runs(work, scenes_run):
+        entries[scene_run.id] = SceneEntry(id=scene_run.id, ts=scene_run.ts, run=scene_run)
+    for run in await present_runs(work, rules_run):
+        entries[run.id] = RunEntry(id=run.id, ts=run.ts, run=run)
+    return Timeline(
+        items=[entries[each] for each in shown], next=shown[-1] if ids[query.limit :] else None
+    )
+
+
+def _newest(table: sa.Table, home_id: str, device_id: str | None, end: str) -> Selection:
+    query = sa.select(table).where(table.c.home_id == home_id, table.c.id < end)
+    if table is commands:
+        sender = commands.c.cause["kind"].as_string()
+        query = query.where(sender != "automation", sender != "scene")
+        if device_id:
+            query = query.where(commands.c.device_id == device_id)
+    elif device_id:
+        query = query.where(has_key(table.c.concerns, sa.literal(device_id, sa.Text)))
+    return query.order_by(table.c.id.desc())

@@ -1,0 +1,145 @@
+"""Automations, and the record of their runs."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from smarthome_core.fields import (
+    Flag,
+    Id,
+    Input,
+    Name,
+    Number,
+    Output,
+    Patch,
+    Scalar,
+    Time,
+    omitted,
+)
+from smarthome_core.messages.base import Cause, Event, Page, PageQuery, Read, Write
+from smarthome_core.messages.rules import Action, Condition, Trigger
+from smarthome_core.messages.scenes import Outcome
+
+Mode = Literal["single", "restart"]
+RunStatus = Literal["waiting", "done", "failed", "skipped", "missed", "cancelled", "loop"]
+
+Triggers = Annotated[list[Trigger], Field(min_length=1, max_length=20)]
+Conditions = Annotated[list[Condition], Field(max_length=20)]
+Actions = Annotated[list[Action], Field(min_length=1, max_length=50)]
+CatchUp = Annotated[
+    Number,
+    Field(ge=60, le=86400, description="How late a run may start. A later one is `missed`."),
+]
+
+
+class NewAutomation(Input):
+    name: Name
+    triggers: Triggers = Field(description="Any one of them starts a run.")
+    conditions: Conditions = Field([], description="All must hold when a trigger fires.")
+    actions: Actions = Field(description="Taken in order.")
+    mode: Mode = Field(
+        "single", description="A trigger during a delay is skipped, or restarts the run."
+    )
+    catch_up_s: CatchUp = 900
+    enabled: Flag = True
+
+
+class AutomationPatch(Patch):
+    name: Name = omitted()
+    triggers: Triggers = omitted()
+    conditions: Conditions = omitted()
+    actions: Actions = omitted()
+    mode: Mode = omitted()
+    catch_up_s: CatchUp = omitted()
+    enabled: Flag = omitted()
+
+
+class Occurrence(Output):
+    """What started a run."""
+
+    trigger: Trigger | None = Field(description="As it was then. Null: someone ran it by hand.")
+    ts: Time = Field(description="When it happened, or was due.")
+    value: Scalar | None = Field(None, description="What the device reported.")
+
+
+class RunSummary(Output):
+    id: str
+    ts: Time
+    status: RunStatus
+    reason: str | None = Field(description="Why it did not end as `done`.")
+
+
+class AutomationRun(RunSummary):
+    """`done` means that every action was taken. Each command's fate is in `outcomes`."""
+
+    automation_id: str
+    name: str
+    occurrence: Occurrence
+    cause: Cause | None = Field(description="Who or what was behind it. Null for a schedule.")
+    stopped_by: Condition | None
+    actions_taken: int
+    resumes_at: Time | None
+    outcomes: list[Outcome]
+
+
+class Automation(Output):
+    id: str
+    home_id: str
+    name: str
+    triggers: list[Trigger]
+    conditions: list[Condition]
+    actions: list[Action]
+    mode: Mode
+    catch_up_s: float
+    enabled: bool
+    disabled_reason: str | None = Field(description="Set when the platform switched it off.")
+    author_id: str | None = Field(description="Who last changed what it does, or switched it on.")
+    created_at: Time
+    next_at: Time | None = Field(description="When its next schedule or running hold is due.")
+    last_run: RunSummary | None
+
+
+class AutomationChanged(Event):
+    """An automation was created, changed or deleted."""
+
+    type: Literal["automation"] = "automation"
+    automation_id: str
+
+
+class RunChanged(Event):
+    type: Literal["automation_run"] = "automation_run"
+    automation_id: str
+    run_id: str
+    status: RunStatus
+
+
+class CreateAutomation(Write[Automation]):
+    home_id: Id
+    automation: NewAutomation
+
+
+class ListAutomations(Read[Page[Automation]]):
+    home_id: Id
+    page: PageQuery
+
+
+class GetAutomation(Read[Automation]):
+    automation_id: Id
+
+
+class UpdateAutomation(Write[Automation]):
+    automation_id: Id
+    patch: AutomationPatch
+
+
+class DeleteAutomation(Write[None]):
+    automation_id: Id
+
+
+class RunAutomation(Write[AutomationRun]):
+    automation_id: Id
+
+
+class ListAutomationRuns(Read[Page[AutomationRun]]):
+    automation_id: Id
+    page: PageQuery

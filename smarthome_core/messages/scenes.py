@@ -1,0 +1,108 @@
+"""Scenes: named sets of device states."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from smarthome_core.fields import Id, Input, Name, Output, Patch, Time, Values, omitted
+from smarthome_core.messages.base import Cause, Event, Page, PageQuery, Read, Write
+from smarthome_core.messages.commands import Command
+
+MOST_DEVICES_PER_SCENE = 300
+
+
+class Setting(Input):
+    device_id: Id
+    set: Values
+
+
+Settings = Annotated[list[Setting], Field(min_length=1, max_length=MOST_DEVICES_PER_SCENE)]
+
+
+class Scene(Output):
+    id: str
+    home_id: str
+    name: str
+    devices: list[Setting]
+    created_at: Time
+
+
+class NewScene(Input):
+    name: Name
+    devices: Settings
+
+
+class Capture(Input):
+    name: Name
+    device_ids: list[Id] | None = Field(
+        None,
+        min_length=1,
+        max_length=MOST_DEVICES_PER_SCENE,
+        description="Default: every device that has reported something settable, except locks.",
+    )
+
+
+class ScenePatch(Patch):
+    name: Name = omitted()
+    devices: Settings = omitted()
+
+
+class Outcome(Output):
+    """What a run asked of one device."""
+
+    device_id: str
+    command: Command | None = Field(description="As it stands now.")
+    error: str | None = Field(description="Why there is no command.")
+
+
+class SceneRun(Output):
+    id: str
+    scene_id: str
+    name: str
+    ts: Time
+    cause: Cause
+    outcomes: list[Outcome]
+
+
+class SceneChanged(Event):
+    """A scene was created, changed or deleted."""
+
+    type: Literal["scene"] = "scene"
+    scene_id: str
+
+
+class CreateScene(Write[Scene]):
+    home_id: Id
+    scene: NewScene
+
+
+class CaptureScene(Write[Scene]):
+    home_id: Id
+    capture: Capture
+
+
+class ListScenes(Read[Page[Scene]]):
+    home_id: Id
+    page: PageQuery
+
+
+class GetScene(Read[Scene]):
+    scene_id: Id
+
+
+class UpdateScene(Write[Scene]):
+    scene_id: Id
+    patch: ScenePatch
+
+
+class DeleteScene(Write[None]):
+    scene_id: Id
+
+
+class RunScene(Write[SceneRun]):
+    scope = "control"
+    scene_id: Id
+
+
+class GetSceneRun(Read[SceneRun]):
+    scene_run_id: Id
