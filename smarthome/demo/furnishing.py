@@ -3,20 +3,21 @@
 from datetime import datetime, timedelta
 
 from smarthome.api import Api, Json
-from smarthome.demo.furniture import HOME_NAME, ROOMS
+from smarthome.demo import routines
+from smarthome.demo.furniture import HOME_NAME, PLACE, ROOMS
 
 # The home gets its real name last, so a start that was cut short is recognised and finished.
 UNFINISHED_NAME = f"{HOME_NAME} (being furnished)"
 FURNISHING_TAKES = timedelta(seconds=10)
 
 
-async def furnish_once(api: Api) -> None:
-    """Leave a finished home as its user has changed it."""
+async def furnish_once(api: Api) -> str | None:
+    """Return the path of a home to `finish`. A finished one stays as its user has changed it."""
     homes = await api.items("/homes")
     home = next((home for home in homes if home["name"] == UNFINISHED_NAME), None)
     if home is None:
         if homes:
-            return
+            return None
         home = await api.call("POST", "/homes", {"name": UNFINISHED_NAME})
     path = f"/homes/{home['id']}"
     rooms = _by_name(await api.items(f"{path}/rooms"))
@@ -27,7 +28,24 @@ async def furnish_once(api: Api) -> None:
             if name not in devices:
                 body = {"name": name, "type": device_type, "room_id": room["id"]}
                 devices[name] = await api.call("POST", f"{path}/devices", body)
+    return path
+
+
+async def finish(api: Api, path: str) -> None:
+    """Call it once the made-up history is stored, which would set the automations off."""
+    await api.call("PATCH", path, PLACE)
+    device_ids = {each["name"]: each["id"] for each in await api.items(f"{path}/devices")}
+    scene_ids = await _add_missing(api, f"{path}/scenes", routines.scenes(device_ids))
+    await _add_missing(api, f"{path}/automations", routines.automations(device_ids, scene_ids))
     await api.call("PATCH", path, {"name": HOME_NAME})
+
+
+async def _add_missing(api: Api, path: str, wanted: list[Json]) -> dict[str, str]:
+    ids = {each["name"]: each["id"] for each in await api.items(path)}
+    for body in wanted:
+        if body["name"] not in ids:
+            ids[body["name"]] = (await api.call("POST", path, body))["id"]
+    return ids
 
 
 async def demo_devices(api: Api) -> list[Json]:

@@ -9,11 +9,12 @@ from datetime import UTC, datetime
 
 from smarthome.api import Api, ApiError, Json
 from smarthome.client import Closed, Hello, State
-from smarthome.demo.furnishing import demo_devices, furnish_once
+from smarthome.demo.furnishing import demo_devices, finish, furnish_once
 from smarthome.demo.furniture import USER_NAME
 from smarthome.errors import CommandError
 from smarthome.simulation.models import Model
 from smarthome.simulation.simulator import Counts, Simulator
+from smarthome_core.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
@@ -32,20 +33,22 @@ class _DemoDevice:
 async def run_demo(
     url: str, gateway_url: str, email: str, password: str, on_ready: Callable[[], None]
 ) -> None:
-    """Run until cancelled; `on_ready` is called once the simulators are connected.
+    """Run until cancelled; `on_ready` is called once the home is complete and its simulators run.
 
     Raises `CommandError` if the demo user cannot sign in.
     """
-    async with Api(url) as api:
-        await _sign_in(api, email, password)
-        await furnish_once(api)
-        devices = await asyncio.gather(*(_take_over(api, d) for d in await demo_devices(api)))
-    async with asyncio.TaskGroup() as group:
-        started = [asyncio.Event() for _ in devices]
-        for device, event in zip(devices, started, strict=True):
-            group.create_task(_simulate(gateway_url, device, event))
-        for event in started:
-            await event.wait()
+    async with Tasks() as simulators:
+        async with Api(url) as api:
+            await _sign_in(api, email, password)
+            unfinished = await furnish_once(api)
+            devices = await asyncio.gather(*(_take_over(api, d) for d in await demo_devices(api)))
+            caught_up = [asyncio.Event() for _ in devices]
+            for device, event in zip(devices, caught_up, strict=True):
+                simulators.spawn(_simulate(gateway_url, device, event))
+            for event in caught_up:
+                await event.wait()
+            if unfinished:
+                await finish(api, unfinished)
         on_ready()
         await asyncio.Event().wait()
 
@@ -80,21 +83,22 @@ async def _take_over(api: Api, device: Json) -> _DemoDevice:
     return _DemoDevice(device["name"], token, start)
 
 
-async def _simulate(gateway_url: str, device: _DemoDevice, started: asyncio.Event) -> None:
+async def _simulate(gateway_url: str, device: _DemoDevice, caught_up: asyncio.Event) -> None:
     simulator = Simulator(gateway_url, device.token, Counts())
 
     async def fill_history(hello: Hello, model: Model) -> None:
-        started.set()
         # Residents act only in a new home. Later, a light stays as the user left it.
         past = _past(model, device.history_from, simulator.client.now(), lived_in=not hello.state)
         for ts, state in past:
             await simulator.send(state, ts)
+        await simulator.client.flush()
+        caught_up.set()
 
     try:
         await simulator.run(REPORT_EVERY_S, prepare=fill_history)
     except Closed as reason:
         log.info("The demo no longer simulates %s. %s", device.name, reason)
-        started.set()
+        caught_up.set()
 
 
 def _past(model: Model, start: float, end: float, *, lived_in: bool) -> list[tuple[float, State]]:
