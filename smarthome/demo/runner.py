@@ -98,6 +98,7 @@ async def _simulate(gateway_url: str, device: _DemoDevice, caught_up: asyncio.Ev
         await simulator.run(REPORT_EVERY_S, prepare=fill_history)
     except Closed as reason:
         log.info("The demo no longer simulates %s. %s", device.name, reason)
+    finally:
         caught_up.set()
 
 
