@@ -4,23 +4,30 @@ async with DeviceClient("ws://localhost:8081", token, on_set=switch_relay) as de
     await device.report({"temperature": 21.5})
 """
 
-from smarthome.client.device import DeviceClient, Hello, SetHandler, State, Value
+from smarthome.client.device import DeviceClient, Hello
 from smarthome.client.errors import (
     BufferFull,
     ClientError,
     Closed,
+    NoAnswer,
     Refused,
     Rejected,
     Replaced,
     Unauthorized,
 )
+from smarthome.client.hub import Child, HubClient
+from smarthome.client.orders import SetHandler
+from smarthome.client.values import State, Value
 
 __all__ = [
     "BufferFull",
+    "Child",
     "ClientError",
     "Closed",
     "DeviceClient",
     "Hello",
+    "HubClient",
+    "NoAnswer",
     "Refused",
     "Rejected",
     "Replaced",

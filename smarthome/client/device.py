@@ -1,24 +1,18 @@
 """One device: what it reports, and what it does when told."""
 
 import asyncio
-import inspect
 import itertools
-import math
 import secrets
 import ssl
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-import orjson
-
-from smarthome.client.errors import Closed, Refused
+from smarthome.client.errors import Closed
 from smarthome.client.link import Link
+from smarthome.client.orders import Orders, SetHandler
 from smarthome.client.outbox import WhenFull
-
-Value = bool | int | float | str
-State = dict[str, Value]
-SetHandler = Callable[[State], Mapping[str, Value] | Awaitable[Mapping[str, Value] | None] | None]
+from smarthome.client.values import Properties, State, Value, as_json, checked
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +56,9 @@ class DeviceClient:
             when_full=when_full,
             tls=tls,
         )
-        self._on_set = on_set
+        self._orders = Orders(on_set, self._link.clock)
         self._boot = secrets.token_hex(8)
         self._report_seq = itertools.count(1)
-        self._command_seq = -math.inf
-        self._one_command = asyncio.Lock()
         self._hello: Hello | None = None
         self._changed = asyncio.Event()
         self._task: asyncio.Task[Closed] | None = None
@@ -132,12 +124,19 @@ class DeviceClient:
 
         `ts` is Unix seconds on the cloud's clock, and defaults to now.
         """
+        return await self._send(state, ts, {})
+
+    def describe(
+        self, properties: Properties, *, sleeps_s: float | None = None
+    ) -> asyncio.Future[Any]:
+        """Declare all of the device's properties, now and on every later connection.
+
+        Returns the future of the answer, which you may ignore. With `sleeps_s`, the time between
+        its connections, the device stays online in between.
+        """
         self._running()
-        params: dict[str, Any] = {"state": _checked(state)}
-        if ts is not None:
-            params["ts"] = float(ts)
-        params.update(boot=self._boot, seq=next(self._report_seq))
-        return await self._link.outbox.add("report", params, stamp=ts is None)
+        params = {"properties": as_json(properties), "sleeps_s": sleeps_s}
+        return self._link.outbox.declare("self", "describe", params)
 
     async def flush(self) -> None:
         """Wait until the buffer is empty. Only a report's own future tells of its rejection."""
@@ -159,31 +158,14 @@ class DeviceClient:
         self._changed.set()
 
     async def _obey(self, params: dict[str, Any]) -> dict[str, Any] | None:
-        if self._on_set is None:
-            raise Refused("This device takes no commands.")
-        async with self._one_command:
-            seq, expires_at = params.get("seq"), params.get("expires_at")
-            if expires_at is not None and expires_at <= self.now():
-                return None
-            if seq is not None:
-                if seq <= self._command_seq:
-                    return None
-                self._command_seq = seq
-            outcome = self._on_set(dict(params["state"]))
-            state = await outcome if inspect.isawaitable(outcome) else outcome
-            return {
-                "state": _checked(params["state"] if state is None else state),
-                "ts": self._link.clock.stamp(),
-            }
+        return await self._orders.carry_out(params)
 
-
-def _checked(state: Mapping[str, Value]) -> State:
-    """Copy `state`, and fail in the caller's task on what JSON cannot carry."""
-    for key, value in state.items():
-        if not isinstance(value, Value) or (isinstance(value, float) and not math.isfinite(value)):
-            raise ValueError(f"{key} is {value!r}; it must be a boolean, a finite number or text.")
-    try:
-        copy: State = orjson.loads(orjson.dumps(dict(state)))
-    except orjson.JSONEncodeError as error:
-        raise ValueError(f"This state cannot be sent as JSON: {error}") from None
-    return copy
+    async def _send(
+        self, state: Mapping[str, Value], ts: float | None, more: Mapping[str, Any]
+    ) -> asyncio.Future[Any]:
+        self._running()
+        params: dict[str, Any] = {"state": checked(state), **more}
+        if ts is not None:
+            params["ts"] = float(ts)
+        params.update(boot=self._boot, seq=next(self._report_seq))
+        return await self._link.outbox.add("report", params, stamp=ts is None)

@@ -34,3 +34,7 @@ class Rejected(ClientError):
 
 class Refused(Exception):
     """Raise this in a command handler. The command ends as `refused`, with your message."""
+
+
+class NoAnswer(Exception):
+    """Raise this in a command handler if the effect is unknown. It ends as `unconfirmed`."""

@@ -24,7 +24,11 @@ class _Request:
 
 
 class Outbox:
-    """Holds up to `size` requests until each is answered, and hands them out oldest first."""
+    """Holds up to `size` requests until each is answered, and hands them out oldest first.
+
+    Declarations say how things are, and not what happened. So only the newest on each subject is
+    kept, none is ever dropped for room, and all go out again at the start of every connection.
+    """
 
     def __init__(self, clock: CloudClock, size: int, when_full: WhenFull) -> None:
         if size < 1:
@@ -35,6 +39,9 @@ class Outbox:
         self._ids = itertools.count(1)
         self._requests: dict[int, _Request] = {}
         self._unsent: list[int] = []  # a heap of ids
+        self._declarations: dict[int, _Request] = {}
+        self._subjects: dict[str, int] = {}
+        self._undeclared: dict[int, None] = {}  # an ordered set of ids
         self._has_unsent = asyncio.Event()
         self._shrunk = asyncio.Event()
         self._turn = asyncio.Lock()
@@ -53,9 +60,7 @@ class Outbox:
             if stamp and self._clock.is_set:
                 params["ts"] = self._clock.stamp()
             await self._make_room()
-            request_id = next(self._ids)
-            message = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
-            request = _Request(message, asyncio.get_running_loop().create_future())
+            request_id, request = self._request(method, params)
             if stamp and "ts" not in params:
                 if self._clock.is_set:
                     params["ts"] = self._clock.stamp(made_at)
@@ -64,6 +69,32 @@ class Outbox:
             self._requests[request_id] = request
             self.send_again(request_id)
             return request.answer
+
+    def declare(self, subject: str, method: str, params: dict[str, Any]) -> asyncio.Future[Any]:
+        """Return the future of the result of this declaration, or of one that replaces it."""
+        if self._closed is not None:
+            raise self._closed
+        request_id, request = self._request(method, params)
+        if (replaced := self._withdraw(subject)) and not replaced.answer.done():
+            request.answer = replaced.answer
+        self._subjects[subject], self._declarations[request_id] = request_id, request
+        self.send_again(request_id)
+        return request.answer
+
+    def retract(self, subject: str) -> None:
+        if request := self._withdraw(subject):
+            request.answer.cancel()
+            self._shrunk.set()
+
+    def _withdraw(self, subject: str) -> _Request | None:
+        request_id = self._subjects.pop(subject, 0)
+        self._undeclared.pop(request_id, None)
+        return self._declarations.pop(request_id, None)
+
+    def _request(self, method: str, params: dict[str, Any]) -> tuple[int, _Request]:
+        request_id = next(self._ids)
+        message = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+        return request_id, _Request(message, asyncio.get_running_loop().create_future())
 
     async def _make_room(self) -> None:
         while self._closed is None and len(self._requests) >= self._size:
@@ -78,6 +109,7 @@ class Outbox:
     def rewind(self) -> None:
         """Start over for a new connection, once its `hello` has set the clock."""
         self._unsent = list(self._requests)
+        self._undeclared = dict.fromkeys(self._declarations)
         self._has_unsent.set()
         for request in self._requests.values():
             if request.unstamped_since is not None:
@@ -87,14 +119,19 @@ class Outbox:
     def send_again(self, request_id: int) -> None:
         if request_id in self._requests:
             heapq.heappush(self._unsent, request_id)
-            self._has_unsent.set()
+        elif request_id in self._declarations:
+            self._undeclared[request_id] = None
+        self._has_unsent.set()
 
     async def wait_for_unsent(self) -> None:
-        while not self._unsent:
+        while not (self._unsent or self._undeclared):
             self._has_unsent.clear()
             await self._has_unsent.wait()
 
     def take_unsent(self) -> bytes | None:
+        if self._undeclared:
+            del self._undeclared[request_id := next(iter(self._undeclared))]
+            return orjson.dumps(self._declarations[request_id].message)
         while self._unsent:
             if request := self._requests.get(heapq.heappop(self._unsent)):
                 return orjson.dumps(request.message)
@@ -111,14 +148,14 @@ class Outbox:
             answer.exception()
 
     def _remove(self, request_id: int) -> asyncio.Future[Any] | None:
-        request = self._requests.pop(request_id, None)
+        request = self._requests.pop(request_id, None) or self._declarations.get(request_id)
         if self._unsent and self._unsent[0] == request_id:
             heapq.heappop(self._unsent)
         self._shrunk.set()
         return None if request is None or request.answer.done() else request.answer
 
     async def drained(self) -> None:
-        while self._requests:
+        while self._requests or not all(each.answer.done() for each in self._declarations.values()):
             self._shrunk.clear()
             await self._shrunk.wait()
         if self._closed is not None:
@@ -126,5 +163,5 @@ class Outbox:
 
     def close(self, reason: Closed) -> None:
         self._closed = reason
-        for request_id in list(self._requests):
+        for request_id in [*self._requests, *self._declarations]:
             self.fail(request_id, reason)
