@@ -1,0 +1,1 @@
+"""Shelly Gen2 and later, through their outbound WebSocket."""

@@ -1,0 +1,221 @@
+"""One Shelly's side of a connection, without I/O: frames, commands and time in, actions out.
+
+Readings get the time of receipt. A Shelly buffers nothing, and until its clock is set it counts
+from its last boot.
+"""
+
+import itertools
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+import pydantic_core
+
+from netty_gateway.shelly.components import (
+    BUTTON_EVENTS,
+    EVENT,
+    Component,
+    Document,
+    RpcCall,
+    calls_for,
+    locate,
+)
+from netty_gateway.shelly.inventory import Inventory
+from smarthome_core.errors import Invalid, printable
+from smarthome_core.fields import State
+from smarthome_core.ids import new_id
+from smarthome_core.messages.commands import DeliverCommand
+from smarthome_core.messages.sessions import Answer, Description, Report, Welcome
+
+OUR_NAME = "smarthome"
+GET_STATUS, GET_CONFIG = "Shelly.GetStatus", "Shelly.GetConfig"
+FIRST_CALL_ID = 1
+CALL_AGAIN_AFTER_S = 5.0
+MOST_EVENTS_PER_FRAME = 100
+
+_RECONFIGURED = ("config_changed", "component_added", "component_removed")
+
+
+@dataclass(frozen=True, slots=True)
+class Send:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    reason: str
+
+
+Action = Send | Skip | Report | Answer | Description
+
+
+def request(call_id: int, method: str, params: Document | None = None) -> Send:
+    frame = {"id": call_id, "src": OUR_NAME, "method": method}
+    return Send(orjson.dumps(frame | {"params": params} if params else frame).decode())
+
+
+OPENING = request(FIRST_CALL_ID, GET_CONFIG)
+"""Sent before anything is known, because a battery device is gone again in seconds."""
+
+
+def parse(message: bytes | str) -> Document | Skip:
+    try:
+        frame = pydantic_core.from_json(message, allow_inf_nan=True)
+    except ValueError as error:
+        return Skip(f"This is not JSON: {error}.")
+    return frame if isinstance(frame, dict) else Skip("This is not a JSON object.")
+
+
+def hardware_id(frame: Document) -> str | None:
+    source = frame.get("src")
+    return printable(source.lower()) or None if isinstance(source, str) else None
+
+
+@dataclass
+class _Errand:
+    """A command under way. Its calls go one at a time: a Shelly has little memory for them."""
+
+    command_id: str
+    calls: list[RpcCall]
+    done: State = field(default_factory=dict)
+    call_ids: list[int] = field(default_factory=list)  # of each sending of the first call
+    sent_at: float = 0.0
+
+
+class Dialogue:
+    """Begins after `OPENING` has been sent."""
+
+    def __init__(self, stored: Welcome) -> None:
+        self._inventory = Inventory(stored)
+        self._call_ids = itertools.count(FIRST_CALL_ID + 1)
+        self._asked = {GET_CONFIG: FIRST_CALL_ID}
+        self._status_due_at: float | None = 0.0  # None once a full status has come
+        self._reported: State = {}
+        self._errand: _Errand | None = None
+        self._answered: str | None = None
+
+    def receive(self, frame: Document, now: float) -> list[Action]:
+        actions = self._notified(frame, now) if "method" in frame else self._replied(frame, now)
+        # Some models open with a partial status.
+        if self._status_due_at is not None and now >= self._status_due_at:
+            self._status_due_at = now + CALL_AGAIN_AFTER_S
+            actions.append(self._ask(GET_STATUS))
+        return [*self._inventory.news(), *actions]
+
+    def command(self, command: DeliverCommand, now: float) -> list[Action]:
+        """The cloud repeats a command until its answer is committed."""
+        if command.command_id == self._answered:
+            return []
+        if self._errand and self._errand.command_id == command.command_id:
+            overdue = now - self._errand.sent_at >= CALL_AGAIN_AFTER_S
+            return [self._call(self._errand, now)] if overdue else []
+        try:
+            self._errand = _Errand(command.command_id, calls_for(command.state))
+        except Invalid as refusal:
+            return [self._finish(_Errand(command.command_id, []), now, refusal.message)]
+        return [self._call(self._errand, now)]
+
+    def _notified(self, frame: Document, now: float) -> list[Action]:
+        method, params = frame["method"], frame.get("params")
+        if method not in ("NotifyFullStatus", "NotifyStatus", "NotifyEvent"):
+            return []
+        if not isinstance(params, dict):
+            return [Skip(f"{method} has no params.")]
+        if method == "NotifyEvent":
+            return self._events(params.get("events"), now)
+        return self._status(params, now, full=method == "NotifyFullStatus")
+
+    def _replied(self, frame: Document, now: float) -> list[Action]:
+        # Success can be a null result.
+        if "result" not in frame and "error" not in frame:
+            return [Skip("This is neither a notification nor a reply.")]
+        call_id, result = frame.get("id"), frame.get("result")
+        if (errand := self._errand) and call_id in errand.call_ids:
+            if frame.get("error") is not None or "result" not in frame:
+                return [self._finish(errand, now, _reason(frame["error"]))]
+            return [self._advance(errand, now)]
+        method = next((name for name, asked in self._asked.items() if asked == call_id), None)
+        if method is None:
+            return []
+        del self._asked[method]
+        if not isinstance(result, dict):
+            return [Skip(f"{method} failed: {_reason(frame.get('error'))}")]
+        if method == GET_STATUS:
+            return self._status(result, now, full=True)
+        self._inventory.configure(result)
+        return []
+
+    def _status(self, status: Document, now: float, *, full: bool) -> list[Action]:
+        if full and not status.keys() - {"ts"}:
+            return [Skip("A full status is empty.")]
+        values, nonsense = self._inventory.read(status, full=full)
+        actions: list[Action] = [Skip(f"{key} has an impossible value.") for key in nonsense]
+        # Repeats are no news: two full statuses at the start, or the echo of a command.
+        values = {
+            key: value
+            for key, value in values.items()
+            if self._reported.get(key) != value or not (full or _is_control(key))
+        }
+        if full:
+            self._status_due_at = None
+            self._reported = {k: v for k, v in self._reported.items() if self._inventory.has(k)}
+        elif (errand := self._errand) and self._is_echo(errand, values):
+            # It has overtaken the reply. The change is the command's doing, and is filed so.
+            values = {k: v for k, v in values.items() if k not in errand.calls[0].outcome}
+            actions.append(self._advance(errand, now))
+        self._reported |= values
+        return [*actions, _report(values, now)] if values else actions
+
+    def _is_echo(self, errand: _Errand, changes: State) -> bool:
+        outcome = errand.calls[0].outcome
+        completes = outcome.items() <= (self._reported | changes).items()
+        return len(errand.calls) == 1 and completes and not outcome.keys().isdisjoint(changes)
+
+    def _events(self, events: Any, now: float) -> list[Action]:
+        if not isinstance(events, list) or not all(isinstance(each, dict) for each in events):
+            return [Skip("NotifyEvent has no list of events.")]
+        actions: list[Action] = []
+        for event in events[:MOST_EVENTS_PER_FRAME]:
+            source, name = Component.named(event.get("component")), event.get("event")
+            pressed = source and source.kind == "input" and name in BUTTON_EVENTS
+            if source and pressed and self._inventory.add(source, EVENT):
+                actions.append(_report({source.key_of(EVENT): name}, now))
+        if any(each.get("event") in _RECONFIGURED for each in events):
+            actions += [self._ask(GET_CONFIG), self._ask(GET_STATUS)]
+        return actions
+
+    def _ask(self, method: str) -> Send:
+        self._asked[method] = next(self._call_ids)
+        return request(self._asked[method], method)
+
+    def _call(self, errand: _Errand, now: float) -> Send:
+        errand.call_ids = [*errand.call_ids[-3:], next(self._call_ids)]
+        errand.sent_at = now
+        return request(errand.call_ids[-1], errand.calls[0].method, errand.calls[0].params)
+
+    def _advance(self, errand: _Errand, now: float) -> Send | Answer:
+        errand.done |= errand.calls.pop(0).outcome
+        errand.call_ids = []
+        return self._call(errand, now) if errand.calls else self._finish(errand, now, None)
+
+    def _finish(self, errand: _Errand, now: float, refusal: str | None) -> Answer:
+        self._errand, self._answered = None, errand.command_id
+        self._reported |= errand.done
+        state = errand.done or None
+        return Answer(command_id=errand.command_id, ts=now, state=state, refusal=refusal)
+
+
+def _is_control(key: str) -> bool:
+    found = locate(key)
+    return found is not None and found[1].setter is not None
+
+
+def _report(values: State, now: float) -> Report:
+    return Report(identity=new_id(), ts=now, state=values)
+
+
+def _reason(error: Any) -> str:
+    message = error.get("message") if isinstance(error, dict) else None
+    return (
+        printable(message, 200) if message and isinstance(message, str) else "The Shelly refused."
+    )

@@ -1,0 +1,106 @@
+"""The properties that one Shelly is known to have, as its frames reveal them."""
+
+from typing import Any
+
+from netty_gateway.shelly.components import (
+    Component,
+    Document,
+    Field,
+    components_in,
+    locate,
+    rank,
+)
+from smarthome_core.device_types import Property
+from smarthome_core.fields import State
+from smarthome_core.messages.sessions import (
+    LONGEST_SLEEP_S,
+    MOST_PROPERTIES,
+    Description,
+    Welcome,
+)
+
+
+class Inventory:
+    """Starts from what the cloud has stored, so that a reconnect alone changes nothing.
+
+    No status is kept here. The cloud merges each report into the state, which is all the deep merge
+    that partial updates need.
+    """
+
+    def __init__(self, stored: Welcome) -> None:
+        self._properties = {each.key: each for each in stored.properties if locate(each.key)}
+        self._sleeps_s = stored.sleeps_s
+        self._told = (stored.properties, stored.sleeps_s)
+        self._changed = False
+        self._config: dict[str, Document] = {}
+
+    def read(self, status: Document, *, full: bool) -> tuple[State, list[str]]:
+        """Return the values in a status, and the keys of those that make no sense."""
+        values: State = {}
+        nonsense, present = [], set()
+        for component, part in components_in(status):
+            for field in component.family.fields:
+                raw = field.raw_in(part)
+                if (raw is None and not field.shown_by(part)) or not self.add(component, field):
+                    continue
+                present.add(key := component.key_of(field))
+                if raw is None:
+                    continue
+                value = field.value_of(raw)
+                if value is None or self._properties[key].objection_to(value):
+                    nonsense.append(key)
+                else:
+                    values[key] = value
+        if full:
+            self._properties = {k: v for k, v in self._properties.items() if k in present}
+            self._changed = True
+        if isinstance(system := status.get("sys"), dict) and (full or "wakeup_period" in system):
+            self._sleeps_s = _period(system.get("wakeup_period"))
+            self._changed = True
+        return values, nonsense
+
+    def has(self, key: str) -> bool:
+        return key in self._properties
+
+    def add(self, component: Component, field: Field) -> bool:
+        """Return whether the device now has this property."""
+        key = component.key_of(field)
+        if key not in self._properties and len(self._properties) < MOST_PROPERTIES:
+            self._properties[key] = self._describe(component, field)
+            self._changed = True
+        return key in self._properties
+
+    def configure(self, config: Document) -> None:
+        """Take the owner's names for the components, and the range of a white light."""
+        self._config = {
+            component.config_name: {"name": part.get("name"), "ct_range": part.get("ct_range")}
+            for component, part in components_in(config)
+            if not component.kind.endswith("data")
+        }
+        for key in self._properties:
+            self._properties[key] = self._describe(*_located(key))
+        self._changed = True
+
+    def news(self) -> list[Description]:
+        """The description, if it differs from the last one that the cloud was given."""
+        if not self._changed:
+            return []
+        self._changed = False
+        listed = sorted(self._properties.values(), key=lambda each: rank(*_located(each.key)))
+        if (listed, self._sleeps_s) == self._told:
+            return []
+        self._told = (listed, self._sleeps_s)
+        return [Description(properties=listed, sleeps_s=self._sleeps_s)]
+
+    def _describe(self, component: Component, field: Field) -> Property:
+        return component.describe(field, self._config.get(component.config_name, {}))
+
+
+def _located(key: str) -> tuple[Component, Field]:
+    found = locate(key)
+    assert found, "Only keys from the table are kept."
+    return found
+
+
+def _period(given: Any) -> float | None:
+    return min(given, LONGEST_SLEEP_S) if type(given) in (int, float) and given > 0 else None
