@@ -1,0 +1,1 @@
+"""Zigbee devices, through Zigbee2MQTT and its MQTT broker."""

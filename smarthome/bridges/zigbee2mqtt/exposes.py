@@ -1,0 +1,198 @@
+"""Zigbee2MQTT's `exposes` as properties, and their values in both directions. No I/O here."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from smarthome.bridges.zigbee2mqtt.colors import to_hex
+from smarthome_core.device_types import LOCKED, Meaning, Property
+from smarthome_core.errors import printable
+from smarthome_core.fields import Scalar, State, Value
+from smarthome_core.messages.sessions import MOST_PROPERTIES
+
+PUBLISHED, SETTABLE, GETTABLE = 1, 2, 4
+MOST_OPTIONS = 256
+
+_KINDS = {"binary": "boolean", "numeric": "number", "enum": "enum", "text": "text"}
+_COLORS = ("color_xy", "color_hs")
+_MEANINGS: dict[tuple[str, str, str | None], Meaning] = {
+    ("battery", "number", "%"): "battery",
+    ("battery_low", "boolean", None): "battery_low",
+    ("power", "number", "W"): "power",
+    ("energy", "number", "kWh"): "energy",
+    **{
+        (name, "boolean", None): "alarm"
+        for name in ("smoke", "water_leak", "gas", "carbon_monoxide")
+    },
+}
+_STATE_LABELS = {"light": "Power", "switch": "Power", "fan": "Power", "lock": "Locked"}
+_CATEGORY_RANKS = {"diagnostic": 1, "config": 2}
+_VALUE: TypeAdapter[Scalar] = TypeAdapter(Value)
+
+Expose = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One value of a device."""
+
+    property: Property
+    name_on_wire: str
+    access: int
+    group: str | None
+    """`light`, `cover` and so on, if it is part of one."""
+    spellings: tuple[tuple[Scalar, Any], ...]
+    """Each of our values with Zigbee2MQTT's, for booleans and enums."""
+
+    def read(self, payload: Mapping[str, Any]) -> Scalar | None:
+        """None if the payload's value is not one that this property can have."""
+        raw = payload[self.name_on_wire]
+        if self.property.kind == "color":
+            raw = to_hex(raw, payload.get(self.name_on_wire.replace("color", "color_mode", 1)))
+        elif self.spellings:
+            raw = next((ours for ours, theirs in self.spellings if theirs == raw), None)
+        elif self.property.kind != "number" and type(raw) in (int, float):
+            raw = str(raw)
+        try:
+            value = _VALUE.validate_python(raw)
+        except ValidationError:
+            return None
+        return None if self.property.objection_to(value) else value
+
+    def write(self, value: Scalar) -> Any:
+        if self.property.kind == "color":
+            return {"hex": value}
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
+        return next((theirs for ours, theirs in self.spellings if ours == value), value)
+
+    def bears_out(self, wanted: Scalar, published: Scalar) -> bool:
+        """Whether a published value shows that the device took a command."""
+        # A lamp picks the nearest colour that it can show, and a cover is still on its way.
+        if self.property.kind == "color" or self.group == "cover":
+            return True
+        if self.property.kind == "number":
+            return abs(float(published) - float(wanted)) <= (self.property.step or 0.5) / 2
+        return published == wanted
+
+
+class Features:
+    """All of one device's, by key. What cannot be a property is left out."""
+
+    def __init__(self, exposes: Any) -> None:
+        self.by_key: dict[str, Feature] = {}
+        # Everyday values first: a device's tile shows the first.
+        for expose, group in sorted(_leaves(exposes), key=lambda each: _rank(each[0])):
+            feature = _feature(expose, group)
+            if feature and len(self.by_key) < MOST_PROPERTIES:
+                self.by_key.setdefault(feature.property.key, feature)
+
+    def properties(self) -> list[dict[str, Any]]:
+        return [each.property.model_dump(exclude_defaults=True) for each in self.by_key.values()]
+
+    def read(self, payload: Mapping[str, Any]) -> tuple[State, list[str]]:
+        """Return the values in a state message, and the keys of those that do not fit."""
+        values: State = {}
+        misfits = []
+        for key, feature in self.by_key.items():
+            raw = payload.get(feature.name_on_wire)
+            # An empty action only clears the one before it.
+            if raw is None or (raw == "" and feature.property.kind != "text"):
+                continue
+            if (value := feature.read(payload)) is None:
+                misfits.append(key)
+            else:
+                values[key] = value
+        return values, misfits
+
+    def write(self, wanted: State) -> dict[str, Any]:
+        features = {key: self.by_key[key] for key in wanted}
+        return {each.name_on_wire: each.write(wanted[key]) for key, each in features.items()}
+
+    def worth_asking(self) -> list[str]:
+        """Lamps and relays say nothing until they change, but are awake to be asked."""
+        return [
+            each.name_on_wire
+            for each in self.by_key.values()
+            if each.group in ("light", "switch")
+            and each.property.kind == "boolean"
+            and each.access & GETTABLE
+        ]
+
+
+def _objects(listed: Any) -> list[Expose]:
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+
+
+def _leaves(exposes: Any) -> Iterator[tuple[Expose, Expose]]:
+    """Each expose that has a property of its own, with its group."""
+    for expose in _objects(exposes):
+        if "features" in expose and expose.get("type") != "composite":
+            yield from ((each, expose) for each in _objects(expose["features"]))
+        else:
+            yield expose, {}
+
+
+def _rank(expose: Expose) -> int:
+    return (
+        0 if expose.get("name") == "action" else _CATEGORY_RANKS.get(str(expose.get("category")), 0)
+    )
+
+
+def _feature(expose: Expose, group: Expose) -> Feature | None:
+    name_on_wire, access = expose.get("property"), expose.get("access", PUBLISHED)
+    name = str(expose.get("name", name_on_wire))
+    kind = "color" if name in _COLORS else _KINDS.get(str(expose.get("type")))
+    if not (kind and isinstance(name_on_wire, str) and isinstance(access, int)):
+        return None
+    spellings = _spellings(kind, expose)
+    options = [ours for ours, _ in spellings] if kind == "enum" else None
+    if name == "action" and kind in ("enum", "text"):
+        # The listed actions are not all: some stand for many, such as `recall_*`.
+        kind, spellings, access = "event", (), PUBLISHED
+    elif kind == "enum" and not options:
+        kind = "text"
+    unit = printable(str(expose.get("unit") or ""), 20) or None
+    writable = bool(access & SETTABLE)
+    facts = {
+        "key": re.sub(r"[^A-Za-z0-9_-]|^-", "_", name_on_wire)[:64],
+        "kind": kind,
+        "name": _label(expose, group, name),
+        "unit": unit,
+        "writable": writable,
+        "options": options or None,
+        "meaning": _MEANINGS.get((name, kind, unit)),
+        "max_ttl_s": LOCKED.max_ttl_s if writable and group.get("type") == "lock" else None,
+    }
+    limits = {ours: expose.get(f"value_{ours}") for ours in ("min", "max", "step")}
+    # Limits that make no sense cost the property its limits, and not its place.
+    for attempt in (facts | limits, facts):
+        try:
+            described = Property.model_validate(attempt)
+        except ValidationError:
+            continue
+        return Feature(described, name_on_wire, access, group.get("type"), spellings)
+    return None
+
+
+def _spellings(kind: str, expose: Expose) -> tuple[tuple[Scalar, Any], ...]:
+    if kind == "boolean":
+        return (True, expose.get("value_on", True)), (False, expose.get("value_off", False))
+    listed = expose.get("values") if kind == "enum" else None
+    spelt = {str(each): each for each in listed} if isinstance(listed, list) else {}
+    spelt.pop("", None)
+    return tuple(spelt.items()) if len(spelt) <= MOST_OPTIONS else ()
+
+
+def _label(expose: Expose, group: Expose, name: str) -> str:
+    label = expose.get("label") or name.replace("_", " ").capitalize()
+    if name in _COLORS:
+        label = "Color"
+    elif name == "state" and expose.get("type") == "binary":
+        label = group.get("label") or _STATE_LABELS.get(str(group.get("type")), label)
+    elif name == "contact" and expose.get("value_on") is False:
+        label = "Open"  # It is "on" when there is no contact.
+    return printable(f"{label} {expose.get('endpoint') or ''}")
