@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from backend_worker.accounts.quotas import allow_device
 from backend_worker.db.schema import Row
 from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.records import announce_device, lock_devices, still_valid, token_refused
@@ -151,6 +152,7 @@ class _Family:
         if len(self._children) >= MOST_CHILDREN:
             reason = f"a hub has at most {MOST_CHILDREN} children; delete some"
             raise Invalid(reason, code="too_many_children", field="child")
+        await allow_device(self._work, self._device.home_id)
         child = await self._work.insert(
             devices,
             id=new_id(),

@@ -83,6 +83,7 @@ class _Intake:
                 command_id=command.id if command else None,
                 restored=restored,
                 previous=draft.state,
+                properties=draft.properties,
             )
             self._work.emit(device.home_id, changed)
             draft.state = draft.state | fresh
