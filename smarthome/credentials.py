@@ -66,6 +66,13 @@ class Vault:
             self.ensure("admin_password")
         self.put("admin_email", email)  # last, because it marks the choice as made
 
+    def replace_password(self, email: str, password: str) -> None:
+        """Keep a sign-in that is written down here true, after a reset."""
+        if email == DEMO_EMAIL and self.get("demo_password"):
+            self.put("demo_password", password)
+        if email == (self.get("admin_email") or "").lower() and self.get("admin_password"):
+            self.put("admin_password", password)
+
     def complete(self, settings: Settings) -> Settings:
         """Fill in what a worker needs and the environment did not give."""
         generated = self.get("admin_password")
@@ -94,7 +101,7 @@ class SignIn:
     password: str | None
 
     def __str__(self) -> str:
-        return f"{self.user}  {self.password or '(the password in SMARTHOME_ADMIN_PASSWORD)'}"
+        return f"{self.user}  {self.password or '(the password that you set)'}"
 
 
 def table(rows: dict[str, object]) -> str:

@@ -24,6 +24,7 @@ from smarthome.cluster.layout import (
 from smarthome.cluster.plan import Plan
 from smarthome.cluster.processes import Process, last_line, wait_until
 from smarthome.datadir import locked
+from smarthome.embedded import DATABASE_FILE
 from smarthome.errors import CommandError
 from smarthome.host import PublicPorts, checked_settings, raise_open_file_limit
 from smarthome_core.settings import Settings
@@ -91,6 +92,11 @@ class Cluster:
             if self._alive(NODES):
                 self._start_missing(self._running_plan(public, given), demo=demo)
                 return
+            if (self.data_dir / DATABASE_FILE).exists():
+                raise CommandError(
+                    f"{self.data_dir} holds the data of `smarthome up`. Choose another --data-dir, "
+                    "and move the data there with `smarthome backup` and `smarthome restore`."
+                )
             self._stop(SIDE_PROCESSES)
             public.require_free()
             install_programs(self.data_dir)

@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from smarthome.cluster.processes import wait_until
+from smarthome.credentials import Vault
 from smarthome.host import PublicPorts
 
 SMARTHOME = [sys.executable, "-m", "smarthome"]
@@ -117,3 +118,27 @@ def test_a_chosen_password_is_neither_shown_nor_stored(tmp_path):
     assert not [path for path in files if password.encode() in path.read_bytes()]
     shown = json.loads(smarthome("credentials", "--json", "--data-dir", data).stdout)
     assert shown == {"operator": {"user": "ada@example.com", "password": None}}
+
+
+def test_the_only_operator_gets_back_in_with_a_reset(tmp_path):
+    data, output = tmp_path / "data", tmp_path / "output"
+
+    def stored():
+        operator = Vault.of(data).sign_ins()["operator"]
+        return operator.user, operator.password
+
+    with embedded(data, output) as url:
+        forgotten = stored()
+        for _ in range(10):
+            can_sign_in(url, forgotten[0], "was it this one?")
+        done = smarthome("reset-password", "--data-dir", data)
+        assert stored()[1] in done.stdout
+        assert can_sign_in(url, *stored()) and not can_sign_in(url, *forgotten)
+    assert_one_line(smarthome("reset-password", "x@example.com", "--data-dir", data), "x@example")
+
+
+@linux_only
+def test_a_cluster_does_not_start_empty_beside_a_household_s_data(tmp_path):
+    (tmp_path / "smarthome.db").touch()
+    done = smarthome("cluster", "up", *options(PublicPorts.any_free(), tmp_path))
+    assert_one_line(done, "--data-dir", "smarthome restore")

@@ -1,0 +1,43 @@
+"""Resets a password straight in the database, for an operator who cannot sign in."""
+
+import math
+
+import sqlalchemy as sa
+
+from backend_worker.accounts.tables import users
+from backend_worker.accounts.users import issue_password
+from backend_worker.db.database import Database
+from backend_worker.db.dialects import is_transient, summary
+from backend_worker.db.migrate import migrate
+from backend_worker.runtime.work import Work, Worker
+from smarthome_core.bus import topology
+from smarthome_core.bus.endpoint import Bus
+from smarthome_core.bus.memory import MemoryBroker
+from smarthome_core.errors import Conflict, NotFound, Unavailable, printable
+from smarthome_core.messages.users import IssuedPassword
+from smarthome_core.settings import Settings
+
+
+async def recover_account(settings: Settings, email: str | None) -> IssuedPassword:
+    """Without an email, it is the only operator's. Raises a `PlatformError`."""
+    # No notice leaves this bus, so the old sessions' live sockets end when their lease does.
+    bus = Bus(MemoryBroker().transport(), topology.worker_inbox("recovery"))
+    try:
+        async with Database(settings.secret("database_url")) as database:
+            await migrate(database)
+            async with Worker(database, bus, settings).work() as work:
+                return await issue_password(work, await _find(work, email), math.inf)
+    except Exception as error:
+        if is_transient(error):
+            raise Unavailable(f"The database did not answer ({summary(error)}).") from None
+        raise
+
+
+async def _find(work: Work, email: str | None) -> str:
+    which = users.c.operator if email is None else users.c.email == email.strip().lower()
+    found = await work.rows(sa.select(users.c.id, users.c.email).where(which))
+    if not found:
+        raise NotFound(f"There is no account {printable(email or 'of an operator', 254)}.")
+    if found[1:]:
+        raise Conflict(f"Name one of the operators: {', '.join(each.email for each in found)}.")
+    return str(found[0].id)
