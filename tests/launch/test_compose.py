@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from smarthome.compose import make_secrets
+from smarthome.compose import INSIDE, make_secrets
 from smarthome.credentials import Vault
 from smarthome_core.settings import load_settings
 
@@ -32,7 +32,24 @@ def test_each_container_is_checked_restarted_and_limited(name):
 
 @pytest.mark.parametrize("name", ["haproxy", "web", "gateway"])
 def test_what_faces_the_internet_cannot_read_the_database_password(name):
-    assert not [volume for volume in SERVICES[name]["volumes"] if volume.startswith("secrets:")]
+    mounts = SERVICES[name]["volumes"]
+    sources = [each["source"] if isinstance(each, dict) else each.split(":")[0] for each in mounts]
+    assert "bus-secrets" in sources and "secrets" not in sources
+
+
+@pytest.mark.parametrize("name", ["broker-master", "broker-standby", "postgres"])
+def test_images_that_would_start_as_root_do_not(name):
+    assert SERVICES[name]["user"] in ("rabbitmq", "postgres")
+
+
+def test_neither_metrics_nor_the_plain_inside_ports_are_published():
+    targets = {int(port.rpartition(":")[2]) for port in SERVICES["haproxy"]["ports"]}
+    assert not targets & {INSIDE.port, INSIDE.gateway_port, 9100, 5672}
+
+
+@pytest.mark.parametrize("name", ["web", "gateway", "worker"])
+def test_replicas_have_nothing_that_two_could_not_share(name):
+    assert not {"container_name", "hostname", "ports"} & SERVICES[name].keys()
 
 
 def test_haproxy_holds_9000_sockets_within_its_open_file_limit():
