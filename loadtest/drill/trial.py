@@ -11,6 +11,7 @@ from loadtest.drill.faults import Fault
 from loadtest.drill.site import Site
 from loadtest.drill.traffic import Findings, Traffic
 from smarthome.api import Api
+from smarthome.errors import CommandError
 
 CALM_S = 2.0
 SETTLE_WITHIN_S = 25.0
@@ -43,11 +44,21 @@ async def try_fault(stage: Stage, fault: Fault, *, judges_times: bool) -> Verdic
             async with asyncio.TaskGroup() as tasks:
                 pacers = [tasks.create_task(_keep_pace(traffic, tasks)) for traffic in kinds]
                 await asyncio.sleep(CALM_S)
-                await fault.cause(site)
+                await _cause(site, fault)
                 await asyncio.sleep(CALM_S)
                 for pacer in pacers:
                     pacer.cancel()
             return _judge(site, fault, kinds, await _audit(site, kinds))
+
+
+async def _cause(site: Site, fault: Fault) -> None:
+    try:
+        await fault.cause(site)
+    except CommandError as error:
+        site.misses.append(f"It could not be carried through: {error}")
+    if dead := [node.name for node in site.cluster.status() if not node.up]:
+        site.misses.append(f"Not running afterwards: {', '.join(dead)}.")
+        await site.start(*dead)
 
 
 async def _keep_pace(traffic: Traffic, tasks: asyncio.TaskGroup) -> None:

@@ -10,12 +10,9 @@ from smarthome_core.logs import get_logger
 
 log = get_logger(__name__)
 
-FAULTS = (
-    aiormq.exceptions.AMQPError,
-    aiormq.exceptions.ChannelInvalidStateError,
-    OSError,
-    RuntimeError,
-)
+# What aiormq raises for a broken connection depends on the moment, down to StopAsyncIteration.
+# A list would miss one, and that would end the process in the middle of a failover.
+FAULTS = (Exception,)
 ACK_WITHIN_S = 0.2
 
 
