@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 
 from netty_gateway.gateway import Conversation, Endpoint, Gateway, adapter
-from netty_gateway.sockets import Socket
+from netty_gateway.sockets import Lobby, Socket
 from netty_gateway.stomp.bells import Bells
 from netty_gateway.stomp.connection import Connection, Shared
 from netty_gateway.stomp.heartbeats import SHORTEST_FROM_BROWSERS_MS
@@ -28,7 +28,7 @@ DRAIN_S = 2.0
 @contextlib.asynccontextmanager
 async def serve_stomp(gateway: Gateway) -> AsyncIterator[None]:
     node = gateway.node
-    shared = Shared(node, Topics(node.bus), LiveViews(node.bus), Bells(node.bus))
+    shared = Shared(node, Topics(node.bus), LiveViews(node.bus), Bells(node.bus), Lobby())
     on_tcp: set[Connection] = set()
 
     async def admit(websocket: Socket) -> Conversation:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
+from netty_gateway.sockets import Lobby
 from netty_gateway.stomp.account import Account
 from netty_gateway.stomp.backlog import Backlog
 from netty_gateway.stomp.bells import Bells
@@ -52,6 +53,8 @@ class Shared:
     topics: Topics
     views: LiveViews
     bells: Bells
+    lobby: Lobby
+    """Those that have not signed in."""
 
 
 class Connection:
@@ -71,6 +74,7 @@ class Connection:
         self._heard_at = time.monotonic()
 
     async def run(self) -> None:
+        self._shared.lobby.enter(self._link.transport)
         try:
             async with Tasks() as socket_tasks:
                 socket_tasks.spawn(self._guarded(self._outlet.run))
@@ -79,12 +83,15 @@ class Connection:
                     self._start(self._work)
                     self._start(self._keep_time)
                     await self._ended.wait()
+                # The reader must go on, to discard what still comes.
+                self._signed_in.set()
                 self._backlog.has_room.set()
                 await self._close_feeds(list(self._feeds))
                 # Closing a socket that has unread input resets it, which can lose the ERROR.
                 await socket_tasks.drain(LINGER_S)
         finally:
-            self._link.abort()
+            self._shared.lobby.leave(self._link.transport)
+            self._link.transport.abort()
 
     def end(self, error: PlatformError | None = None, receipt: str | None = None) -> None:
         if self._ended.is_set():
@@ -120,8 +127,11 @@ class Connection:
 
     async def _read(self) -> None:
         async for chunk in self._link.chunks():
+            if not self._session.has_ended:
+                self._shared.lobby.lets_through(self._link.transport, len(chunk))
             if steps := self._session.receive(chunk):
                 self._backlog.extend(steps)
+                await self._signed_in.wait()
                 await self._backlog.has_room.wait()
             self._heard_at = time.monotonic()
             await asyncio.sleep(0)  # Buffered input would otherwise keep other connections waiting.
@@ -170,6 +180,7 @@ class Connection:
         account = Account(node.bus.caller, self._shared.bells, sign_in, self.id)
         await account.sign_in()
         self._send(self._session.connected(self.id, f"smarthome ({node.name})"))
+        self._shared.lobby.leave(self._link.transport)
         self._signed_in.set()
         self._start(account.keep_checking)
         return account
@@ -215,7 +226,8 @@ class Connection:
         return TopicFeed(shared.topics, account.user_id, name, deliver)
 
     def _deliver(self, subscription: Subscription, letter: Letter) -> None:
-        self._send(self._session.message(subscription, letter))
+        if not self._ended.is_set():
+            self._send(self._session.message(subscription, letter))
 
     async def _close_feeds(self, subscriptions: list[Subscription]) -> None:
         for subscription in subscriptions:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from typing import Protocol
+from typing import Protocol, cast
 
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
@@ -14,6 +14,8 @@ READ_BYTES = 32 * 2**10
 
 
 class Link(Protocol):
+    transport: asyncio.Transport
+
     def chunks(self) -> AsyncIterator[bytes]:
         """What the client sends, until it stops or is gone."""
 
@@ -23,15 +25,14 @@ class Link(Protocol):
     async def finish(self) -> None:
         """Say that nothing more will be written."""
 
-    def abort(self) -> None: ...
-
 
 class TcpLink:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self._writer = writer
+        self.transport = cast(asyncio.Transport, writer.transport)
         # `write` returns once the kernel has it all, so a later `abort` loses nothing.
-        writer.transport.set_write_buffer_limits(0)
+        self.transport.set_write_buffer_limits(0)
 
     async def chunks(self) -> AsyncIterator[bytes]:
         with contextlib.suppress(OSError):
@@ -48,15 +49,13 @@ class TcpLink:
         if not self._writer.is_closing():
             self._writer.write_eof()
 
-    def abort(self) -> None:
-        self._writer.transport.abort()
-
 
 class WebSocketLink:
     """Messages may cut frames anywhere on the way in. On the way out, each is one frame."""
 
     def __init__(self, socket: Socket) -> None:
         self._socket = socket
+        self.transport = socket.transport
 
     async def chunks(self) -> AsyncIterator[bytes]:
         with contextlib.suppress(ConnectionClosed):
@@ -74,9 +73,6 @@ class WebSocketLink:
 
     async def finish(self) -> None:
         await self._socket.close(CloseCode.NORMAL_CLOSURE)
-
-    def abort(self) -> None:
-        self._socket.transport.abort()
 
 
 def _is_text(frame: bytes) -> bool:

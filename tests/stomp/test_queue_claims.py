@@ -1,0 +1,121 @@
+"""What only time or a repeated call brings about, on a real database with a clock of our own."""
+
+import math
+
+import pytest
+import sqlalchemy as sa
+
+from backend_worker.accounts.principal import Principal
+from backend_worker.accounts.tables import users
+from backend_worker.db.database import Database
+from backend_worker.db.migrate import migrate
+from backend_worker.queues import consumers, limits, upkeep
+from backend_worker.queues.tables import queues
+from backend_worker.runtime.registry import OPERATIONS, Ask, load_features
+from backend_worker.runtime.work import Worker
+from smarthome_core.bus import topology
+from smarthome_core.bus.endpoint import Bus
+from smarthome_core.bus.memory import MemoryBroker
+from smarthome_core.bus.wire import Context
+from smarthome_core.messages.homes import CreateHome, NewHome
+from smarthome_core.messages.queues import (
+    Change,
+    CloseConsumer,
+    OpenConsumer,
+    Put,
+    Settlement,
+    StoreChanges,
+    TakeMessages,
+)
+from smarthome_core.settings import Settings
+
+USER = Principal("user", "me@example.com", "Me", False, "token", "admin")
+
+
+class Bench:
+    def __init__(self, database):
+        self.now = 1_800_000_000.0
+        bus = Bus(MemoryBroker().transport(), topology.worker_inbox("test"))
+        self.worker = Worker(database, bus, Settings(), lambda: self.now, (0, math.inf))
+
+    async def call(self, call):
+        async with self.worker.work() as work:
+            ask = Ask(call, Context(), "gateway", math.inf, USER)
+            return (await OPERATIONS[type(call).__name__].run(work, [ask]))[0]
+
+    async def sweep(self, step, *, after_s):
+        self.now += after_s
+        async with self.worker.work() as work:
+            await step(work)
+
+    async def put(self, *contents):
+        await self.call(StoreChanges(changes=[Change([Put("jobs", x) for x in contents], [])]))
+
+    async def open(self, consumer_id, name="jobs", home_id=None):
+        await self.call(OpenConsumer(consumer_id=consumer_id, name=name, home_id=home_id))
+
+    async def take(self, consumer_id, turn):
+        taking = TakeMessages(consumer_id=consumer_id, turn=turn, most=1, consumed=[])
+        return (await self.call(taking)).letters
+
+    async def names(self):
+        async with self.worker.work() as work:
+            return {row.name for row in await work.rows(sa.select(queues))}
+
+
+@pytest.fixture
+async def bench(tmp_path):
+    load_features()
+    async with Database(f"sqlite:///{tmp_path}/test.db") as database:
+        await migrate(database)
+        bench = Bench(database)
+        async with bench.worker.work() as work:
+            account = {"id": USER.id, "email": USER.email, "name": USER.name, "operator": False}
+            await work.insert(users, password_hash="", created_at=0, **account)
+        yield bench
+
+
+async def test_a_repeated_turn_gets_the_same_messages_and_a_late_one_claims_none(bench):
+    await bench.put(b"a", b"b", b"c")
+    await bench.open("one")
+    first = await bench.take("one", 1)
+    assert await bench.take("one", 1) == first
+    second = await bench.take("one", 2)
+    await bench.take("one", 1)
+    letters = first + second + await bench.take("one", 3)
+    assert [(each.content, each.deliveries) for each in letters] == [
+        (b"a", 1),
+        (b"b", 1),
+        (b"c", 1),
+    ]
+
+
+async def test_a_silent_consumer_loses_its_messages_but_not_during_our_own_outage(bench):
+    await bench.put(b"a")
+    await bench.open("silent")
+    await bench.open("idle")
+    [held] = await bench.take("silent", 1)
+
+    bench.worker.steady_between = (0, bench.now)
+    await bench.sweep(consumers.lapse_consumers, after_s=consumers.LEASE_S + 1)
+    assert await bench.take("idle", 1) == []
+
+    bench.worker.steady_between = (0, math.inf)
+    await bench.sweep(consumers.lapse_consumers, after_s=consumers.LEASE_S + 1)
+    late_ack = Change([], [Settlement("silent", [held.id], False)])
+    assert (await bench.call(StoreChanges(changes=[late_ack]))).refusal.code == "subscription_ended"
+    assert await bench.take("idle", 2) == [held._replace(deliveries=2)]
+
+
+async def test_unused_queues_expire_unless_they_hold_the_accounts_own_messages(bench):
+    home = await bench.call(CreateHome(home=NewHome(name="Home")))
+    await bench.put(b"kept")
+    for name, home_id in (("empty", None), ("events", home.id)):
+        await bench.open(name, name, home_id)
+        await bench.call(CloseConsumer(consumer_id=name, consumed=[]))
+    await bench.open("listening", "in use")
+
+    await bench.sweep(upkeep.expire_queues, after_s=limits.EMPTY_QUEUE_LIFE_S + 1)
+    assert await bench.names() == {"jobs", "events", "in use"}
+    await bench.sweep(upkeep.expire_queues, after_s=limits.HOME_QUEUE_LIFE_S)
+    assert await bench.names() == {"jobs", "in use"}
