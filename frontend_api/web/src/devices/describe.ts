@@ -12,7 +12,7 @@ const WORDS: Record<string, [string, string]> = {
 };
 const LOW_BATTERY_PERCENT = 15;
 const NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 1 });
-const SMALL_NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 3 });
+const SMALL_NUMBER = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 2 });
 const LARGE_NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 0 });
 
 export function labelOf(property: Property): string {
@@ -28,7 +28,7 @@ function wordsFor(property: Property): [string, string] | undefined {
 
 export function quantity(value: number, unit?: string | null): string {
   const size = Math.abs(value);
-  const digits = (size < 1 ? SMALL_NUMBER : size < 100 ? NUMBER : LARGE_NUMBER).format(value);
+  const digits = (size < 1 ? SMALL_NUMBER : size < 1000 ? NUMBER : LARGE_NUMBER).format(value);
   return !unit ? digits : unit === "%" ? `${digits}%` : `${digits}\u00a0${unit}`;
 }
 
@@ -65,6 +65,8 @@ export function summaryOf(device: Device, { besides }: { besides?: Property } = 
   );
   const parts = telling.slice(0, 2).map((each) => {
     const text = textOf(each, device.state[each.key]);
+    // Beside the setting, a measurement in the same unit needs telling apart.
+    if (besides?.writable && each.unit && each.unit === besides.unit) return `Now ${text}`;
     return each.unit || (each.kind === "boolean" && wordsFor(each)) ? text : `${labelOf(each)}: ${text}`;
   });
   if (parts.length) return parts.join(" · ");

@@ -20,7 +20,7 @@ function TypeField({ types }: { types: Schemas["DeviceType"][] }) {
     <fieldset>
       <legend>Type</legend>
       <div class="types">
-        {types.map(({ key, name, properties }) => {
+        {types.toSorted((a, b) => +a.self_describing - +b.self_describing).map(({ key, name, properties }) => {
           const { icon, family } = looksOf({ type: key, properties });
           return (
             <label class={family}>
@@ -82,8 +82,8 @@ function Connecting({ live, device }: { live: LiveHome; device: WithToken }) {
             ))}
             {/^wss?:\/\/(127\.|localhost\b|\[::1\])/.test(gateway) && (
               <Notice>
-                This address works only on the server itself. For a device elsewhere, start with{" "}
-                <code>--host 0.0.0.0</code> and open this page under the server's network address.
+                This address works only on the server itself. For a device elsewhere, start the server with{" "}
+                <code>SMARTHOME_HOST=0.0.0.0</code> and open this page under the server's network address.
               </Notice>
             )}
           </>
@@ -101,12 +101,13 @@ function Connecting({ live, device }: { live: LiveHome; device: WithToken }) {
   );
 }
 
-function waysToConnect({ type, token }: WithToken, gateway: string): [string, string][] {
-  if (type === "shelly") return [["Paste into the Shelly's Outbound WebSocket setting", `${gateway}/shelly?token=${token}`]];
+function waysToConnect({ type, token, properties }: WithToken, gateway: string): [string, string][] {
+  if (type === "shelly") return [["Paste into the Shelly's Outbound WebSocket setting, then restart it", `${gateway}/shelly?token=${token}`]];
   const firmware: [string, string] = ["Or connect your own firmware to", `${gateway}/device?token=${token}`];
   if (type === "hub") {
     const bridge = `smarthome bridge zigbee2mqtt --mqtt mqtt://localhost:1883 --url ${gateway}/device --token ${token}`;
     return [["Bridge Zigbee2MQTT", bridge], firmware];
   }
+  if (properties.length === 0) return [["Connect your firmware to", firmware[1]]];
   return [["Try it with a simulator", `smarthome simulate --url ${gateway} --device-token ${token}`], firmware];
 }

@@ -1,7 +1,7 @@
 // A device's icon and colour, guessed from the names of its properties.
 import {
   mdiChip, mdiDoor, mdiDoorOpen, mdiFan, mdiFlash, mdiGestureTapButton, mdiHubOutline, mdiLightbulb, mdiLock,
-  mdiLockOpenVariant, mdiMotionSensor, mdiPowerSocketEu, mdiRadiator, mdiSmokeDetectorVariant, mdiThermometer,
+  mdiLockOpenVariant, mdiMotionSensor, mdiPowerPlug, mdiRadiator, mdiSmokeDetectorVariant, mdiThermometer,
   mdiWaterAlert, mdiWaterPercent, mdiWindowShutter,
 } from "@mdi/js";
 import type { Device, Property } from "../api/types";
@@ -22,7 +22,7 @@ const LOOKS: [RegExp, string, Family][] = [
   [/smoke/, mdiSmokeDetectorVariant, "heat"],
   [/leak|flood/, mdiWaterAlert, "air"],
   [/\bopen\b|contact/, mdiDoor, "door"],
-  [/\bon\b|_on\b|\bstate/, mdiPowerSocketEu, "power"],
+  [/\bon\b|_on\b|\bstate/, mdiPowerPlug, "power"],
   [/action|input/, mdiGestureTapButton, "other"],
   [/temperature/, mdiThermometer, "air"],
   [/humidity|moisture/, mdiWaterPercent, "air"],

@@ -56,6 +56,9 @@ export class LiveHome {
       else if (hiddenAt && Date.now() - hiddenAt > CHECK_EVERY_MS) this.connect();
     };
     document.addEventListener("visibilitychange", onVisibility, stopped);
+    // A page that the browser keeps for its back button would hold the socket open.
+    addEventListener("pagehide", () => this.disconnect(), stopped);
+    addEventListener("pageshow", (event) => event.persisted && this.connect(), stopped);
     addEventListener("online", () => this.connect(), stopped);
     addEventListener("offline", () => this.link.value === "live" && this.recover(), stopped);
     this.connect();

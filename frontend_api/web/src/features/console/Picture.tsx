@@ -24,7 +24,7 @@ export function Picture({ topology }: { topology: Topology }) {
       {tiersOf(topology).map(
         ([title, parts]) =>
           parts.length > 0 && (
-            <ul key={title} class={parts.length > 2 ? "tier crowded" : "tier"} aria-label={title} data-title={title}>
+            <ul key={title} class={parts.length > 2 ? "tier crowded" : "tier"} aria-label={title}>
               {parts.map((part) => (
                 <PartCard key={part.name} part={part} />
               ))}

@@ -106,7 +106,7 @@ function Gauges({ samples }: { samples: Topology[] }) {
       {GAUGES.map(([label, unit, read]) => {
         const values = samples.map(read);
         const [latest, most] = [values.at(-1), Math.max(1, ...values.map(Number))];
-        const points = values.flatMap((value, index) => (value === null ? [] : `${index + SAMPLES - values.length},${21 - (20 * value) / most}`));
+        const points = values.flatMap((value, index) => (value === null ? [] : `${(100 * index) / Math.max(values.length - 1, 10)},${21 - (20 * value) / most}`));
         return (
           <div>
             <dt>{label}</dt>
@@ -114,7 +114,7 @@ function Gauges({ samples }: { samples: Topology[] }) {
               <span>
                 {latest == null ? "–" : quantity(latest)} <small>{unit}</small>
               </span>
-              <svg viewBox={`0 0 ${SAMPLES - 1} 22`} preserveAspectRatio="none" aria-hidden="true">
+              <svg viewBox="0 0 100 22" preserveAspectRatio="none" aria-hidden="true">
                 <polyline points={points.join(" ")} />
               </svg>
             </dd>

@@ -1,4 +1,4 @@
-import { mdiLightbulbOutline, mdiMagnify, mdiPlus } from "@mdi/js";
+import { mdiHomePlusOutline, mdiLightbulbOutline, mdiMagnify, mdiPlus } from "@mdi/js";
 import type { Signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import type { Device } from "../../api/types";
@@ -30,9 +30,11 @@ export function HomeView() {
       <PageHeader title={live.home.value!.name} subtitle={<Presence />}>
         {live.allows("member") && (
           <>
-            <button onClick={() => addRoom(live)}>Add room</button>
+            <button onClick={() => addRoom(live)}>
+              <Icon path={mdiHomePlusOutline} /> <span class="wide-only">Add room</span>
+            </button>
             <button class="primary" onClick={() => addDevice(live)}>
-              <Icon path={mdiPlus} /> Add device
+              <Icon path={mdiPlus} /> <span class="wide-only">Add device</span>
             </button>
           </>
         )}
