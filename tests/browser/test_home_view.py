@@ -4,6 +4,7 @@ import time
 from playwright.async_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
+_TOTAL_IS = "watts => parseInt(document.querySelector('.glance .power').textContent) === watts"
 
 
 async def test_a_command_is_pending_and_then_confirmed_or_failed(
@@ -113,10 +114,10 @@ async def test_a_home_of_300_devices_stays_smooth(world, me, home, browse):
     await asyncio.gather(*(report(number, 1) for number in range(300)))
     await tab.sees("300 W")
     all_at_once = await busy_seconds(session) - before
-    for number in range(20):
+    for number in range(10):
         await report(number, 2)
-    await tab.sees("320 W")
-    one = (await busy_seconds(session) - before - all_at_once) / 20
+        await tab.page.wait_for_function(_TOTAL_IS, arg=301 + number, polling=50)
+    one = (await busy_seconds(session) - before - all_at_once) / 10
     print(f"300 changes at once: {all_at_once * 1000:.0f} ms; one change: {one * 1000:.1f} ms")
     assert all_at_once < 1 and one < 1 / 60
 

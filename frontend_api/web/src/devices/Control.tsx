@@ -25,10 +25,9 @@ export function Control({ device, property, compact }: { device: Device; propert
 /** Says that a command is on its way, that it was confirmed, or why it failed. */
 export function commandNote(device: Device) {
   const { pending, ended } = progressOf(device.id).value;
-  // A late answer can still bring about what was asked for.
-  if (ended?.failure && device.state[ended.key] !== ended.value) return <span class="error">Not done: {ended.failure}</span>;
+  if (ended?.failure) return <span class="error">Not done: {ended.failure}</span>;
   if (Object.keys(pending).length) return device.online ? "Sending…" : "Waiting for it to connect…";
-  if (!ended || ended.failure) return null;
+  if (!ended) return null;
   return (
     <span class="confirmed">
       <Icon path={mdiCheck} /> Confirmed

@@ -12,7 +12,7 @@ export interface Progress {
   /** What was asked for and is not confirmed yet. */
   pending: State;
   /** How the latest command ended. It is shown for a while. */
-  ended?: { key: string; value: Value; failure?: string };
+  ended?: { failure?: string };
 }
 
 const byDevice = new Map<string, Signal<Progress>>();
@@ -23,7 +23,7 @@ export function progressOf(deviceId: string): Signal<Progress> {
   return byDevice.get(deviceId)!;
 }
 
-export const isOpen = (command: Command) => command.status === "queued" || command.status === "sent";
+const isOpen = (command: Command) => command.status === "queued" || command.status === "sent";
 
 /** Shows as pending until it ends. If it fails, the reason stays beside the control. */
 export async function send(live: LiveHome, device: Device, key: string, value: Value) {
@@ -40,11 +40,17 @@ export async function send(live: LiveHome, device: Device, key: string, value: V
   }
   if (newest.get(`${device.id} ${key}`) !== mine) return;
   const { [key]: _, ...pending } = progress.value.pending;
-  const ended = { key, value, failure };
+  const ended = { failure };
   progress.value = { pending, ended };
-  const forget = () => progress.value.ended === ended && (progress.value = { pending: progress.value.pending });
-  setTimeout(forget, failure ? FAILED_FOR_MS : CONFIRMED_FOR_MS);
-  if (failure) toast(`${device.name}: ${failure}`, true);
+  const forget = () => progress.peek().ended === ended && (progress.value = { pending: progress.peek().pending });
+  if (!failure) return void setTimeout(forget, CONFIRMED_FOR_MS);
+
+  toast(`${device.name}: ${failure}`, true);
+  // Once the value moves, by a late answer or by hand, the failure would only hide the news.
+  const held = live.devices.value.get(device.id);
+  const atFailure = held?.value.state[key];
+  const stop = held?.subscribe(({ state }) => state[key] !== atFailure && forget());
+  setTimeout(() => (stop?.(), forget()), FAILED_FOR_MS);
 }
 
 /** The live socket brings the outcome after the new state, so the control never flickers. */

@@ -7,7 +7,7 @@ import type { Device, Home, LiveMessage, Room } from "../api/types";
 const LONGEST_RETRY_MS = 4000;
 // A quiet socket may be a dead one, and a browser cannot send a ping.
 const CHECK_EVERY_MS = 15000;
-const FRAME_MS = 16;
+const DRAW_EVERY_MS = 100;
 // A hidden tab's timers may run only once a minute.
 const MOST_WAITING = 500;
 // The server closes with 4000 plus the HTTP status of its reason.
@@ -24,6 +24,7 @@ export class LiveHome {
   private socket?: WebSocket;
   private timer?: number;
   private failures = 0;
+  private drawnAt = -DRAW_EVERY_MS;
   /** Rises with each disconnect, so that a late answer to an earlier check changes nothing. */
   private attempt = 0;
   private readonly arrived: LiveMessage[] = [];
@@ -115,13 +116,14 @@ export class LiveHome {
 
   private receive(message: LiveMessage) {
     const waiting = this.arrived.push(message);
-    if (waiting === 1) setTimeout(() => this.drawArrived(), FRAME_MS);
+    if (waiting === 1) setTimeout(() => this.drawArrived(), this.drawnAt + DRAW_EVERY_MS - performance.now());
     else if (waiting >= MOST_WAITING) this.drawArrived();
     this.checkLater();
   }
 
-  /** What arrives within a frame is drawn once. */
+  /** A lone change is drawn at once, and a flood of them ten times a second. */
   private drawArrived() {
+    if (this.arrived.length) this.drawnAt = performance.now();
     batch(() => {
       for (const message of this.arrived.splice(0)) {
         this.apply(message);
