@@ -1,51 +1,125 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { API, call, get, type Page } from "../../api/client";
 import type { Job } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Card, When } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
-import { Loaded, useLoad } from "../../ui/loading";
+import { Loaded, type Loading, useLoad } from "../../ui/loading";
+
+const SHOWN_OF_A_KIND = 3;
+const LARGEST_FILE_BYTES = 900_000;
+const RESULTS: Record<string, string> = { created: "added", exists: "already here", failed: "failed" };
+
+type JobPage = Loading<Page<Job>>;
 
 export function Jobs() {
   const live = useHome();
   const [busy, setBusy] = useState(false);
-  const jobs = useLoad(() => get<Page<Job>>(`${live.path}/jobs?limit=5`), [], busy ? 700 : undefined);
+  const jobs = useLoad(() => get<Page<Job>>(`${live.path}/jobs?limit=30`), [live], busy ? 500 : undefined);
   useEffect(() => setBusy(!!jobs.data?.items.some((job) => !job.finished_at)), [jobs.data]);
+  return (
+    <>
+      <Import jobs={jobs} />
+      <Export jobs={jobs} />
+    </>
+  );
+}
 
-  async function startExport(text: (name: string) => string) {
+async function textOf(file: File) {
+  if (file.size > LARGEST_FILE_BYTES) throw new Error("The file is too large. Split it into parts of up to 900 kB.");
+  const bytes = await file.arrayBuffer().catch(() => {
+    throw new Error("The file has changed since you chose it. Choose it again.");
+  });
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error('The file is not UTF-8 text. Save it as "CSV UTF-8".');
+  }
+}
+
+function Import({ jobs }: { jobs: JobPage }) {
+  const live = useHome();
+  const id = useId();
+  const chooser = useRef<HTMLInputElement>(null);
+  async function start() {
+    const csv = await textOf(chooser.current!.files![0]!);
+    await call("POST", `${live.path}/imports`, { csv }).catch((error) => {
+      throw new Error(error.message.replace(/^csv: /, ""));
+    });
+    chooser.current!.value = "";
+    jobs.reload();
+  }
+  return (
+    <Card title="Import devices">
+      <Form submit="Import" onSubmit={start}>
+        <div class="field">
+          <label for={id}>CSV file</label>
+          <input ref={chooser} id={id} type="file" accept=".csv,.tsv,.txt,text/csv" required aria-describedby={`${id}-note`} />
+          <small id={`${id}-note`} class="muted">
+            A row for each device, with the columns name, type and room, such as "Ceiling light, light, Kitchen". Importing a file again adds
+            only what is new. The result lists each new device's token.
+          </small>
+        </div>
+      </Form>
+      <JobList jobs={jobs} kind="import" download="Result" />
+    </Card>
+  );
+}
+
+function Export({ jobs }: { jobs: JobPage }) {
+  const live = useHome();
+  async function start(text: (name: string) => string) {
     const at = (name: string, time: string) => (text(name) ? new Date(`${text(name)}T${time}`).toISOString() : null);
     await call("POST", `${live.path}/exports`, { from: at("from", "00:00"), to: at("to", "23:59:59.999") });
     jobs.reload();
   }
-
   return (
     <Card title="Export history">
-      <Form submit="Export as CSV" onSubmit={startExport}>
+      <Form submit="Export as CSV" onSubmit={start}>
         <div class="pair">
           <Field name="from" label="From" type="date" optional hint="Empty: the beginning" />
           <Field name="to" label="To" type="date" optional hint="Empty: now" />
         </div>
       </Form>
-      <Loaded from={jobs}>
-        {({ items }) => (
-          <ul class="rows">
-            {items.map((job) => (
+      <JobList jobs={jobs} kind="export" download="Download" />
+    </Card>
+  );
+}
+
+function summaryOf({ status, report }: Job) {
+  const counted = Object.entries(RESULTS).filter(([result]) => report?.counts[result]);
+  const counts = counted.map(([result, words]) => `${report!.counts[result]} ${words}`).join(", ");
+  return counts || { queued: "Waiting to start", running: "Working", done: "Ready", failed: "Failed" }[status];
+}
+
+function JobList({ jobs, kind, download }: { jobs: JobPage; kind: string; download: string }) {
+  return (
+    <Loaded from={jobs}>
+      {({ items }) => (
+        <ul class="rows">
+          {items
+            .filter((job) => job.kind === kind)
+            .slice(0, SHOWN_OF_A_KIND)
+            .map((job, age) => (
               <li key={job.id}>
-                <span>
-                  <When at={job.created_at} />
-                  <small class={job.error ? "error" : ""}>{job.error ?? `${job.kind}, ${job.status}`}</small>
-                </span>
-                {!job.finished_at && <progress value={job.progress} aria-label="Progress" />}
+                <div>
+                  {summaryOf(job)}
+                  <small>
+                    <When at={job.created_at} />
+                  </small>
+                  {job.error && <small class="error">{job.error}</small>}
+                  {age === 0 && job.report?.problems.map((problem) => <small class="error problems">{problem}</small>)}
+                </div>
+                {!job.finished_at && <progress value={job.progress} aria-label={`Progress of the ${kind}`} />}
                 {job.status === "done" && (
                   <a class="button" href={`${API}/jobs/${job.id}/result`} download>
-                    Download
+                    {download}
                   </a>
                 )}
               </li>
             ))}
-          </ul>
-        )}
-      </Loaded>
-    </Card>
+        </ul>
+      )}
+    </Loaded>
   );
 }

@@ -1,0 +1,64 @@
+import { mdiBellOutline } from "@mdi/js";
+import { useState } from "preact/hooks";
+import { useHome } from "../../live/home";
+import { Ago, Empty, PageHeader } from "../../ui/basics";
+import { Loaded } from "../../ui/loading";
+import { complain } from "../../ui/toasts";
+import { markRead, useInbox } from "./inbox";
+import "./notifications.css";
+
+const PAGE = 50;
+const MOST_SHOWN = 1000;
+
+export default function Notifications() {
+  const live = useHome();
+  const [limit, setLimit] = useState(PAGE);
+  const inbox = useInbox(limit);
+  const newest = inbox.data?.items[0];
+  return (
+    <>
+      <PageHeader title="Notifications" subtitle="What this home's automations had to say in the last 90 days.">
+        {live.allows("member") && (
+          <a class="button" href={`${live.path}/settings`}>
+            Send to a phone
+          </a>
+        )}
+        {newest && !newest.read && (
+          <button class="primary" onClick={() => markRead(newest).catch(complain)}>
+            Mark all as read
+          </button>
+        )}
+      </PageHeader>
+      <Loaded from={inbox}>
+        {({ items, next }) =>
+          items.length ? (
+            <section class="card inbox">
+              <ul class="rows">
+                {items.map((item) => (
+                  <li key={item.id}>
+                    <div>
+                      <strong>{item.title}</strong>
+                      {item.message && <p>{item.message}</p>}
+                      <small>
+                        <Ago at={item.created_at} />
+                      </small>
+                    </div>
+                    {!item.read && <span class="badge warn">New</span>}
+                  </li>
+                ))}
+              </ul>
+              {next && limit < MOST_SHOWN && <button onClick={() => setLimit(limit + PAGE)}>Show older ones</button>}
+            </section>
+          ) : (
+            <Empty icon={mdiBellOutline} title="Nothing to tell yet">
+              <p>An automation can send a notification, for instance when a door is left open or a sensor goes offline.</p>
+              <a class="button" href={`${live.path}/automations`}>
+                Go to automations
+              </a>
+            </Empty>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}

@@ -1,0 +1,13 @@
+import { mdiBellOutline } from "@mdi/js";
+import { lazy } from "preact-iso";
+import type { PageEntry } from "../../shell/pages";
+import { UnreadBadge } from "./UnreadBadge";
+
+export const pages: PageEntry[] = [
+  {
+    path: "/notifications",
+    inHome: true,
+    component: lazy(() => import("./Notifications")),
+    nav: { label: "Notifications", icon: mdiBellOutline, order: 40, badge: UnreadBadge },
+  },
+];

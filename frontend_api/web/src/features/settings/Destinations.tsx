@@ -1,0 +1,137 @@
+import { mdiDeleteOutline, mdiHistory, mdiKeyOutline, mdiPencilOutline, mdiPower } from "@mdi/js";
+import type { ComponentChildren } from "preact";
+import { all, call } from "../../api/client";
+import type { Schemas } from "../../api/types";
+import { useHome } from "../../live/home";
+import { Card, Copyable } from "../../ui/basics";
+import { ask, closeDialog, confirm, openDialog } from "../../ui/dialogs";
+import { Field } from "../../ui/Form";
+import { Loaded, useLoad } from "../../ui/loading";
+import { Menu } from "../../ui/Menu";
+import { complain } from "../../ui/toasts";
+import { DeliveryLog } from "./DeliveryLog";
+
+type Destination = Schemas["Destination"];
+type WithSecret = Schemas["WebhookWithSecret"];
+
+interface Kind {
+  collection: "ntfy-topics" | "webhooks";
+  title: string;
+  noun: string;
+  about: string;
+  ifDeleted: string;
+  fields: (old?: Destination) => ComponentChildren;
+}
+
+export const PHONES: Kind = {
+  collection: "ntfy-topics",
+  title: "Notifications on phones",
+  noun: "phone",
+  about: "Install the ntfy app, subscribe to a topic whose name nobody can guess, and add the topic here.",
+  ifDeleted: "It gets no more notifications from this home.",
+  fields: (old) => (
+    <>
+      <Field name="name" label="Name" initial={old?.name} hint="Whose phone is it?" />
+      <Field name="url" label="Topic address" initial={old?.url} hint="The server and the topic, as the ntfy app shows them: https://SERVER/TOPIC" />
+      <Field
+        name="token"
+        label="Access token"
+        type="password"
+        optional
+        hint={old?.has_secret ? "Empty: keep the stored one, unless the address changes." : "Only for a protected topic."}
+      />
+    </>
+  ),
+};
+
+export const WEBHOOKS: Kind = {
+  collection: "webhooks",
+  title: "Webhooks",
+  noun: "webhook",
+  about: "Add the address of another program, and an automation can call it. Calls are signed, and tried again if they fail.",
+  ifDeleted: "Automations can no longer call it, and its delivery log is deleted.",
+  fields: (old) => (
+    <>
+      <Field name="name" label="Name" initial={old?.name} />
+      <Field name="url" label="Address" initial={old?.url} hint="It gets a POST with JSON. Redirects are not followed." />
+    </>
+  ),
+};
+
+function showSecret({ name, secret }: WithSecret) {
+  openDialog(
+    name,
+    <div class="stack">
+      <p>The receiver checks each call's signature with this secret. It is shown only once.</p>
+      <Copyable label="Signing secret" text={secret} />
+      <div class="actions">
+        <button class="primary" onClick={closeDialog}>
+          Done
+        </button>
+      </div>
+    </div>,
+  );
+}
+
+const bodyFrom = (text: (name: string) => string) => ({ name: text("name"), url: text("url").trim(), token: text("token").trim() || undefined });
+
+export function Destinations({ kind }: { kind: Kind }) {
+  const path = `${useHome().path}/${kind.collection}`;
+  const list = useLoad(() => all<Destination>(path), [path]);
+  const add = () =>
+    ask(`Add a ${kind.noun}`, "Add", kind.fields(), async (text) => {
+      const made = await call<Destination | WithSecret>("POST", path, bodyFrom(text));
+      if ("secret" in made) showSecret(made);
+      list.reload();
+    });
+  return (
+    <Card title={kind.title} action={<button onClick={add}>Add a {kind.noun}</button>}>
+      <p class="muted">{kind.about}</p>
+      <Loaded from={list}>
+        {(items) => (
+          <ul class="rows">
+            {items.map((each) => (
+              <Entry key={each.id} kind={kind} destination={each} changed={list.reload} />
+            ))}
+          </ul>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function Entry({ kind, destination, changed }: { kind: Kind; destination: Destination; changed: () => void }) {
+  const { name, enabled } = destination;
+  const path = `/${kind.collection}/${destination.id}`;
+  const change = (patch: object) => call("PATCH", path, patch).then(changed);
+  const showLog = () => openDialog(`Deliveries to ${name}`, <DeliveryLog path={path} />);
+  const edit = () => ask(`Edit ${name}`, "Save", kind.fields(destination), (text) => change(bodyFrom(text)));
+  const replaceSecret = () =>
+    confirm(`Replace the secret of ${name}?`, "The receiver will refuse calls until you give it the new one.", "Replace", () =>
+      call<WithSecret>("POST", `${path}/secret`).then(showSecret),
+    );
+  const remove = () => confirm(`Delete ${name}?`, kind.ifDeleted, "Delete", () => call("DELETE", path).then(changed));
+  return (
+    <li>
+      <div>
+        {name} {!enabled && <span class="badge">Off</span>}
+        <small class="address">{destination.url}</small>
+      </div>
+      <div class="actions">
+        <button aria-label={`Test ${name}`} onClick={() => call("POST", `${path}/test`).then(showLog, complain)}>
+          Test
+        </button>
+        <Menu
+          label={`More for ${name}`}
+          items={[
+            { label: "Delivery log", icon: mdiHistory, act: showLog },
+            { label: "Edit", icon: mdiPencilOutline, act: edit },
+            { label: enabled ? "Turn off" : "Turn on", icon: mdiPower, act: () => change({ enabled: !enabled }).catch(complain) },
+            kind === WEBHOOKS && { label: "Replace secret", icon: mdiKeyOutline, act: replaceSecret },
+            { label: "Delete", icon: mdiDeleteOutline, act: remove, danger: true },
+          ]}
+        />
+      </div>
+    </li>
+  );
+}
