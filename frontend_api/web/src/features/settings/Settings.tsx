@@ -6,7 +6,9 @@ import { confirm } from "../../ui/dialogs";
 import { Form } from "../../ui/Form";
 import { toast } from "../../ui/toasts";
 import { HomeFields, homeFrom } from "../homes/HomeFields";
+import { Destinations, PHONES, WEBHOOKS } from "./Destinations";
 import { Jobs } from "./Jobs";
+import "./settings.css";
 
 export default function Settings() {
   const live = useHome();
@@ -21,15 +23,22 @@ export default function Settings() {
     <>
       <PageHeader title="Settings" subtitle={`Your role in ${home.name}: ${home.role}`} />
       {live.allows("member") && (
-        <div class="columns">
-          <Card title="Details">
-            <Form submit="Save" onSubmit={(text) => call("PATCH", live.path, homeFrom(text)).then(() => toast("Saved."))}>
-              <HomeFields home={home} />
-            </Form>
-          </Card>
-          <Jobs />
+        <div class="settings">
+          <div>
+            <Card title="Details">
+              <Form submit="Save" onSubmit={(text) => call("PATCH", live.path, homeFrom(text)).then(() => toast("Saved."))}>
+                <HomeFields home={home} />
+              </Form>
+            </Card>
+            <Destinations kind={PHONES} />
+            <Destinations kind={WEBHOOKS} />
+          </div>
+          <div>
+            <Jobs />
+          </div>
         </div>
       )}
+      {!live.allows("member") && <p class="muted">Only members and owners can change this home's settings.</p>}
       {live.allows("owner") && (
         <Card
           title="Delete this home"

@@ -1,0 +1,93 @@
+import csv
+
+import pytest
+from playwright.async_api import expect
+from support.receivers import add_rule, receiving, run_rule
+
+
+@pytest.fixture
+def receiver():
+    with receiving() as server:
+        yield server
+
+
+async def test_notifications_arrive_live_and_can_be_marked_read(me, home, lamp, browse, screen):
+    tab = await browse(me, f"/homes/{home['id']}/notifications")
+    await tab.sees("Nothing to tell yet")
+    await tab.check("notifications-empty")
+    for title, message in (("Door left open", "For ten minutes."), ("Lamp", "<img src=x> is on")):
+        action = {"type": "notification", "title": title, "message": message}
+        await run_rule(me, await add_rule(me, home, lamp, action))
+    await expect(tab.row("<img src=x> is on")).to_contain_text("New")
+    badge = tab.page.locator(".nav-badge .badge")
+    await expect(badge).to_have_text("2")
+    await tab.check("notifications")
+    await tab.press("Mark all as read")
+    await expect(badge).to_have_count(0)
+    await expect(tab.row("New")).to_have_count(0)
+
+
+async def test_a_phone_and_a_webhook_are_added_tested_and_deleted(
+    me, home, receiver, browse, screen
+):
+    tab = await browse(me, f"/homes/{home['id']}/settings")
+    tab.allow("status of 422")
+    await tab.press("Add a phone")
+    await tab.fill({"Name": "My phone", "Topic address": "flat-7"})
+    await tab.press("Add")
+    await expect(tab.field("Topic address")).to_have_accessible_description(
+        "Must be a whole address that starts with https:// or http://"
+    )
+    await tab.submit("Add", {"Topic address": f"{receiver.url}/flat-7"})
+    await tab.press("Test My phone")
+    await tab.sees("Delivered")
+    assert receiver.requests[0].json["topic"] == "flat-7"
+    await tab.press("Close")
+
+    await tab.press("Add a webhook")
+    await tab.submit("Add", {"Name": "Boiler", "Address": f"{receiver.url}/{'long/' * 20}"})
+    await tab.sees("whsec_")
+    await tab.press("Done")
+    receiver.statuses = [500]
+    await tab.press("Test Boiler")
+    await tab.sees("The server answered 500.")
+    await tab.front.get_by_text("Details").click()
+    await tab.check("delivery-log")
+    await tab.press("Close")
+    await tab.press("More for Boiler")
+    await tab.press("Turn off")
+    await expect(tab.row("Boiler").get_by_text("Off", exact=True)).to_be_visible()
+    await tab.check("settings")
+    await tab.press("More for Boiler")
+    await tab.press("Delete")
+    await tab.submit("Delete")
+    await expect(tab.row("Boiler")).to_have_count(0)
+
+
+async def downloaded(tab, link):
+    async with tab.page.expect_download() as started:
+        await tab.follow(link)
+    with (await (await started.value).path()).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+async def test_devices_are_imported_and_history_is_exported(world, me, home, browse, screen):
+    tab = await browse(me, f"/homes/{home['id']}/settings")
+
+    async def upload(content):
+        file = {"name": "devices.csv", "mimeType": "text/csv", "buffer": content}
+        await tab.field("CSV file").set_input_files(file)
+        await tab.press("Import")
+
+    text = "Name;Type;Room\r\nTür;contact;Flur\r\nKettle;kettle;Küche\r\n"
+    await upload(text.encode("cp1252"))
+    await tab.sees('Save it as "CSV UTF-8"')
+    await upload(text.encode("utf-8-sig"))
+    await tab.sees("1 added, 1 failed")
+    await tab.sees("Line 3: type: must be one of")
+    door, _ = await downloaded(tab, "Result")
+    await (await world.connect(door)).report({"open": True})
+    await tab.press("Export as CSV")
+    [row] = await downloaded(tab, "Download")
+    assert (row["device"], row["open"]) == ("Tür", "true")
+    await tab.check("import-and-export")

@@ -1,0 +1,20 @@
+import secrets
+
+import asyncpg
+import pytest
+
+from smarthome.cluster.plan import Plan
+
+
+@pytest.fixture
+async def database_url(deployment, tmp_path):
+    """An empty database, of the kind that the deployment has."""
+    if deployment.kind == "embedded":
+        yield f"sqlite:///{tmp_path / 'smarthome.db'}"
+        return
+    server_url, name = Plan.load(deployment.data_dir).database_url, f"test_{secrets.token_hex(4)}"
+    server = await asyncpg.connect(server_url)
+    await server.execute(f"CREATE DATABASE {name}")
+    yield f"{server_url.rpartition('/')[0]}/{name}"
+    await server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    await server.close()

@@ -1,0 +1,93 @@
+"""A server on loopback that stands where a webhook's receiver or an ntfy server would."""
+
+import contextlib
+import json
+import threading
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.waiting import eventually
+
+
+@dataclass
+class Received:
+    path: str
+    headers: Message
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Receiver(ThreadingHTTPServer):
+    """Answers with each of `statuses` in turn, then with 200. It waits while `open` is clear."""
+
+    def __init__(self, host):
+        super().__init__((host, 0), _Handler)
+        self.url = f"http://{host}:{self.server_port}"
+        self.requests = []
+        self.statuses = []
+        self.location = None
+        self.open = threading.Event()
+        self.open.set()
+
+    def handle_error(self, request, client_address):
+        """A sender that gave up is no fault of the receiver."""
+
+    async def has(self, count, **options):
+        await eventually(lambda: len(self.requests) >= count, **options)
+        return self.requests
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append(Received(self.path, self.headers, body))
+        self.server.open.wait(60)
+        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
+        if self.server.location:
+            self.send_header("Location", self.server.location)
+        self.end_headers()
+
+    do_GET = do_POST
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def receiving(host="127.0.0.1"):
+    with Receiver(host) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.open.set()
+            server.shutdown()
+
+
+async def add_webhook(me, home, url, name="Hook"):
+    return await me.post(f"/homes/{home['id']}/webhooks", {"name": name, "url": url}, status=201)
+
+
+async def add_rule(me, home, device, *actions):
+    """An automation that takes these actions when the device is switched on."""
+    trigger = {"type": "state", "device_id": device["id"], "property": "on", "equals": True}
+    rule = {"name": "Lamp on", "triggers": [trigger], "actions": list(actions)}
+    return await me.post(f"/homes/{home['id']}/automations", rule, status=201)
+
+
+async def run_rule(me, rule):
+    return await me.post(f"/automations/{rule['id']}/runs")
+
+
+async def ended_delivery(me, path):
+    """Wait until the newest delivery of a webhook or topic has ended, and return it."""
+
+    async def newest_ended():
+        log = await me.items(f"{path}/deliveries")
+        return log and log[0]["status"] != "pending" and log[0]
+
+    return await eventually(newest_ended)
