@@ -3,9 +3,15 @@
 import sqlalchemy as sa
 
 from backend_worker.admin.tables import nodes
+from backend_worker.automations.rulebook import Rule
+from backend_worker.automations.schedule import Place, Schedule, next_due
+from backend_worker.automations.tables import automation_runs, automation_timers, automations
+from backend_worker.automations.timers import DELAY
 from backend_worker.commands.tables import commands
 from backend_worker.devices.tables import devices
+from backend_worker.homes.tables import homes
 from backend_worker.notifications.outbox import cancellation
+from backend_worker.queues.tables import owed_replies
 
 REASON = "The system was restored from a backup."
 
@@ -13,9 +19,10 @@ REASON = "The system was restored from a backup."
 def settle(connection: sa.Connection, now: float) -> None:
     for statement in (*_commands(now), *_sessions(), cancellation(REASON)):
         connection.execute(statement)
+    _settle_automations(connection, now)
 
 
-def _commands(now: float) -> list[sa.Update]:
+def _commands(now: float) -> list[sa.Update | sa.Delete]:
     ending = commands.update().values(reason=REASON, finished_at=now, due_at=None, waiter=None)
     # A device drops a command whose `seq` is below one that it has seen, and it may have seen any
     # number since the backup, also from an earlier restore of it. None has had one a millisecond.
@@ -26,6 +33,7 @@ def _commands(now: float) -> list[sa.Update]:
         devices.update()
         .where(devices.c.command_count < beyond_any_seen)
         .values(command_count=beyond_any_seen),
+        owed_replies.delete(),
     ]
 
 
@@ -33,3 +41,25 @@ def _sessions() -> list[sa.Update | sa.Delete]:
     """Offline without an event, so that no rule takes the restore for a device's fault."""
     detached = {"session_id": None, "gateway_id": None, "gateway_key": None}
     return [devices.update().values(online=False, **detached), nodes.delete()]
+
+
+def _settle_automations(connection: sa.Connection, now: float) -> None:
+    """Any timer may have fired since the backup. Only schedules stay, from their next time on."""
+    waiting = automation_runs.update().where(automation_runs.c.status == "waiting")
+    connection.execute(waiting.values(status="cancelled", reason=REASON, resumes_at=None))
+    timers = automation_timers.c
+    scheduled = (
+        sa.select(automations, timers.slot, homes.c.timezone, homes.c.latitude, homes.c.longitude)
+        .join_from(automation_timers, automations)
+        .join(homes, homes.c.id == timers.home_id)
+        .where(timers.slot != DELAY)
+    )
+    kept = []
+    for row in connection.execute(scheduled):
+        trigger = Rule(**row._asdict()).triggers[row.slot]
+        if isinstance(trigger, Schedule) and (due_at := next_due(trigger, Place.of(row), now)):
+            timer = {"automation_id": row.id, "slot": row.slot, "home_id": row.home_id}
+            kept.append(timer | {"due_at": due_at, "detail": {}})
+    connection.execute(automation_timers.delete())
+    if kept:
+        connection.execute(automation_timers.insert(), kept)

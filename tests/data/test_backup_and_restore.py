@@ -6,6 +6,7 @@ import sqlite3
 import stat
 import subprocess
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -46,7 +47,7 @@ class Household:
     home: dict
     lamp: dict
     hook: dict
-    rule: dict
+    rules: list
     import_job: dict
     imported: list
     open_commands: list
@@ -55,6 +56,7 @@ class Household:
 
 async def live_and_back_up(deployment, file, receiver):
     async with visiting(deployment) as world:
+        at = f"{datetime.now(UTC) + timedelta(hours=12):%H:%M}"
         me = await world.register()
         home = await me.add_home("Käthe's \N{HOUSE BUILDING}", timezone="Europe/Berlin")
         lamp = await me.add_device(home)
@@ -64,6 +66,9 @@ async def live_and_back_up(deployment, file, receiver):
         delayed = {"type": "command", "device_id": lamp["id"], "set": {"brightness": 99}}
         rule = await add_rule(me, home, lamp, {"type": "delay", "for_s": 3600}, delayed)
         await run_rule(me, rule)
+        nightly = {"name": "Night", "triggers": [{"type": "time", "at": at}], "actions": [delayed]}
+        await me.post(f"/homes/{home['id']}/automations", nightly)
+        rules = await me.items(f"/homes/{home['id']}/automations")
         device = await world.connect(lamp, obeys=False)
         await device.report({"brightness": 7})
         sent = await me.command(lamp, {"on": False}, ttl_s=3600)
@@ -79,7 +84,7 @@ async def live_and_back_up(deployment, file, receiver):
             last = await me.command(lamp, {"brightness": brightness})
             await me.until(f"/commands/{last['id']}", status="confirmed")
         seq = device.commands[-1]["params"]["seq"]
-    things = (home, lamp, hook, rule, job, imported, [sent, queued], seq)
+    things = (home, lamp, hook, rules, job, imported, [sent, queued], seq)
     return Household(file, deployment.operator, me.token, *things)
 
 
@@ -93,8 +98,9 @@ async def check_restored(deployment, old, receiver):
 
         statuses = [(await me.get(f"/commands/{c['id']}"))["status"] for c in old.open_commands]
         assert statuses == ["unconfirmed", "cancelled"]
-        [run] = await me.items(f"/automations/{old.rule['id']}/runs")
+        [run] = await me.items(f"/automations/{old.rules[0]['id']}/runs")
         assert run["status"] == "cancelled"
+        assert await me.items(f"/homes/{old.home['id']}/automations") == old.rules
         device = await world.connect(old.lamp)
         fresh = await me.command(old.lamp, {"brightness": 50})
         await me.until(f"/commands/{fresh['id']}", status="confirmed")
