@@ -1,0 +1,31 @@
+import { useHome } from "../../live/home";
+import { Ago } from "../../ui/basics";
+import { Outcomes } from "../scenes/Outcomes";
+import type { Run } from "./model";
+import { reasonText } from "./words";
+
+const TONES: Record<Run["status"], string> = { waiting: "warn", done: "good", failed: "bad", skipped: "", missed: "bad", cancelled: "", loop: "bad" };
+
+export function RunBadge({ status }: Pick<Run, "status">) {
+  return <span class={`badge ${TONES[status]}`}>{status === "loop" ? "loop stopped" : status}</span>;
+}
+
+/** Why it stopped, and what became of each command. */
+export function RunDetails({ run }: { run: Run }) {
+  const reason = reasonText(useHome(), run);
+  return (
+    <>
+      {reason && <p class={TONES[run.status] === "bad" ? "run-note error" : "run-note muted"}>{reason}</p>}
+      {run.resumes_at && (
+        <p class="run-note muted">
+          Goes on <Soon at={run.resumes_at} />.
+        </p>
+      )}
+      <Outcomes outcomes={run.outcomes} />
+    </>
+  );
+}
+
+export function Soon({ at }: { at: string }) {
+  return Date.parse(at) - Date.now() < 90_000 ? <>in a moment</> : <Ago at={at} />;
+}

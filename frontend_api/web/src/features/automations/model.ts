@@ -1,0 +1,51 @@
+import { all } from "../../api/client";
+import type { Device, Schemas } from "../../api/types";
+import type { LiveHome } from "../../live/home";
+
+export type Automation = Schemas["Automation"];
+export type Run = Schemas["AutomationRun"];
+export type Trigger = Automation["triggers"][number];
+export type Condition = Automation["conditions"][number];
+export type Action = Automation["actions"][number];
+export type Rule = Pick<Automation, "triggers" | "conditions" | "actions">;
+export type Comparison = Omit<Extract<Condition, { type: "state" }>, "type">;
+export type Day = Extract<Condition, { type: "day" }>["days"][number];
+
+export const DAYS: Record<Day, string> = {
+  mon: "Monday", tue: "Tuesday", wed: "Wednesday", thu: "Thursday", fri: "Friday", sat: "Saturday", sun: "Sunday",
+};
+export const WEEK = Object.keys(DAYS) as Day[];
+
+interface Named {
+  id: string;
+  name: string;
+}
+
+/** Everything that a rule can name. */
+export interface Things {
+  live: LiveHome;
+  scenes: Named[];
+  webhooks: Named[];
+}
+
+export async function loadThings(live: LiveHome): Promise<Things> {
+  const [scenes, webhooks] = await Promise.all([
+    all<Named>(`${live.path}/scenes`),
+    live.allows("member") ? all<Named>(`${live.path}/webhooks`) : [],
+  ]);
+  return { live, scenes, webhooks };
+}
+
+// `peek`, so that a reading does not redraw a whole editor.
+export const deviceIn = (live: LiveHome, id: string) => live.devices.value.get(id)?.peek();
+export const devicesIn = (live: LiveHome) => [...live.devices.value.values()].map((each) => each.peek());
+export const propertyOf = (device: Device | undefined, key: string) => device?.properties.find((each) => each.key === key);
+
+/** Why a rule cannot work as it is written, if it cannot. */
+export function flawOf(rule: Automation, live: LiveHome): string | undefined {
+  const parts = [...rule.triggers, ...rule.conditions, ...rule.actions];
+  const { latitude, longitude } = live.home.value!;
+  if (rule.disabled_reason) return `Switched off. ${rule.disabled_reason}`;
+  if (parts.some((part) => "device_id" in part && !deviceIn(live, part.device_id))) return "It names a device that was deleted.";
+  if (parts.some((part) => part.type === "sun") && (latitude === null || longitude === null)) return "It needs the home’s location.";
+}

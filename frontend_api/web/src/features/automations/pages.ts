@@ -1,0 +1,17 @@
+import { mdiRobotOutline } from "@mdi/js";
+import { lazy } from "preact-iso";
+import type { PageEntry } from "../../shell/pages";
+
+const Editor = lazy(() => import("./Editor"));
+
+export const pages: PageEntry[] = [
+  {
+    path: "/automations",
+    inHome: true,
+    component: lazy(() => import("./Automations")),
+    nav: { label: "Automations", icon: mdiRobotOutline, order: 20 },
+  },
+  { path: "/automations/new", inHome: true, component: Editor },
+  { path: "/automations/:automationId/edit", inHome: true, component: Editor },
+  { path: "/automations/:automationId", inHome: true, component: lazy(() => import("./AutomationPage")) },
+];

@@ -1,0 +1,142 @@
+// Rules and runs, put into sentences.
+import type { Device, Property, State, Value } from "../../api/types";
+import { labelOf, quantity, textOf } from "../../devices/describe";
+import type { LiveHome } from "../../live/home";
+import { type Action, type Comparison, type Condition, type Day, DAYS, deviceIn, propertyOf, type Rule, type Run, type Things, type Trigger, WEEK } from "./model";
+
+const EITHER = new Intl.ListFormat("en-GB", { type: "disjunction" });
+const BOTH = new Intl.ListFormat("en-GB");
+
+export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+export const nameOf = (live: LiveHome, id: string) => deviceIn(live, id)?.name ?? "a deleted device";
+
+export function span(seconds: number): string {
+  const parts = [[Math.floor(seconds / 3600), "h"], [Math.floor((seconds % 3600) / 60), "min"], [+(seconds % 60).toFixed(3), "s"]];
+  return parts.filter(([count]) => count).map((part) => part.join("\u00a0")).join(" ") || "0\u00a0s";
+}
+
+/** "Brightness" loses its capital inside a sentence. "CO₂" keeps it. */
+const within = (label: string) => label.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
+
+/** "Open" needs no label. "Yes" does, and so does "On" where a device has two relays. */
+function speaksForItself(device: Device, property: Property): boolean {
+  const word = textOf(property, true);
+  const twins = device.properties.filter((each) => each.kind === "boolean" && textOf(each, true) === word);
+  return property.kind === "boolean" && word !== "Yes" && twins.length === 1;
+}
+
+function valueText(property: Property | undefined, value: Value): string {
+  if (typeof value === "string") return `“${value}”`;
+  if (value === true && property?.meaning === "alarm") return "in alarm";
+  return property ? within(textOf(property, value)) : String(value);
+}
+
+/** "on, brightness 40%" */
+export function valuesText(live: LiveHome, deviceId: string, values: State): string {
+  const device = deviceIn(live, deviceId);
+  const order = (key: string) => device?.properties.findIndex((each) => each.key === key) ?? 0;
+  return Object.entries(values)
+    .sort(([a], [b]) => order(a) - order(b))
+    .map(([key, value]) => {
+      const property = propertyOf(device, key);
+      if (property && speaksForItself(device!, property)) return valueText(property, value);
+      return `${property ? within(labelOf(property)) : key} ${valueText(property, value)}`;
+    })
+    .join(", ");
+}
+
+function comparisonText(live: LiveHome, { device_id, property: key, equals, above, below }: Comparison, crossing: boolean): string {
+  const device = deviceIn(live, device_id);
+  const property = propertyOf(device, key);
+  const name = nameOf(live, device_id);
+  const subject = property && speaksForItself(device!, property) ? name : `${property ? within(labelOf(property)) : key} at ${name}`;
+  const amount = (bound: number) => quantity(bound, property?.unit);
+  if (equals != null) return `${subject} ${crossing ? "becomes" : "is"} ${valueText(property, equals)}`;
+  if (above != null && below != null) return `${subject} ${crossing ? "comes" : "is"} between ${amount(above)} and ${amount(below)}`;
+  if (above != null) return `${subject} ${crossing ? "rises" : "is"} above ${amount(above)}`;
+  return `${subject} ${crossing ? "falls" : "is"} below ${amount(below!)}`;
+}
+
+function daysText(days: Day[] = WEEK): string {
+  const chosen = WEEK.filter((day) => days.includes(day));
+  const sets: Record<string, string> = { [WEEK.join()]: "every day", [WEEK.slice(0, 5).join()]: "on weekdays", "sat,sun": "at weekends", "": "on no day" };
+  return sets[chosen.join()] ?? `on ${BOTH.format(chosen.map((day) => `${DAYS[day]}s`))}`;
+}
+
+function momentText(trigger: Extract<Trigger, { type: "time" | "sun" }>): string {
+  if (trigger.type === "time") return `at ${trigger.at}`;
+  const offset = trigger.offset_s ?? 0;
+  return `${offset ? `${span(Math.abs(offset))} ${offset < 0 ? "before" : "after"}` : "at"} ${trigger.event}`;
+}
+
+function triggerText(live: LiveHome, trigger: Trigger): string {
+  const held = "for_s" in trigger && trigger.for_s ? ` for ${span(trigger.for_s)}` : "";
+  switch (trigger.type) {
+    case "state":
+      return `when ${comparisonText(live, trigger, !held)}${held}`;
+    case "event":
+      return `when ${nameOf(live, trigger.device_id)} sends ${trigger.equals == null ? "any event" : `“${trigger.equals}”`}`;
+    case "offline":
+      return `when ${nameOf(live, trigger.device_id)} ${held ? "is" : "goes"} offline${held}`;
+    default:
+      return `${momentText(trigger)} ${daysText(trigger.days)}`;
+  }
+}
+
+function conditionText(live: LiveHome, condition: Condition): string {
+  switch (condition.type) {
+    case "state":
+      return comparisonText(live, condition, false);
+    case "time":
+      return `it is between ${condition.after} and ${condition.before}`;
+    case "day":
+      return `it is ${EITHER.format(condition.days.map((day) => DAYS[day]))}`;
+    case "sun":
+      return `the sun is ${condition.up ? "up" : "down"}`;
+  }
+}
+
+function actionText({ live, scenes, webhooks }: Things, action: Action): string {
+  const named = (among: Things["scenes"], id: string, kind: string) => {
+    const found = among.find((each) => each.id === id);
+    return found ? `the ${kind} ${found.name}` : `a ${kind}`;
+  };
+  switch (action.type) {
+    case "command":
+      return `set ${nameOf(live, action.device_id)} to ${valuesText(live, action.device_id, action.set as State) || "…"}`;
+    case "scene":
+      return `run ${named(scenes, action.scene_id, "scene")}`;
+    case "delay":
+      return `wait ${span(action.for_s)}`;
+    case "notification":
+      return `send “${action.message || "…"}”`;
+    case "webhook":
+      return `call ${named(webhooks, action.webhook_id, "webhook")}`;
+  }
+}
+
+export function sentenceOf(things: Things, { triggers, conditions, actions }: Rule): string {
+  const when = EITHER.format(triggers.map((each) => triggerText(things.live, each)));
+  const provided = conditions.length ? `, if ${BOTH.format(conditions.map((each) => conditionText(things.live, each)))}` : "";
+  const sentence = capital(`${when}${provided}, ${actions.map((each) => actionText(things, each)).join(", then ")}`);
+  return /[.!?]”$/.test(sentence) ? sentence : `${sentence}.`;
+}
+
+/** What started a run, as it happened. */
+export function occurrenceText(live: LiveHome, { occurrence: { trigger, value }, cause }: Run): string {
+  if (!trigger) return `Run by ${cause?.name}`;
+  if (trigger.type === "time" || trigger.type === "sun") return `Due ${momentText(trigger)}`;
+  const name = capital(nameOf(live, trigger.device_id));
+  const held = "for_s" in trigger && trigger.for_s ? span(trigger.for_s) : "";
+  if (trigger.type === "offline") return held ? `${name} was offline for ${held}` : `${name} went offline`;
+  const by = cause && cause.kind !== "device" ? `, set by ${cause.name}` : "";
+  return `${name}: ${valuesText(live, trigger.device_id, { [trigger.property]: value! })}${held && `, held for ${held}`}${by}`;
+}
+
+/** A condition on a device is worded with its labels. The server's own reason knows only keys. */
+export function reasonText(live: LiveHome, { stopped_by, reason }: Run): string | null {
+  if (!stopped_by) return reason;
+  const needed = `It only runs if ${conditionText(live, stopped_by)}.`;
+  const saysMore = stopped_by.type !== "state" || typeof stopped_by.equals !== "boolean" || !reason?.includes(" was ");
+  return saysMore ? `${needed} ${reason}` : needed;
+}

@@ -1,0 +1,54 @@
+import { get } from "../../api/client";
+import type { Command } from "../../api/types";
+import { useHome } from "../../live/home";
+import "../automations/automations.css";
+import { useFollowed } from "../automations/following";
+import { deviceIn } from "../automations/model";
+import { capital, nameOf, valuesText } from "../automations/words";
+import { TONES } from "../device/RecentCommands";
+import type { SceneRun } from "./running";
+
+export function CommandBadge({ command }: { command: Command | null }) {
+  return <span class={`badge ${command ? TONES[command.status] : "bad"}`}>{command?.status ?? "not sent"}</span>;
+}
+
+export function Outcomes({ outcomes }: Pick<SceneRun, "outcomes">) {
+  const live = useHome();
+  return (
+    <ul class="outcomes">
+      {outcomes.map(({ device_id, command, error }) => {
+        const waits = command?.status === "queued" && !deviceIn(live, device_id)?.online;
+        const note = error ?? command?.reason ?? (waits && "Waiting for it to connect.");
+        return (
+          <li>
+            <span>
+              {capital(nameOf(live, device_id))}
+              {command && `: ${valuesText(live, device_id, command.set)}`}
+              {note && <small class="muted">{note}</small>}
+            </span>
+            <CommandBadge command={command} />
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+/** A run that has just begun, with its outcomes as they come in. */
+export function LiveRun({ run }: { run: SceneRun }) {
+  const latest = useFollowed(
+    () => get<SceneRun>(`/scene-runs/${run.id}`),
+    [run.id],
+    (message) => message.type === "command" && message.command.cause.id === run.scene_id,
+  );
+  const { outcomes } = latest.data?.id === run.id ? latest.data : run;
+  const confirmed = outcomes.filter((each) => each.command?.status === "confirmed").length;
+  return (
+    <>
+      <Outcomes outcomes={outcomes} />
+      <p class="run-note muted" role="status">
+        {confirmed} of {outcomes.length} confirmed
+      </p>
+    </>
+  );
+}

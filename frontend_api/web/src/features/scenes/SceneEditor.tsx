@@ -1,0 +1,87 @@
+import { mdiClose } from "@mdi/js";
+import { useLocation } from "preact-iso";
+import { useState } from "preact/hooks";
+import { all, call } from "../../api/client";
+import type { State } from "../../api/types";
+import { useHome } from "../../live/home";
+import { NotFound } from "../../shell/App";
+import { Card, IconButton, PageHeader } from "../../ui/basics";
+import { Field, Form } from "../../ui/Form";
+import { Loaded, useLoad } from "../../ui/loading";
+import { isSettable, requireSetting, SettingFields } from "../automations/inputs";
+import { deviceIn, devicesIn } from "../automations/model";
+import type { Scene } from "./running";
+import { settingsOf } from "./Scenes";
+
+export default function SceneEditor({ sceneId }: { sceneId?: string }) {
+  const live = useHome();
+  const scenes = useLoad(() => all<Scene>(`${live.path}/scenes`), [live, sceneId]);
+  return (
+    <Loaded from={scenes}>
+      {(items) => {
+        const stored = items.find((each) => each.id === sceneId);
+        return (sceneId && !stored) || !live.allows("member") ? <NotFound /> : <SceneForm key={sceneId} stored={stored} />;
+      }}
+    </Loaded>
+  );
+}
+
+function SceneForm({ stored }: { stored?: Scene }) {
+  const live = useHome();
+  const { route } = useLocation();
+  const [chosen, setChosen] = useState(stored?.devices ?? []);
+  const settings = chosen.filter((each) => deviceIn(live, each.device_id));
+  const others = devicesIn(live).filter((device) => isSettable(device) && !settings.some((each) => each.device_id === device.id));
+  const list = `${live.path}/scenes`;
+
+  function add(select: HTMLSelectElement) {
+    const device = deviceIn(live, select.value);
+    if (device) setChosen([...settings, { device_id: device.id, set: settingsOf(device) }]);
+    select.value = "";
+  }
+
+  async function save(text: (name: string) => string) {
+    if (!settings.length) throw new Error("Add at least one device.");
+    settings.forEach((each, position) => requireSetting(`devices.${position}.set`, deviceIn(live, each.device_id), each.set));
+    const body = { name: text("name"), devices: settings };
+    await (stored ? call("PATCH", `/scenes/${stored.id}`, body) : call("POST", list, body));
+    route(list, true);
+  }
+
+  return (
+    <div class="editor">
+      <PageHeader title={stored ? "Edit scene" : "New scene"} back={{ href: list, label: "Scenes" }} />
+      <Form submit="Save" onSubmit={save} onCancel={() => route(list)}>
+        <Field name="name" label="Name" initial={stored?.name} />
+        <Card title="Devices" action={<small class="muted">Each starts with its current settings</small>}>
+          {settings.map((setting, position) => {
+            const device = deviceIn(live, setting.device_id)!;
+            const change = (set: State) => setChosen(settings.map((each) => (each === setting ? { ...each, set } : each)));
+            return (
+              <fieldset key={device.id} class="part" aria-label={device.name}>
+                <header>
+                  <strong>{device.name}</strong>
+                  <IconButton icon={mdiClose} label={`Remove ${device.name}`} onClick={() => setChosen(settings.filter((each) => each !== setting))} />
+                </header>
+                <div class="part-fields">
+                  <SettingFields name={`devices.${position}.set`} device={device} value={setting.set as State} onChange={change} />
+                </div>
+              </fieldset>
+            );
+          })}
+          {others.length > 0 && (
+            <select class="add-part" aria-label="Add a device" onChange={(event) => add(event.currentTarget)}>
+              <option value="">Add a device…</option>
+              {others.map((device) => (
+                <option key={device.id} value={device.id}>
+                  {device.name}
+                </option>
+              ))}
+            </select>
+          )}
+          {others.length + settings.length === 0 && <p class="muted">This home has nothing that can be set. Add a light, a plug or a thermostat first.</p>}
+        </Card>
+      </Form>
+    </div>
+  );
+}

@@ -1,0 +1,125 @@
+import { mdiDeleteOutline, mdiPaletteOutline, mdiPencilOutline, mdiPlay, mdiPlus } from "@mdi/js";
+import { useLocation } from "preact-iso";
+import { useState } from "preact/hooks";
+import { call } from "../../api/client";
+import type { Device, State } from "../../api/types";
+import { type LiveHome, useHome } from "../../live/home";
+import { Empty, Icon, PageHeader } from "../../ui/basics";
+import { ask, confirm } from "../../ui/dialogs";
+import { Field } from "../../ui/Form";
+import { Loaded } from "../../ui/loading";
+import { Menu } from "../../ui/Menu";
+import { complain } from "../../ui/toasts";
+import { devicesIn } from "../automations/model";
+import { nameOf, valuesText } from "../automations/words";
+import { LiveRun } from "./Outcomes";
+import { runScene, type Scene, type SceneRun, useScenes } from "./running";
+
+const SETTINGS_SHOWN = 6;
+
+export default function Scenes() {
+  const live = useHome();
+  const scenes = useScenes();
+  return (
+    <>
+      <PageHeader title="Scenes" subtitle="Set several devices with one press">
+        {live.allows("member") && (
+          <>
+            <button onClick={() => capture(live)}>Capture now</button>
+            <a class="button primary" href={`${live.path}/scenes/new`}>
+              <Icon path={mdiPlus} /> New scene
+            </a>
+          </>
+        )}
+      </PageHeader>
+      <Loaded from={scenes}>
+        {(items) =>
+          items.length === 0 ? (
+            <Empty icon={mdiPaletteOutline} title="No scenes yet">
+              <p>{live.allows("member") ? "Set your lights and heating as you like them, then press Capture now." : "They show here as soon as a member makes one."}</p>
+            </Empty>
+          ) : (
+            <ul class="routines">
+              {items.map((scene) => (
+                <SceneCard key={scene.id} scene={scene} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
+
+function SceneCard({ scene }: { scene: Scene }) {
+  const live = useHome();
+  const { route } = useLocation();
+  const [run, setRun] = useState<SceneRun>();
+  const hidden = scene.devices.length - SETTINGS_SHOWN;
+  const remove = () => confirm(`Delete ${scene.name}?`, "The devices stay as they are.", "Delete", () => call("DELETE", `/scenes/${scene.id}`));
+  return (
+    <li class="card">
+      <header>
+        <h2>{scene.name}</h2>
+        {live.allows("guest") && (
+          <button class="scene-button" aria-label={`Run ${scene.name}`} disabled={!scene.devices.length} onClick={() => runScene(scene).then(setRun, complain)}>
+            <Icon path={mdiPlay} /> Run
+          </button>
+        )}
+        {live.allows("member") && (
+          <Menu
+            label={`More for ${scene.name}`}
+            items={[
+              { label: "Edit", icon: mdiPencilOutline, act: () => route(`${live.path}/scenes/${scene.id}`) },
+              { label: "Delete", icon: mdiDeleteOutline, act: remove, danger: true },
+            ]}
+          />
+        )}
+      </header>
+      {run ? (
+        <LiveRun run={run} />
+      ) : (
+        <ul class="outcomes">
+          {scene.devices.slice(0, SETTINGS_SHOWN).map(({ device_id, set }) => (
+            <li>
+              {nameOf(live, device_id)}: {valuesText(live, device_id, set as State)}
+            </li>
+          ))}
+          {hidden > 0 && <li class="muted">and {hidden} more</li>}
+          {!scene.devices.length && <li class="muted">All its devices were deleted.</li>}
+        </ul>
+      )}
+    </li>
+  );
+}
+
+const capturable = (device: Device) => device.properties.filter((each) => each.writable && each.kind !== "event" && each.key in device.state);
+
+export const settingsOf = (device: Device): State => Object.fromEntries(capturable(device).map(({ key }) => [key, device.state[key]!]));
+
+function capture(live: LiveHome) {
+  const devices = devicesIn(live).filter((each) => capturable(each).length);
+  const fields = (
+    <>
+      <Field name="name" label="Name" />
+      <fieldset>
+        <legend>Devices, as they are now</legend>
+        {devices.length === 0 && <p class="muted">No device has reported anything that can be set.</p>}
+        {devices.map((device) => (
+          <label class="check">
+            {/* A lock is only ever included on purpose. */}
+            <input type="checkbox" name={device.id} defaultChecked={capturable(device).every((each) => each.max_ttl_s === null)} />
+            <span>
+              {device.name} <span class="muted">{valuesText(live, device.id, settingsOf(device))}</span>
+            </span>
+          </label>
+        ))}
+      </fieldset>
+    </>
+  );
+  ask("Capture a scene", "Capture", fields, async (text) => {
+    const device_ids = devices.map((each) => each.id).filter((id) => text(id));
+    if (!device_ids.length) throw new Error("Choose at least one device.");
+    await call("POST", `${live.path}/scenes/capture`, { name: text("name"), device_ids });
+  });
+}

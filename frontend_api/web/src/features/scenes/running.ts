@@ -1,0 +1,14 @@
+import { all, call } from "../../api/client";
+import type { Schemas } from "../../api/types";
+import { useHome } from "../../live/home";
+import { useFollowed } from "../automations/following";
+
+export type Scene = Schemas["Scene"];
+export type SceneRun = Schemas["SceneRun"];
+
+export const runScene = (scene: Scene) => call<SceneRun>("POST", `/scenes/${scene.id}/runs`);
+
+export function useScenes() {
+  const live = useHome();
+  return useFollowed(() => all<Scene>(`${live.path}/scenes`), [], ({ type }) => type === "scene");
+}

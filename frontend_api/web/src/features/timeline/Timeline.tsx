@@ -1,0 +1,93 @@
+import { mdiTimelineTextOutline } from "@mdi/js";
+import { useLocation } from "preact-iso";
+import { get } from "../../api/client";
+import type { LiveMessage, Schemas } from "../../api/types";
+import { type LiveHome, useHome } from "../../live/home";
+import { Card, Empty, PageHeader } from "../../ui/basics";
+import { Loaded } from "../../ui/loading";
+import { useFollowed } from "../automations/following";
+import { deviceIn, devicesIn, propertyOf } from "../automations/model";
+import { type Entry, EntryRow } from "./Entry";
+import "./timeline.css";
+
+const PAGE_SIZE = "50";
+
+function addsAnEntry(live: LiveHome, message: LiveMessage): boolean {
+  if (message.type !== "state") return ["command", "presence", "automation", "automation_run"].includes(message.type);
+  const device = deviceIn(live, message.device_id);
+  return Object.entries(message.state).some(([key, value]) => typeof value !== "number" || propertyOf(device, key)?.writable);
+}
+
+const given = (values: Record<string, string | null | undefined>) =>
+  new URLSearchParams(Object.entries(values).flatMap(([name, value]) => (value ? [[name, value]] : [])));
+
+export default function Timeline() {
+  const live = useHome();
+  const { query, route } = useLocation();
+  const { device_id, cursor } = query;
+  const path = `${live.path}/timeline`;
+  const page = useFollowed(
+    () => get<Schemas["Timeline"]>(`${path}?${given({ device_id, cursor, limit: PAGE_SIZE })}`),
+    [device_id, cursor],
+    (message) => !cursor && addsAnEntry(live, message),
+  );
+  const timeZone = live.home.value!.timezone;
+  const dates = new Intl.DateTimeFormat(undefined, { timeZone, dateStyle: "full" });
+  const times = new Intl.DateTimeFormat(undefined, { timeZone, timeStyle: "medium" });
+
+  function byDay(entries: Entry[]) {
+    const days = new Map<string, Entry[]>();
+    for (const entry of entries) {
+      const day = dates.format(new Date(entry.ts));
+      days.set(day, [...(days.get(day) ?? []), entry]);
+    }
+    return [...days];
+  }
+
+  return (
+    <div class="editor">
+      <PageHeader title="Timeline" subtitle={`What happened and why, in ${timeZone} time`}>
+        <select aria-label="Device" value={device_id ?? ""} onChange={(event) => route(`${path}?${given({ device_id: event.currentTarget.value })}`)}>
+          <option value="">All devices</option>
+          {devicesIn(live)
+            .sort((a, b) => a.name.localeCompare(b.name))
+            .map((device) => (
+              <option value={device.id}>{device.name}</option>
+            ))}
+        </select>
+      </PageHeader>
+      <Loaded from={page}>
+        {({ items, next }) => (
+          <>
+            {items.length === 0 && (
+              <Empty icon={mdiTimelineTextOutline} title="Nothing has happened yet">
+                <p>Switch a device or run a scene. Each change shows here, with who or what was behind it.</p>
+              </Empty>
+            )}
+            {byDay(items).map(([day, entries]) => (
+              <Card key={day} title={day}>
+                <ul class="timeline">
+                  {entries.map((entry) => (
+                    <EntryRow key={entry.id} entry={entry} time={times.format(new Date(entry.ts))} />
+                  ))}
+                </ul>
+              </Card>
+            ))}
+            <div class="actions">
+              {cursor && (
+                <a class="button" href={`${path}?${given({ device_id })}`}>
+                  Newest
+                </a>
+              )}
+              {next && (
+                <a class="button" href={`${path}?${given({ device_id, cursor: next })}`} onClick={() => scrollTo(0, 0)}>
+                  Older
+                </a>
+              )}
+            </div>
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}

@@ -1,0 +1,10 @@
+import { mdiTimelineTextOutline } from "@mdi/js";
+import { lazy } from "preact-iso";
+import type { PageEntry } from "../../shell/pages";
+import { TimelineLink } from "./TimelineLink";
+
+export const pages: PageEntry[] = [
+  { path: "/timeline", inHome: true, component: lazy(() => import("./Timeline")), nav: { label: "Timeline", icon: mdiTimelineTextOutline, order: 30 } },
+];
+
+export const deviceSections = [TimelineLink];
