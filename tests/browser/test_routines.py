@@ -62,7 +62,7 @@ async def test_write_a_rule_and_see_why_it_ran_and_why_not(
     await fill_part(tab, "Condition 1", {"Device": "Window", "Is": "Closed"})
     await fill_part(tab, "Action 1", {"Power": "On", "Brightness (%)": "140"})
     await tab.press("Add action")
-    await fill_part(tab, "Action 2", {"Kind": "Send a notification", "Message": "Open the window"})
+    await fill_part(tab, "Action 2", {"Kind": "Notify", "Message": "Open the window"})
     tab.allow("status of 422")
     await tab.press("Save")
     await expect(tab.field("Brightness (%)")).to_have_accessible_description("Must be at most 100")

@@ -214,7 +214,7 @@ export const ACTIONS: Kinds<Action> = {
     },
   },
   notification: {
-    label: "Send a notification",
+    label: "Notify",
     fresh: () => ({ type: "notification", message: "" }),
     Fields: ({ name, part, change }) => (
       <>

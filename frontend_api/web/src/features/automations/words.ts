@@ -5,7 +5,6 @@ import type { LiveHome } from "../../live/home";
 import { type Action, type Comparison, type Condition, type Day, DAYS, deviceIn, propertyOf, type Rule, type Run, type Things, type Trigger, WEEK } from "./model";
 
 const EITHER = new Intl.ListFormat("en-GB", { type: "disjunction" });
-const BOTH = new Intl.ListFormat("en-GB");
 
 export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 export const nameOf = (live: LiveHome, id: string) => deviceIn(live, id)?.name ?? "a deleted device";
@@ -57,10 +56,11 @@ function comparisonText(live: LiveHome, { device_id, property: key, equals, abov
   return `${subject} ${crossing ? "falls" : "is"} below ${amount(below!)}`;
 }
 
-function daysText(days: Day[] = WEEK): string {
-  const chosen = WEEK.filter((day) => days.includes(day));
-  const sets: Record<string, string> = { [WEEK.join()]: "every day", [WEEK.slice(0, 5).join()]: "on weekdays", "sat,sun": "at weekends", "": "on no day" };
-  return sets[chosen.join()] ?? `on ${BOTH.format(chosen.map((day) => `${DAYS[day]}s`))}`;
+/** Follows "on" and "it is". The days are in the week's order. */
+function daysText(days: Day[]): string {
+  const usual: Record<string, string> = { [WEEK.join()]: "any day", [WEEK.slice(0, 5).join()]: "a weekday", "sat,sun": "a weekend day" };
+  const names = (among: Day[]) => EITHER.format(among.map((day) => DAYS[day]));
+  return usual[days.join()] ?? (days.length > 4 ? `any day but ${names(WEEK.filter((day) => !days.includes(day)))}` : `a ${names(days)}`);
 }
 
 function momentText(trigger: Extract<Trigger, { type: "time" | "sun" }>): string {
@@ -79,7 +79,7 @@ function triggerText(live: LiveHome, trigger: Trigger): string {
     case "offline":
       return `when ${nameOf(live, trigger.device_id)} ${held ? "is" : "goes"} offline${held}`;
     default:
-      return `${momentText(trigger)} ${daysText(trigger.days)}`;
+      return `${momentText(trigger)} ${trigger.days && trigger.days.length < WEEK.length ? `on ${daysText(trigger.days)}` : "every day"}`;
   }
 }
 
@@ -90,7 +90,7 @@ function conditionText(live: LiveHome, condition: Condition): string {
     case "time":
       return `it is between ${condition.after} and ${condition.before}`;
     case "day":
-      return `it is ${EITHER.format(condition.days.map((day) => DAYS[day]))}`;
+      return `it is ${daysText(condition.days)}`;
     case "sun":
       return `the sun is ${condition.up ? "up" : "down"}`;
   }
@@ -116,8 +116,8 @@ function actionText({ live, scenes, webhooks }: Things, action: Action): string 
 }
 
 export function sentenceOf(things: Things, { triggers, conditions, actions }: Rule): string {
-  const when = EITHER.format(triggers.map((each) => triggerText(things.live, each)));
-  const provided = conditions.length ? `, if ${BOTH.format(conditions.map((each) => conditionText(things.live, each)))}` : "";
+  const when = triggers.map((each) => triggerText(things.live, each)).join(", or ");
+  const provided = conditions.length ? `, if ${conditions.map((each) => conditionText(things.live, each)).join(" and ")}` : "";
   const sentence = capital(`${when}${provided}, ${actions.map((each) => actionText(things, each)).join(", then ")}`);
   return /[.!?]”$/.test(sentence) ? sentence : `${sentence}.`;
 }
