@@ -2,6 +2,7 @@
 
 BURST_S = 30.0
 BYTES_PER_MESSAGE = 4096  # A larger one counts as several.
+MESSAGES_PER_DECLARATION = 20  # It costs a worker that much more than a report.
 
 
 class Allowance:
@@ -13,10 +14,9 @@ class Allowance:
         self._s_per_message = 1 / messages_per_s
         self._full_at = 0.0
 
-    def spend(self, size: int, now: float) -> float:
-        """Count a message, and return how long to wait before reading the sender's next."""
-        cost_s = (1 + size // BYTES_PER_MESSAGE) * self._s_per_message
-        self._full_at = max(self._full_at, now) + cost_s
+    def spend(self, messages: int, now: float) -> float:
+        """Count them, and return how long to wait before reading the sender's next."""
+        self._full_at = max(self._full_at, now) + messages * self._s_per_message
         return max(self._full_at - now - BURST_S, 0)
 
     def is_full(self, now: float) -> bool:

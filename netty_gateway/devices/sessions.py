@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 
 from websockets.exceptions import ConnectionClosed
 
+from netty_gateway.devices.allowance import BYTES_PER_MESSAGE
 from netty_gateway.devices.uplink import Done, Entry, Uplink
 from netty_gateway.sockets import Socket
 from smarthome_core.errors import PlatformError, Unauthenticated
@@ -62,7 +63,9 @@ class Session:
                 # Undecoded, so that bad UTF-8 is a bad message and not the connection's end.
                 message = await self.socket.recv(decode=False)
                 yield message
-                if wait_s := allowance.spend(len(message), time.monotonic()):
+                if wait_s := allowance.spend(
+                    1 + len(message) // BYTES_PER_MESSAGE, time.monotonic()
+                ):
                     await asyncio.sleep(wait_s)
                 while stream.is_full():
                     await stream.wait_for_progress()

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from netty_gateway.devices.allowance import Allowance
+from netty_gateway.devices.allowance import MESSAGES_PER_DECLARATION, Allowance
 from smarthome_core.errors import SEND_IN_PARTS, Failure, PlatformError
 from smarthome_core.messages.base import Call
 from smarthome_core.messages.sessions import (
@@ -37,6 +37,7 @@ MOST_WAITING_BYTES_PER_CONNECTION = 2**20
 # Keeps the telemetry queue short, so that no batch waits out its deadline there.
 MOST_IN_FLIGHT = 1000
 MOST_IN_FLIGHT_PER_ACCOUNT = 200
+MOST_DECLARATIONS_PER_CALL = 50  # Each may add a device, while the home is locked.
 
 Entry = Report | Answer | Description | Presence
 Done = Callable[[Failure | None], None]
@@ -162,11 +163,12 @@ class Uplink:
         self._start_turns()
 
     async def _store(self, stream: Stream, entries: list[Entry]) -> list[Failure | None]:
-        try:
-            return await self._node.bus.caller.insist(_call_for(stream, entries))
-        except PlatformError as error:
-            if error.code != SEND_IN_PARTS:
-                return [error.as_failure()] * len(entries)
+        if len(entries) <= MOST_DECLARATIONS_PER_CALL or not _is_declaration(entries[0]):
+            try:
+                return await self._node.bus.caller.insist(_call_for(stream, entries))
+            except PlatformError as error:
+                if error.code != SEND_IN_PARTS:
+                    return [error.as_failure()] * len(entries)
         half = len(entries) // 2
         return await self._store(stream, entries[:half]) + await self._store(stream, entries[half:])
 
@@ -179,6 +181,7 @@ def _call_for(stream: Stream, entries: list[Any]) -> Call[list[Failure | None]]:
     if not _is_declaration(entries[0]):
         return StoreReports(device=stream.device, entries=entries)
     stream.declared += 1
+    stream.account.allowance.spend(len(entries) * MESSAGES_PER_DECLARATION, time.monotonic())
     return StoreDeclarations(
         device=stream.device, session_id=stream.session_id, number=stream.declared, entries=entries
     )

@@ -4,6 +4,7 @@ The table goes by component and field, so a model that nobody has seen yet needs
 also the allow-list: a method that it does not name cannot be sent.
 """
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ Document = Mapping[str, Any]
 Setter = Callable[[Any], tuple[str, dict[str, Any]]]
 """From a value to the verb of a method, such as `Set`, and its parameters."""
 
+MOST_COMPONENTS = 256
 BUTTON_EVENTS = ["btn_down", "btn_up", "single_push", "double_push", "triple_push", "long_push"]
 COVER_STATES = ["open", "closed", "opening", "closing", "stopped", "calibrating"]
 
@@ -26,7 +28,7 @@ _ABSENT = object()
 _MODES = {"rgb": "rgb", "ct": "cct"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Field:
     template: Property
     path: str | None
@@ -296,7 +298,7 @@ def _kelvin_range(given: Any) -> tuple[float, float]:
 
 def components_in(document: Document) -> Iterator[tuple[Component, Document]]:
     """The number comes from the name, because some firmware leaves `id` out of its updates."""
-    for name, part in document.items():
+    for name, part in itertools.islice(document.items(), MOST_COMPONENTS):
         if isinstance(part, dict) and (component := Component.named(name)):
             yield component, part
 

@@ -24,13 +24,10 @@ def run(broker: Broker, url: str, token: str, buffer_size: int, tls: ssl.SSLCont
         hub = HubClient(url, token, buffer_size=buffer_size, when_full="drop_oldest", tls=tls)
     except ValueError as error:
         raise CommandError(str(error)) from None
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         # The MQTT client watches its socket in a way that Windows' default loop cannot.
         with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
             runner.run(_bridge(broker, hub, buffer_size))
-    except KeyboardInterrupt:
-        pass
     except ExceptionGroup as failures:
         if isinstance(first := failures.exceptions[0], CommandError | ClientError):
             raise CommandError(str(first)) from None
@@ -38,22 +35,30 @@ def run(broker: Broker, url: str, token: str, buffer_size: int, tls: ssl.SSLCont
 
 
 async def _bridge(broker: Broker, hub: HubClient, buffer_size: int) -> None:
+    stopping, network = _stop_signal(), Network(hub)
     async with hub:
-        network = Network(hub)
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(hub.run_forever())
-                tasks.create_task(_watch_cloud(hub, buffer_size))
-                tasks.create_task(follow(broker, network))
-                tasks.create_task(network.keep_asking())
-        except asyncio.CancelledError:
-            with contextlib.suppress(TimeoutError, ClientError):
-                await asyncio.wait_for(hub.flush(), FLUSH_WITHIN_S if hub.connected else 0)
-            if hub.unanswered:
-                log.warning(
-                    "Stopping with %d reports that the cloud has not taken.", hub.unanswered
-                )
-            raise
+        async with asyncio.TaskGroup() as tasks:
+            duties = (
+                hub.run_forever(),
+                _watch_cloud(hub, buffer_size),
+                follow(broker, network),
+                network.keep_asking(),
+            )
+            running = [tasks.create_task(each) for each in duties]
+            await stopping.wait()
+            for task in running:
+                task.cancel()
+        with contextlib.suppress(TimeoutError, ClientError):
+            await asyncio.wait_for(hub.flush(), FLUSH_WITHIN_S if hub.connected else 0)
+        if hub.unanswered:
+            log.warning("Stopping with %d reports that the cloud has not taken.", hub.unanswered)
+
+
+def _stop_signal() -> asyncio.Event:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    return stopping
 
 
 async def _watch_cloud(hub: HubClient, buffer_size: int) -> None:

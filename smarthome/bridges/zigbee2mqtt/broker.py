@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 import aiomqtt
 
-from smarthome.bridges.zigbee2mqtt.network import Network
+from smarthome.bridges.zigbee2mqtt.network import DEVICE_LIST, Network
 from smarthome.client import NoAnswer
 from smarthome.client.link import retry_delays
 from smarthome.errors import CommandError
@@ -120,21 +120,23 @@ async def _listen(client: aiomqtt.Client, prefix: str, network: Network) -> None
         topic = message.topic.value.removeprefix(prefix)
         await network.receive(topic, message.payload, retained=bool(message.retain))
 
-    # Retained messages come in no useful order. Taken one by one, they would show a device as
+    # Retained messages come in no useful order. Taken as they come, they would show a device as
     # online for the moment before its availability is read.
-    for message in await _opening_messages(client):
+    for message in await _opening_messages(client, prefix + DEVICE_LIST):
         await take(message)
     network.connected(publish)
     async for message in client.messages:
         await take(message)
 
 
-async def _opening_messages(client: aiomqtt.Client) -> list[aiomqtt.Message]:
-    """The retained ones, then those that were published meanwhile."""
+async def _opening_messages(client: aiomqtt.Client, first: str) -> list[aiomqtt.Message]:
+    """The retained ones, led by the topic `first`, then those that were published meanwhile."""
     waiting = -1
     for _ in range(MOST_PAUSES):
         if waiting == (waiting := len(client.messages)):
             break
         await asyncio.sleep(RETAINED_END_AFTER_S)
     messages = [await anext(client.messages) for _ in range(len(client.messages))]
-    return sorted(messages, key=lambda message: not message.retain)
+    return sorted(
+        messages, key=lambda each: (0, each.topic.value != first) if each.retain else (1, 0)
+    )
