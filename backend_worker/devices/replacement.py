@@ -1,0 +1,70 @@
+"""New hardware behind a hub arrives as a new device. This lets the old one take its place."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from backend_worker.db.schema import Row
+from backend_worker.devices.presence import Attachment, go_offline, go_online
+from backend_worker.devices.records import announce_device, load_devices, properties_of
+from backend_worker.devices.removal import remove_devices
+from backend_worker.devices.tables import declarations, devices
+from backend_worker.homes.access import Need, reach
+from backend_worker.runtime.registry import Ask, handles
+from backend_worker.runtime.work import Work
+from smarthome_core.errors import Conflict, Invalid
+from smarthome_core.messages.devices import Device, DeviceRemoved
+from smarthome_core.messages.replacement import ReplaceHardware
+
+_FORGET_DECLARED = declarations.delete().where(declarations.c.device_id == sa.bindparam("old_id"))
+_MOVE_DECLARED = (
+    declarations.update()
+    .where(declarations.c.device_id == sa.bindparam("new_id"))
+    .values(device_id=sa.bindparam("old_id"))
+)
+
+
+@handles(ReplaceHardware)
+async def replace_hardware(work: Work, ask: Ask[ReplaceHardware]) -> Device:
+    old = (await reach(work, ask.user, devices, ask.call.device_id, Need.MANAGE)).row
+    if old.hub_id is None:
+        reason = "It has a token of its own. Make a new one, and give that to the new hardware."
+        raise Conflict(reason, code="has_own_token")
+    new_id = ask.call.replacement.device_id
+    new = (await load_devices(work, [new_id])).get(new_id)
+    if new is None or new.home_id != old.home_id or new.hub_id is None or new.id == old.id:
+        reason = "must be another device behind a hub of this home"
+        raise Invalid(reason, code="unknown_device", field="device_id")
+
+    await work.write(_FORGET_DECLARED, old_id=old.id)
+    await work.write(_MOVE_DECLARED, old_id=old.id, new_id=new.id)
+    await remove_devices(work, devices.c.id == new.id)
+    work.emit(new.home_id, DeviceRemoved(device_id=new.id))
+    moved = await work.update(devices, old.id, **_taken_over(old, new))
+    if new.session_id:
+        via = Attachment(new.session_id, new.session_opened_at, new.gateway_id, new.gateway_key)
+        await go_online(work, [(moved, via)])
+    else:
+        await go_offline(work, [moved])
+    return announce_device(work, (await load_devices(work, [old.id]))[old.id])
+
+
+def _taken_over(old: Row, new: Row) -> dict[str, Any]:
+    # A former property's last value stays, as its history is found by it.
+    misfits = {
+        each.key
+        for each in properties_of(new)
+        if each.key in old.state and each.objection_to(old.state[each.key])
+    }
+    state = {key: value for key, value in old.state.items() if key not in misfits} | new.state
+    times = old.state_times | new.state_times
+    return {
+        "hub_id": new.hub_id,
+        "child_key": new.child_key,
+        "properties": new.properties,
+        "last_seen": new.last_seen,
+        "state": state,
+        "state_times": {key: times.get(key, 0) for key in state},
+        # The hub drops a command whose number is below one that it has had for this hardware.
+        "command_count": max(old.command_count, new.command_count),
+    }
