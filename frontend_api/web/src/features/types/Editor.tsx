@@ -1,0 +1,61 @@
+import { mdiPlus } from "@mdi/js";
+import { useLocation } from "preact-iso";
+import { useState } from "preact/hooks";
+import { call, get } from "../../api/client";
+import type { Property, Schemas } from "../../api/types";
+import { Icon, PageHeader } from "../../ui/basics";
+import { Field, Form } from "../../ui/Form";
+import { Loaded, useLoad } from "../../ui/loading";
+import { toast } from "../../ui/toasts";
+import { PropertyFields, propertyFrom } from "./PropertyFields";
+import "./types.css";
+
+type DeviceType = Schemas["DeviceType"];
+
+let rowsMade = 0;
+const rowFor = (stored?: Property) => ({ id: ++rowsMade, stored });
+
+export default function Editor({ typeKey }: { typeKey?: string }) {
+  const stored = useLoad(async () => (typeKey ? get<DeviceType>(`/device-types/${encodeURIComponent(typeKey)}`) : null), [typeKey]);
+  return <Loaded from={stored}>{(type) => <TypeForm key={type?.key} type={type} />}</Loaded>;
+}
+
+function TypeForm({ type }: { type: DeviceType | null }) {
+  const { route } = useLocation();
+  const [rows, setRows] = useState(() => type?.properties.map((each) => rowFor(each)) ?? [rowFor()]);
+
+  async function save(text: (name: string) => string) {
+    const definition = { name: text("name"), properties: rows.map((row, at) => propertyFrom(text, at, row.stored)) };
+    if (type) await call("PUT", `/device-types/${type.key}`, definition);
+    else await call("POST", "/device-types", { ...definition, key: text("key").trim() });
+    toast(type ? "Saved. Its devices changed with it." : "Saved. You can now add devices of this type.");
+    route("/device-types");
+  }
+
+  return (
+    <>
+      <PageHeader title={type?.name ?? "New device type"} subtitle={type && `Key: ${type.key}`} />
+      <section class="card type-editor">
+        <Form submit="Save type" onSubmit={save} onCancel={() => route("/device-types")}>
+          <div class="type-fields">
+            <Field name="name" label="Type name" initial={type?.name} hint="Such as Garden valve" />
+            {!type && <Field name="key" label="Type key" hint="For the API and imports, such as garden_valve" />}
+          </div>
+          {rows.map((row, at) => (
+            <PropertyFields
+              key={row.id}
+              position={at}
+              stored={row.stored}
+              remove={rows.length > 1 ? () => setRows(rows.filter((each) => each !== row)) : undefined}
+            />
+          ))}
+          <div>
+            <button type="button" onClick={() => setRows([...rows, rowFor()])}>
+              <Icon path={mdiPlus} /> Add property
+            </button>
+          </div>
+        </Form>
+      </section>
+    </>
+  );
+}

@@ -1,0 +1,99 @@
+import { useState } from "preact/hooks";
+import type { Property, Schemas } from "../../api/types";
+import { Field } from "../../ui/Form";
+
+type Kind = Property["kind"];
+
+const KINDS: [Kind, string][] = [
+  ["boolean", "On or off"],
+  ["number", "Number"],
+  ["enum", "One of a list"],
+  ["text", "Text"],
+  ["color", "Colour"],
+  ["event", "Event, such as a press"],
+];
+const MEANINGS: Partial<Record<Kind, [string, string][]>> = {
+  boolean: [
+    ["alarm", "Alarm"],
+    ["battery_low", "Battery is low"],
+  ],
+  number: [
+    ["battery", "Battery level, in %"],
+    ["power", "Power, in W"],
+    ["energy", "Energy meter"],
+  ],
+};
+const USES: [string, string][] = [
+  ["", "Only reported"],
+  ["yes", "Can be set"],
+];
+
+/** Named as the API names them in an error, so that each error finds its field. */
+const nameOf = (position: number, field: string) => `properties.${position}.${field}`;
+
+export function PropertyFields({ position, stored, remove }: { position: number; stored?: Property; remove?: () => void }) {
+  const [kind, setKind] = useState(stored?.kind ?? "boolean");
+  const name = (field: string) => nameOf(position, field);
+  const meanings = MEANINGS[kind];
+  return (
+    <fieldset>
+      <legend>Property {position + 1}</legend>
+      <div class="type-fields">
+        <Field name={name("key")} label="Key" initial={stored?.key} hint="As the device sends it" />
+        <Field name={name("name")} label="Label" optional initial={stored?.name} hint="Empty: made from the key" />
+        <div onChange={(event) => setKind((event.target as HTMLSelectElement).value as Kind)}>
+          <Field name={name("kind")} label="Kind" initial={kind} options={KINDS} />
+        </div>
+        {kind !== "event" && <Field name={name("writable")} label="Use" initial={stored?.writable ? "yes" : ""} options={USES} />}
+        {kind === "number" && (
+          <>
+            <Field name={name("unit")} label="Unit" optional initial={stored?.unit} />
+            <Field name={name("min")} label="Lowest" type="number" optional initial={stored?.min} />
+            <Field name={name("max")} label="Highest" type="number" optional initial={stored?.max} />
+            <Field name={name("step")} label="Step" type="number" optional initial={stored?.step} />
+          </>
+        )}
+        {(kind === "enum" || kind === "event") && (
+          <Field name={name("options")} label="Choices" optional={kind === "event"} initial={stored?.options?.join(", ")} hint="With commas between" />
+        )}
+        {meanings && (
+          <Field
+            key={kind}
+            name={name("meaning")}
+            label="Meaning"
+            initial={kind === stored?.kind ? stored.meaning : ""}
+            options={[["", "Nothing special"], ...meanings]}
+          />
+        )}
+      </div>
+      {remove && (
+        <div class="actions">
+          <button type="button" class="link" onClick={remove}>
+            Remove property {position + 1}
+          </button>
+        </div>
+      )}
+    </fieldset>
+  );
+}
+
+export function propertyFrom(text: (name: string) => string, position: number, stored?: Property): Schemas["NewProperty"] {
+  const given = (field: string) => text(nameOf(position, field)).trim() || null;
+  const number = (field: string) => (given(field) === null ? null : Number(given(field)));
+  // A choice made through the API may hold a comma, so an untouched list stays as it is.
+  const untouched = stored?.options?.join(", ") === given("options");
+  const options = untouched ? stored!.options : given("options")?.split(",").map((each) => each.trim()).filter(Boolean);
+  return {
+    key: given("key") ?? "",
+    name: given("name"),
+    kind: given("kind") as Kind,
+    writable: given("writable") !== null,
+    unit: given("kind") === "number" || stored?.kind === "number" ? given("unit") : stored?.unit,
+    min: number("min"),
+    max: number("max"),
+    step: number("step"),
+    options,
+    meaning: given("meaning") as Property["meaning"],
+    max_ttl_s: stored?.max_ttl_s,
+  };
+}
