@@ -1,0 +1,120 @@
+"""Walks every column of every table that the database has, so a new table is covered by itself."""
+
+import asyncio
+import time
+
+import pytest
+import sqlalchemy as sa
+from support.furnishing import furnish
+from support.people import PASSWORD
+from support.sharing import invite, join
+from support.waiting import PATIENCE_S
+
+from backend_worker.admin.tables import dead_letters
+from backend_worker.db.database import Database
+from smarthome import storage
+
+pytestmark = pytest.mark.only_on("embedded", "cluster")
+
+# Any other table must hold something of a furnished home, or finding it clean would prove nothing.
+WITHOUT_A_TENANTS_DATA = {
+    "alembic_version",
+    "allowances",  # hashes, gone within the hour
+    "history_purges",  # only while a deletion is under way
+    "log_levels",
+    "nodes",
+    "remembered_results",  # encrypted, gone within a day
+    "steadiness",
+}
+
+
+class Walker:
+    def __init__(self, engine, tables):
+        self.engine, self.tables = engine, tables
+
+    async def holders_of(self, *words):
+        """The tables in which any of the words occurs."""
+        async with self.engine.connect() as connection:
+            return {
+                name
+                for name, table in self.tables.items()
+                if await connection.scalar(sa.select(sa.exists().where(holds(table, words))))
+            }
+
+    async def finds_nothing_of(self, *words):
+        deadline = time.monotonic() + PATIENCE_S  # Readings are removed in the background.
+        while (left := await self.holders_of(*words)) and time.monotonic() < deadline:
+            await asyncio.sleep(0.3)
+        assert left == set()
+
+    async def bury_a_report(self, device_id):
+        """No report of ours crashes a worker, so its dead letter is put there directly."""
+        letter = {"operation": "StoreReports", "error": "", "tries": 3, "created_at": time.time()}
+        body = {"device": {"device_id": device_id}, "entries": []}
+        async with self.engine.begin() as connection:
+            await connection.execute(
+                dead_letters.insert().values(id=device_id, source=device_id, body=body, **letter)
+            )
+
+
+def holds(table, words):
+    readable = [each for each in table.c if isinstance(each.type, sa.String | sa.JSON)]
+    return sa.or_(
+        sa.false(), *(sa.cast(each, sa.Text).contains(word) for each in readable for word in words)
+    )
+
+
+@pytest.fixture
+async def walker(deployment):
+    with storage.opened(deployment.data_dir) as store:
+        engine = Database(store.database_url).engine()
+    found = sa.MetaData()
+    async with engine.connect() as connection:
+        await connection.run_sync(found.reflect)
+    yield Walker(engine, found.tables)
+    await engine.dispose()
+
+
+async def test_deleting_a_device_then_its_home_then_the_account(me, neighbour, walker):
+    mine, next_door = await furnish(me), await neighbour.add_home()
+    device_id, home_id = mine.ids["device_id"], mine.home["id"]
+    await walker.bury_a_report(device_id)
+    await join(neighbour, next_door, person=me)
+    await me.delete(f"/homes/{next_door['id']}/members/{me.id}")
+    everything = [me.id, me.email, mine.mark, *(v for k, v in mine.ids.items() if k != "user_id")]
+    untested = walker.tables.keys() - WITHOUT_A_TENANTS_DATA - await walker.holders_of(*everything)
+    assert untested == set(), "Have furnish() fill these tables."
+
+    await me.patch(f"/devices/{device_id}", {"name": f"device-{mine.mark}"})
+    await me.delete(f"/automations/{mine.ids['automation_id']}")  # A rule is its author's text.
+    await me.delete(f"/devices/{device_id}")
+    await walker.finds_nothing_of(device_id, f"device-{mine.mark}")
+
+    await me.delete(f"/homes/{home_id}")
+    of_the_account = ("user_id", "token_id", "type_key", "queue_id")
+    await walker.finds_nothing_of(*(v for k, v in mine.ids.items() if k not in of_the_account))
+    assert await walker.holders_of(mine.mark) == {"custom_types", "queues", "tokens"}
+
+    await me.post("/auth/delete-account", {"password": PASSWORD})
+    await walker.finds_nothing_of(*everything)
+
+
+async def test_an_account_takes_its_homes_along_and_leaves_no_name_in_others(world, me, walker):
+    name = f"name-{me.id[::-1]}"
+    leaver = await world.register(name)
+    own = await furnish(leaver)
+    await leaver.delete(f"/homes/{own.home['id']}/members/{own.ids.pop('user_id')}")
+    still_in, long_left = await me.add_home(), await me.add_home()
+    kept = []
+    for home in (still_in, long_left):
+        await join(me, home, "owner", leaver)
+        kept.append(await furnish(leaver, home))
+        await invite(leaver, home)
+    await me.delete(f"/homes/{long_left['id']}/members/{leaver.id}")
+
+    await leaver.post("/auth/delete-account", {"password": PASSWORD})
+    await walker.finds_nothing_of(leaver.id, leaver.email, name, own.mark, *own.ids.values())
+    for each in kept:
+        assert await me.history({"id": each.ids["device_id"]}, "on") == [False, True]
+        assert not (await me.get(f"/automations/{each.ids['automation_id']}"))["enabled"]
+        assert "A deleted account" in str(await me.items(f"/homes/{each.home['id']}/timeline"))

@@ -1,0 +1,119 @@
+"""A home with one of everything, for the tests that must cover every route or every table."""
+
+import asyncio
+import contextlib
+import json
+import secrets
+from dataclasses import dataclass
+
+from support.sharing import invite, join
+from support.stomp_wire import queue_named, sign_in
+
+SWITCH = {"key": "on", "kind": "boolean", "writable": True}
+
+
+@contextlib.asynccontextmanager
+async def discarding_server():
+    """Yield the address of a loopback server that accepts any HTTP request."""
+
+    async def answer(reader, writer):
+        with contextlib.closing(writer), contextlib.suppress(OSError, EOFError):
+            await reader.readuntil(b"\r\n\r\n")
+            writer.write(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+            await reader.read()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+        yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+
+
+@dataclass
+class Furnished:
+    home: dict
+    mark: str
+    """Part of the name of everything in it."""
+    ids: dict[str, str]
+    """By the name that routes give the parameter."""
+    secrets: list[str]
+    outlet: str
+
+
+async def add_children(person, home, *keys):
+    """Connect a new hub with these children. Return its socket and them."""
+    hub = await person.add_device(home, "hub")
+    socket = await person.world.connect(hub)
+    return socket, [await pair(person, hub, socket, key) for key in keys]
+
+
+async def pair(person, hub, socket, key, properties=(SWITCH,)):
+    assert "result" in await socket.call("describe", child=key, name=key, properties=properties)
+    devices = await person.items(f"/homes/{hub['home_id']}/devices")
+    return next(each for each in devices if (each["hub_id"], each["name"]) == (hub["id"], key))
+
+
+async def furnish(person, home=None):
+    """Have the person make and use one of everything. Only an owner adds people."""
+    world, mark = person.world, f"mark{secrets.token_hex(6)}"
+    home = home or await person.add_home(mark)
+    outlet = await world.cleanup.enter_async_context(discarding_server())
+    ids, hidden = {"home_id": home["id"], "type_key": mark}, []
+
+    async def add(parameter, collection, **body):
+        made = await person.post(f"/homes/{home['id']}/{collection}", {"name": mark, **body})
+        ids[parameter] = made["id"]
+        hidden.extend(made[key] for key in ("token", "secret") if key in made)
+        return made
+
+    await person.post("/device-types", {"key": mark, "name": mark, "properties": [SWITCH]})
+    ids["token_id"] = (await person.post("/tokens", {"name": mark, "scope": "read"}))["id"]
+    await add("room_id", "rooms")
+    device = await add("device_id", "devices", type=mark, room_id=ids["room_id"])
+    await add("webhook_id", "webhooks", url=f"{outlet}/hook")
+    await add("topic_id", "ntfy-topics", url=f"{outlet}/topic")
+    hidden.append(outlet)
+    await add("scene_id", "scenes", devices=[{"device_id": device["id"], "set": {"on": True}}])
+    turned_on = {"type": "state", "device_id": device["id"], "property": "on", "equals": True}
+    await add(
+        "automation_id",
+        "automations",
+        triggers=[turned_on, {"type": "time", "at": "03:33"}],
+        actions=[
+            {"type": "notification", "message": "It is on."},
+            {"type": "webhook", "webhook_id": ids["webhook_id"]},
+        ],
+    )
+
+    socket = await world.connect(device)
+    await socket.report({"on": False})
+    run = await person.post(f"/scenes/{ids['scene_id']}/runs")
+    ids["scene_run_id"] = run["id"]
+    await person.until(f"/devices/{device['id']}", state={"on": True})
+    await person.post(f"/automations/{ids['automation_id']}/runs")
+    await socket.close()
+    await person.until(f"/devices/{device['id']}", online=False)
+    ids["command_id"] = (await person.command(device, {"on": False}, ttl_s=3600))["id"]
+
+    _, children = await add_children(person, home, f"{mark}-old", f"{mark}-new")
+    ids["child_id"], ids["spare_child_id"] = (each["id"] for each in children)
+    ids["notification_id"] = (await person.items(f"/homes/{home['id']}/notifications"))[0]["id"]
+    await person.post(
+        "/notifications/read", {"home_id": home["id"], "up_to": ids["notification_id"]}
+    )
+    await person.job_rows(
+        job := await person.post(
+            f"/homes/{home['id']}/imports", {"csv": f"name,type\n{mark}i,lock"}
+        )
+    )
+    ids["job_id"] = job["id"]
+
+    wire, unplugged = await sign_in(person), await person.add_device(home, "plug", mark)
+    await wire.send(f"/queue/{mark}", mark)
+    ids["queue_id"] = (await queue_named(person, mark))["id"]
+    order = json.dumps({"device_id": unplugged["id"], "set": {"on": True}, "ttl_s": 3600})
+    await wire.send("/queue/smarthome.commands", order, **{"reply-to": f"/queue/{mark}"})
+    await wire.subscribe(f"/queue/home.{home['id']}.{mark}")
+    if home["role"] == "owner":
+        invitation = await invite(person, home, label=mark)
+        ids["invitation_id"] = invitation["id"]
+        hidden.append(invitation["token"])
+        ids["user_id"] = (await join(person, home, "viewer")).id
+    return Furnished(home, mark, ids, hidden, outlet)
