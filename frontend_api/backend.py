@@ -41,8 +41,8 @@ class Client:
     async def call(self, call: Call[Result]) -> Result:
         token = self.context.token
         client = f"token {token}" if token else f"address {origin_of(self.context.client_ip)}"
-        async with self.replica.shares.turn(client):
-            return await self.replica.node.bus.caller.call(call, self.context)
+        async with self.replica.shares.turn(client) as waited_s:
+            return await self.replica.node.bus.caller.call(call, self.context, waited_s)
 
 
 async def anyone(connection: HTTPConnection) -> Client:

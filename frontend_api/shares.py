@@ -11,7 +11,8 @@ from smarthome_core.errors import TooMany, Unavailable
 
 CALLS_AT_ONCE = 16
 MOST_WAITING = 256
-LONGEST_WAIT_S = 3.0
+LONGEST_SLOWING_S = 3.0
+LONGEST_WAIT_S = 4.0  # Outlasts a failover, and leaves the call some of its deadline.
 BURST_S = 10.0
 TIDY_EVERY_S = 5.0
 
@@ -33,13 +34,14 @@ class Shares:
         self._tidy_at = 0.0
 
     @contextlib.asynccontextmanager
-    async def turn(self, client: str) -> AsyncIterator[None]:
+    async def turn(self, client: str) -> AsyncIterator[float]:
+        """Wait for the client's turn, and give the seconds that this took."""
         now = time.monotonic()
         if now > self._tidy_at:
             self._forget_idle(now)
         share = self._shares.get(client) or self._shares.setdefault(client, _Share())
         early_s = share.paid_at - BURST_S - now
-        if early_s > LONGEST_WAIT_S or share.calls >= CALLS_AT_ONCE + MOST_WAITING:
+        if early_s > LONGEST_SLOWING_S or share.calls >= CALLS_AT_ONCE + MOST_WAITING:
             raise TooMany(
                 "This client sends too many requests. Send fewer at once, and less often.",
                 code="rate_limited",
@@ -52,7 +54,7 @@ class Shares:
                 await asyncio.sleep(early_s)
             await _take_place(share, now)
             try:
-                yield
+                yield time.monotonic() - now
             finally:
                 share.places.release()
         finally:

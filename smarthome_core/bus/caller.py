@@ -58,15 +58,20 @@ class Caller:
         self._answered_at = 0.0
         self._ids = (f"{prefix}-{n:x}" for prefix in [new_id()] for n in itertools.count())
 
-    async def call(self, call: Call[Result], context: Context = NOBODY) -> Result:
-        """Return the worker's result, or raise its `PlatformError` or `Unavailable`."""
+    async def call(
+        self, call: Call[Result], context: Context = NOBODY, waited_s: float = 0
+    ) -> Result:
+        """Return the worker's result, or raise its `PlatformError` or `Unavailable`.
+
+        `waited_s` is how much of the deadline its sender has already spent.
+        """
         if self.in_outage:
             raise Unavailable("The service is not reachable just now. Try again shortly.")
         if self._refusable >= MOST_PENDING_CALLS:
             raise Unavailable("The service is too busy. Try again shortly.", code="overloaded")
         self._refusable += 1
         try:
-            return await self.attempt(call, context)
+            return await self.attempt(call, context, waited_s)
         finally:
             self._refusable -= 1
 
@@ -83,14 +88,16 @@ class Caller:
                     raise
                 await asyncio.sleep(WATCH_EVERY_S)
 
-    async def attempt(self, call: Call[Result], context: Context = NOBODY) -> Result:
+    async def attempt(
+        self, call: Call[Result], context: Context = NOBODY, waited_s: float = 0
+    ) -> Result:
         """Call once, even during an outage or overload."""
         request = wire.Request(
             id=next(self._ids),
             op=type(call).__name__,
             body=call,
             context=context,
-            deadline=time.time() + DEADLINE_S,
+            deadline=time.time() - waited_s + DEADLINE_S,
             reply_to=self._reply_to,
         )
         now = time.monotonic()
@@ -98,9 +105,9 @@ class Caller:
             answer=asyncio.get_running_loop().create_future(),
             route=CALL_QUEUES[call.queue].route,
             item=wire.encode(request),
-            started_at=now,
+            started_at=now - waited_s,
             resend_at=now + call.resend_after_s,
-            expires_at=now + DEADLINE_S,
+            expires_at=now - waited_s + DEADLINE_S,
         )
         self._budget += RESENDS_EARNED_PER_CALL
         self._gate.send(pending.route, pending.item)

@@ -61,7 +61,9 @@ async def test_a_wait_in_line_is_bounded(monkeypatch):
 async def test_past_its_burst_a_client_is_slowed_to_the_rate(monkeypatch):
     monkeypatch.setattr(shares, "BURST_S", 0.1)
     fair, started = Shares(calls_per_s=100), time.monotonic()
+    waits = []
     for _ in range(31):
-        async with fair.turn("noisy"):
-            pass
-    assert time.monotonic() - started >= 0.19
+        async with fair.turn("noisy") as waited_s:
+            waits.append(waited_s)
+    assert time.monotonic() - started >= max(0.19, sum(waits))
+    assert min(waits) > 0

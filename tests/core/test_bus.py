@@ -1,6 +1,7 @@
 """The bus's own rules, on the broker that runs inside a process."""
 
 import asyncio
+import time
 
 import pytest
 from support.waiting import eventually
@@ -82,6 +83,12 @@ async def test_after_one_silent_deadline_calls_are_refused_unsent_until_an_answe
     pair.answering = True
     assert await pair.front.caller.insist(Double(number=3)) == 6
     assert await pair.call(4) == 8
+
+
+async def test_time_spent_before_a_call_comes_off_its_deadline(pair):
+    await pair.front.caller.call(Double(number=1), waited_s=4)
+
+    assert pair.messages[0][0].deadline <= time.time() + caller.DEADLINE_S - 4
 
 
 async def test_calls_past_the_bound_are_refused_at_once(pair):
