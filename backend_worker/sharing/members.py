@@ -45,8 +45,15 @@ _OWNERS = _ALL.where(memberships.c.role == "owner")
 async def list_members(work: Work, ask: Ask[ListMembers]) -> Page[Member]:
     access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
     query = _ALL if ALLOWS[access.role] >= Need.MANAGE else _ONE
-    where = {"home_id": access.home_id, "user_id": ask.user.id, "now": work.now}
-    return await page_of(work, query, ask.call.page, _present, **where)
+    return await page_of(
+        work,
+        query,
+        ask.call.page,
+        _present,
+        home_id=access.home_id,
+        user_id=ask.user.id,
+        now=work.now,
+    )
 
 
 @handles(UpdateMember)

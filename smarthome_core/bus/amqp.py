@@ -10,6 +10,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import aio_pika
 import aiormq
@@ -40,7 +41,7 @@ class _Link:
     broken: asyncio.Future[str]
     connections: list[AbstractConnection] = field(default_factory=list)
     channels: list[AbstractChannel] = field(default_factory=list)
-    publishers: dict[bool, aiormq.abc.AbstractChannel] = field(default_factory=dict)
+    publishers: dict[bool, aiormq.Channel] = field(default_factory=dict)
     work: list[Subscription] = field(default_factory=list)
 
     def fail(self, reason: str) -> None:
@@ -131,7 +132,7 @@ class AmqpTransport:
             await _declare(channel, queue)
         for confirms in (False, True):
             publisher = await link.open_channel(outward, confirms=confirms)
-            link.publishers[confirms] = await publisher.get_underlay_channel()
+            link.publishers[confirms] = cast(aiormq.Channel, await publisher.get_underlay_channel())
         for consumer in consumers:
             if not consumer.queue.shared:
                 await _declare(channel, consumer.queue)

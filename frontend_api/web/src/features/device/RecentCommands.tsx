@@ -7,7 +7,7 @@ import { Ago, Card } from "../../ui/basics";
 import { Loaded, useLoad } from "../../ui/loading";
 import { complain } from "../../ui/toasts";
 
-const TONES: Record<Command["status"], string> = {
+export const TONES: Record<Command["status"], string> = {
   queued: "warn", sent: "warn", confirmed: "good", refused: "bad", expired: "bad", unconfirmed: "bad", superseded: "", cancelled: "",
 };
 
