@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+import sqlalchemy as sa
+
 from backend_worker.automations.tables import automation_runs
 from backend_worker.db.dialects import among
+from backend_worker.notifications.tables import deliveries, destinations
 from backend_worker.runtime.registry import reacts, sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work
@@ -20,6 +23,12 @@ _QUOTING_DEVICES = automation_runs.delete().where(
     _ENDED,
     among(automation_runs.c.occurrence["trigger"]["device_id"].as_string())
     | among(automation_runs.c.stopped_by["device_id"].as_string(), "same_ids"),
+)
+_OF_HOME = sa.select(destinations.c.id).where(destinations.c.home_id == sa.bindparam("home"))
+_QUOTING_DELIVERIES = deliveries.delete().where(
+    deliveries.c.destination_id.in_(_OF_HOME),
+    deliveries.c.due_at.is_(None),
+    deliveries.c.body.contains(sa.bindparam("device_id")),
 )
 
 
@@ -39,3 +48,5 @@ async def forget_deleted_devices(work: Work, events: Mapping[str, Sequence[Event
         if gone := {each.device_id for each in happened if type(each) is DeviceRemoved}:
             in_home = _QUOTING_DEVICES.where(automation_runs.c.home_id == home_id)
             await work.write(in_home, ids=gone, same_ids=gone)
+            each_gone = [{"home": home_id, "device_id": each} for each in gone]
+            await work.write_many(_QUOTING_DELIVERIES, each_gone)

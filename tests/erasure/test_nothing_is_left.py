@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from support.furnishing import furnish
 from support.people import PASSWORD
 from support.sharing import invite, join
-from support.waiting import PATIENCE_S
+from support.waiting import PATIENCE_S, eventually
 
 from backend_worker.admin.tables import dead_letters
 from backend_worker.db.database import Database
@@ -26,6 +26,8 @@ WITHOUT_A_TENANTS_DATA = {
     "remembered_results",  # encrypted, gone within a day
     "steadiness",
 }
+# They outlive a device that they concern, and hold its id alone.
+RECORDS_OF_RULES_AND_SCENES = {"automation_runs", "scene_runs", "timeline_notes"}
 
 
 class Walker:
@@ -41,9 +43,9 @@ class Walker:
                 if await connection.scalar(sa.select(sa.exists().where(holds(table, words))))
             }
 
-    async def finds_nothing_of(self, *words):
+    async def finds_nothing_of(self, *words, outside=frozenset()):
         deadline = time.monotonic() + PATIENCE_S  # Readings are removed in the background.
-        while (left := await self.holders_of(*words)) and time.monotonic() < deadline:
+        while (left := await self.holders_of(*words) - outside) and time.monotonic() < deadline:
             await asyncio.sleep(0.3)
         assert left == set()
 
@@ -75,6 +77,11 @@ async def walker(deployment):
     await engine.dispose()
 
 
+async def all_delivered(person, webhook_id):
+    sent = await person.items(f"/webhooks/{webhook_id}/deliveries")
+    return all(each["status"] != "pending" for each in sent)
+
+
 async def test_deleting_a_device_then_its_home_then_the_account(me, neighbour, walker):
     mine, next_door = await furnish(me), await neighbour.add_home()
     device_id, home_id = mine.ids["device_id"], mine.home["id"]
@@ -85,10 +92,12 @@ async def test_deleting_a_device_then_its_home_then_the_account(me, neighbour, w
     untested = walker.tables.keys() - WITHOUT_A_TENANTS_DATA - await walker.holders_of(*everything)
     assert untested == set(), "Have furnish() fill these tables."
 
+    await eventually(lambda: all_delivered(me, mine.ids["webhook_id"]))
     await me.patch(f"/devices/{device_id}", {"name": f"device-{mine.mark}"})
     await me.delete(f"/automations/{mine.ids['automation_id']}")  # A rule is its author's text.
     await me.delete(f"/devices/{device_id}")
-    await walker.finds_nothing_of(device_id, f"device-{mine.mark}")
+    await walker.finds_nothing_of(f"device-{mine.mark}")
+    await walker.finds_nothing_of(device_id, outside=RECORDS_OF_RULES_AND_SCENES)
 
     await me.delete(f"/homes/{home_id}")
     of_the_account = ("user_id", "token_id", "type_key", "queue_id")

@@ -10,6 +10,7 @@ from support.sharing import invite, join
 from support.stomp_wire import queue_named, sign_in
 
 SWITCH = {"key": "on", "kind": "boolean", "writable": True}
+METER = {"key": "energy", "kind": "number", "unit": "kWh", "meaning": "energy"}
 
 
 @contextlib.asynccontextmanager
@@ -63,14 +64,16 @@ async def furnish(person, home=None):
         hidden.extend(made[key] for key in ("token", "secret") if key in made)
         return made
 
-    await person.post("/device-types", {"key": mark, "name": mark, "properties": [SWITCH]})
+    await person.post("/device-types", {"key": mark, "name": mark, "properties": [SWITCH, METER]})
     ids["token_id"] = (await person.post("/tokens", {"name": mark, "scope": "read"}))["id"]
     await add("room_id", "rooms")
     device = await add("device_id", "devices", type=mark, room_id=ids["room_id"])
     await add("webhook_id", "webhooks", url=f"{outlet}/hook")
     await add("topic_id", "ntfy-topics", url=f"{outlet}/topic")
     hidden.append(outlet)
-    await add("scene_id", "scenes", devices=[{"device_id": device["id"], "set": {"on": True}}])
+    switch_on = [{"device_id": device["id"], "set": {"on": True}}]
+    await add("scene_id", "scenes", devices=switch_on)
+    await add("unused_scene_id", "scenes", name=f"{mark}-unused", devices=switch_on)
     turned_on = {"type": "state", "device_id": device["id"], "property": "on", "equals": True}
     await add(
         "automation_id",
@@ -111,6 +114,7 @@ async def furnish(person, home=None):
     order = json.dumps({"device_id": unplugged["id"], "set": {"on": True}, "ttl_s": 3600})
     await wire.send("/queue/smarthome.commands", order, **{"reply-to": f"/queue/{mark}"})
     await wire.subscribe(f"/queue/home.{home['id']}.{mark}")
+    ids["home_queue_id"] = (await queue_named(person, f"home.{home['id']}.{mark}"))["id"]
     if home["role"] == "owner":
         invitation = await invite(person, home, label=mark)
         ids["invitation_id"] = invitation["id"]

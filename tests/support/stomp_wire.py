@@ -110,7 +110,7 @@ class Wire:
 
 async def open_tcp(world):
     reader, writer = await asyncio.open_connection(*world.deployment.stomp_address)
-    world.cleanup.callback(writer.transport.abort)
+    world.cleanup.callback(lambda: writer.transport.abort())  # An unheld writer closes itself.
 
     async def write(data):
         writer.write(data)
