@@ -1,8 +1,10 @@
 """The link to the home's MQTT broker, kept up for as long as the bridge runs."""
 
 import asyncio
+import contextlib
 import logging
 import ssl
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import unquote, urlsplit
@@ -71,7 +73,7 @@ async def follow(broker: Broker, network: Network) -> None:
     delays, has_connected, last_problem = retry_delays(), False, None
     while True:
         try:
-            async with _client(broker) as client:
+            async with _connected(broker) as client:
                 await _subscribe(client, broker.base_topic)
                 log.info("Connected to the MQTT broker at %s:%d.", broker.host, broker.port)
                 delays, has_connected, last_problem = retry_delays(), True, None
@@ -87,6 +89,19 @@ async def follow(broker: Broker, network: Network) -> None:
                 log.warning("No connection to the MQTT broker (%s); trying again.", problem)
             network.disconnected()
         await asyncio.sleep(next(delays))
+
+
+@contextlib.asynccontextmanager
+async def _connected(broker: Broker) -> AsyncIterator[aiomqtt.Client]:
+    """Cancelled in mid-connect, the library would leave its socket open, so that part runs on."""
+    async with contextlib.AsyncExitStack() as stack:
+        connecting = asyncio.create_task(stack.enter_async_context(_client(broker)))
+        try:
+            client = await asyncio.shield(connecting)
+        except asyncio.CancelledError:
+            await asyncio.gather(connecting, return_exceptions=True)
+            raise
+        yield client
 
 
 def _client(broker: Broker) -> aiomqtt.Client:
