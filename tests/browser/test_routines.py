@@ -118,7 +118,7 @@ async def test_every_kind_of_part_can_be_written_and_survives_an_edit(me, browse
             if number > 1 or noun == "Condition":
                 await tab.press(f"Add {noun.lower()}")
             await fill_part(tab, f"{noun} {number}", values)
-    await tab.role("group", "Trigger 5").get_by_role("button", name="Sunday").click()
+    await tab.role("group", "Trigger 5").get_by_role("button", name="Sun").click()
     await tab.role("group", "Action 2").get_by_role("button", name="Move up").click()
     await tab.fill({"If it is triggered while it waits": "Start again"})
     await tab.check("automation-kinds")

@@ -83,8 +83,8 @@ export function DaysField({ value, onChange }: { value: Day[]; onChange: (days: 
     <fieldset class="days">
       <legend>Days</legend>
       {WEEK.map((day) => (
-        <button type="button" aria-label={DAYS[day]} aria-pressed={value.includes(day)} onClick={() => toggle(day)}>
-          {DAYS[day].slice(0, 2)}
+        <button type="button" title={DAYS[day]} aria-pressed={value.includes(day)} onClick={() => toggle(day)}>
+          {DAYS[day].slice(0, 3)}
         </button>
       ))}
     </fieldset>
