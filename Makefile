@@ -37,7 +37,7 @@ lint: $(DEVELOPMENT) $(MODULES) node ## Check style, types and import rules
 	cd $(WEB) && npm run --silent check
 
 test: lint setup ## Lint and test; URL=... aims the black-box suite at a running deployment
-	$(BIN)/pytest -m "not slow" $(AT_URL) $(ARGS)
+	$(BIN)/pytest -m "not slow" -n 2 --dist loadgroup $(AT_URL) $(ARGS)
 
 test-slow: setup ## Run the tests that take minutes
 	$(BIN)/pytest -m slow $(ARGS)

@@ -26,7 +26,9 @@ def pytest_generate_tests(metafunc):
         kinds = (
             ["external"] if options.url else [options.deployment] if options.deployment else KINDS
         )
-        metafunc.parametrize("deployment", kinds, indirect=True, scope="session")
+        # With several pytest workers, each kind is still started once.
+        grouped = [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in kinds]
+        metafunc.parametrize("deployment", grouped, indirect=True, scope="session")
 
 
 def pytest_collection_modifyitems(config, items):

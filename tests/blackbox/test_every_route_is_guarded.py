@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
-from support.furnishing import SWITCH, furnish
+from support.furnishing import METER, SWITCH, furnish
 from support.sharing import join
 
 PREFIX = "/api/v1"
@@ -34,8 +34,11 @@ GUESTS_WRITES = VIEWERS_WRITES | {
     "POST /scenes/{scene_id}/runs",
 }
 # Where a parameter must name something other than the usual.
-STAND_INS = {"POST /devices/{device_id}/replacement": {"device_id": "child_id"}}
-QUERIES = {"property": "on"}
+STAND_INS = {
+    "POST /devices/{device_id}/replacement": {"device_id": "child_id"},
+    "DELETE /scenes/{scene_id}": {"scene_id": "unused_scene_id"},
+}
+QUERIES = {"property": "energy"}
 
 
 def bodies(furnished):
@@ -75,7 +78,7 @@ def bodies(furnished):
         f"POST {home}/scenes/capture": {"name": "Captured", "device_ids": [ids["device_id"]]},
         f"POST {home}/webhooks": named | {"url": f"{furnished.outlet}/another"},
         "POST /notifications/read": {"home_id": ids["home_id"], "up_to": ids["notification_id"]},
-        "PUT /device-types/{type_key}": named | {"properties": [SWITCH]},
+        "PUT /device-types/{type_key}": named | {"properties": [SWITCH, METER]},
     }
 
 
@@ -216,5 +219,5 @@ def destructiveness(route):
     if name in last:
         return 5 + last.index(name)
     if route.method == "DELETE":
-        return 3 if "automation" in name else 4
+        return 3 if "automation" in name or name.endswith("/messages") else 4
     return 2 if name in late else 1

@@ -123,7 +123,7 @@ async def test_logs_hold_a_commands_request_id_and_never_the_token(world, me, op
     sent = [json.loads(line) for line in lines if "command sent to device" in line]
     assert response.headers["X-Request-ID"] in [each["request_id"] for each in sent]
     if world.deployment.kind == "cluster":
-        await eventually(lambda: '"/shely"' in world.deployment.log("haproxy"))
+        await eventually(lambda: '/shely"' in world.deployment.log("haproxy"))
     logs = list(world.deployment.data_dir.rglob("*.log"))
     assert logs and not [log for log in logs if shelly["token"].encode() in log.read_bytes()]
 
