@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from frontend_api import health, pages, problems
 from frontend_api.backend import Replica
 from frontend_api.edge import Edge
+from frontend_api.lookups import Lookups
 from frontend_api.openapi import describe
 from smarthome_core.discovery import import_modules
 from smarthome_core.node import Node
@@ -25,6 +26,7 @@ def create_api() -> FastAPI:
     for module in import_modules("frontend_api.routes"):
         # `include_router` nests them, and matching nested routers doubles the cost of routing.
         api.router.routes += module.router.routes
+    api.add_middleware(Lookups, routes=api.router.routes)
     health.add_health_checks(api)
     pages.add_pages(api)
     describe(api)
