@@ -10,8 +10,9 @@ from smarthome.cluster.layout import BROKERS, SERVICES
 MASTER, STANDBY = BROKERS
 ALARM_FOR_S = 12.0
 _WATERMARK = "vm_memory_monitor:set_vm_memory_high_watermark"
+# A service that loses one queue reconnects, and its others may vanish before we get to them.
 _DELETE_QUEUES = """
-    [rabbit_amqqueue:delete(Queue, false, false, <<"drill">>) || Queue <- rabbit_amqqueue:list()].
+    [catch rabbit_amqqueue:delete(Q, false, false, <<"drill">>) || Q <- rabbit_amqqueue:list()].
 """
 
 
