@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from socket import SO_SNDBUF, SOL_SOCKET
 from typing import Any
 
 from websockets.asyncio.server import ServerConnection, broadcast
@@ -66,6 +67,9 @@ class Socket(ServerConnection):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         self._lobby.enter(self.transport)
+        # Left to grow, the kernel's buffer would hide megabytes that the peer has not read.
+        own = self.transport.get_extra_info("socket")
+        own.setsockopt(SOL_SOCKET, SO_SNDBUF, MOST_UNSENT_BYTES // 2)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._lobby.leave(self.transport)
