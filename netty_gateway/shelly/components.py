@@ -322,6 +322,17 @@ class RpcCall:
     outcome: State
     """What holds once it has succeeded."""
 
+    @property
+    def needs_output(self) -> str | None:
+        """The key whose present value must go along as `on`.
+
+        A light refuses a `Set` that has neither `on` nor `brightness`, such as a colour alone.
+        """
+        namespace, _, verb = self.method.partition(".")
+        if verb == "Set" and self.params.keys().isdisjoint(("on", "brightness")):
+            return Component(namespace.lower(), self.params["id"]).key_of(_ON)
+        return None
+
 
 def calls_for(wanted: State) -> list[RpcCall]:
     """Values for one method of one component share a call."""

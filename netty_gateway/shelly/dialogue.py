@@ -81,6 +81,16 @@ class _Errand:
     call_ids: list[int] = field(default_factory=list)  # of each sending of the first call
     sent_at: float = 0.0
 
+    def yield_to(self, readings: State, former: State) -> None:
+        """The answer comes later than these, and must not overwrite them with what was asked."""
+        outcome = self.calls[0].outcome
+        for key, value in readings.items():
+            if self.done.get(key, value) != value:
+                del self.done[key]
+            # The former value may only mean that the call has not arrived yet.
+            if key in outcome and value not in (outcome[key], former.get(key)):
+                del outcome[key]
+
 
 class Dialogue:
     """Begins after `OPENING` has been sent."""
@@ -110,9 +120,12 @@ class Dialogue:
             overdue = now - self._errand.sent_at >= CALL_AGAIN_AFTER_S
             return [self._call(self._errand, now)] if overdue else []
         try:
-            self._errand = _Errand(command.command_id, calls_for(command.state))
+            calls = calls_for(command.state)
         except Invalid as refusal:
             return [self._finish(_Errand(command.command_id, []), now, refusal.message)]
+        if self._status_due_at is not None and any(each.needs_output for each in calls):
+            return []  # A guess could switch the light. The command will come again.
+        self._errand = _Errand(command.command_id, calls)
         return [self._call(self._errand, now)]
 
     def _notified(self, frame: Document, now: float) -> list[Action]:
@@ -150,6 +163,8 @@ class Dialogue:
             return [Skip("A full status is empty.")]
         values, nonsense = self._inventory.read(status, full=full)
         actions: list[Action] = [Skip(f"{key} has an impossible value.") for key in nonsense]
+        if self._errand and not full:
+            self._errand.yield_to(values, self._reported)
         # Repeats are no news: two full statuses at the start, or the echo of a command.
         values = {
             key: value
@@ -191,7 +206,10 @@ class Dialogue:
     def _call(self, errand: _Errand, now: float) -> Send:
         errand.call_ids = [*errand.call_ids[-3:], next(self._call_ids)]
         errand.sent_at = now
-        return request(errand.call_ids[-1], errand.calls[0].method, errand.calls[0].params)
+        call = errand.calls[0]
+        output = self._reported.get(call.needs_output or "")
+        params = call.params if output is None else call.params | {"on": output}
+        return request(errand.call_ids[-1], call.method, params)
 
     def _advance(self, errand: _Errand, now: float) -> Send | Answer:
         errand.done |= errand.calls.pop(0).outcome

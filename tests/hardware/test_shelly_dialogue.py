@@ -160,7 +160,7 @@ def test_calls_go_one_at_a_time_and_a_refusal_keeps_what_was_done():
 
 
 LAMP = {"output": False, "brightness": 1}
-WHITE, COLOR = {"ct": 3000}, {"rgb": [1, 2, 3]}
+WHITE, COLOR, OFF = {"ct": 3000}, {"rgb": [1, 2, 3]}, {"on": False}
 
 
 @pytest.mark.parametrize(
@@ -172,14 +172,14 @@ WHITE, COLOR = {"ct": 3000}, {"rgb": [1, 2, 3]}
             "Light.Set",
             {"on": True, "brightness": 40},
         ),
-        ({"rgb:1": LAMP | COLOR}, {"color": "#FF8800"}, "RGB.Set", {"rgb": [255, 136, 0]}),
-        ({"rgbw:1": LAMP | COLOR | {"white": 0}}, {"white": 255}, "RGBW.Set", {"white": 255}),
-        ({"cct:1": LAMP | WHITE}, {"color_temperature": 4000}, "CCT.Set", {"ct": 4000}),
+        ({"rgb:1": LAMP | COLOR}, {"color": "#FF8800"}, "RGB.Set", OFF | {"rgb": [255, 136, 0]}),
+        ({"rgbw:1": LAMP | COLOR | {"white": 0}}, {"white": 255}, "RGBW.Set", OFF | {"white": 255}),
+        ({"cct:1": LAMP | WHITE}, {"color_temperature": 4000}, "CCT.Set", OFF | {"ct": 4000}),
         (
             {"rgbcct:1": LAMP | COLOR | WHITE},
             {"color": "#000001"},
             "RGBCCT.Set",
-            {"rgb": [0, 0, 1], "mode": "rgb"},
+            OFF | {"rgb": [0, 0, 1], "mode": "rgb"},
         ),
         ({"cover:1": COVER["cover:0"]}, {"position": 70}, "Cover.GoToPosition", {"pos": 70}),
         ({"cover:1": {"slat_pos": 0}}, {"slat_position": 5}, "Cover.GoToPosition", {"slat_pos": 5}),
@@ -197,6 +197,30 @@ def test_commands_become_calls_and_a_null_result_confirms(status, wanted, method
     bench.reply(None)
     assert bench.answers[0].refusal is None
     assert (bench.state == before) == prefix.startswith("cover")  # It has only begun to move.
+
+
+def test_a_colour_alone_waits_for_the_lights_state_and_leaves_it_as_it_is():
+    bench = Bench()
+    assert bench.command(rgb_0_color="#000009") == []
+    bench.notify({"rgb:0": LAMP | COLOR | {"output": True}}, "NotifyFullStatus")
+    bench.command(rgb_0_color="#000009")
+    bench.reply()
+    bench.command("c2", rgb_0_color="#000008", rgb_0_brightness=5)
+    assert [params for _, params in bench.calls()] == [
+        {"id": 0, "rgb": [0, 0, 9], "on": True},
+        {"id": 0, "rgb": [0, 0, 8], "brightness": 5},
+    ]
+    assert bench.answers[0].state == {"rgb_0_color": "#000009"}
+
+
+def test_an_answer_never_overwrites_what_the_device_has_said_since():
+    bench = Bench(RELAY | {"cct:0": LAMP | WHITE})
+    bench.command(switch_0_on=True, cct_0_color_temperature=2000)
+    bench.reply()
+    bench.notify({"switch:0": {"output": False, "errors": ["overpower"]}, "cct:0": {"ct": 2700}})
+    bench.reply()
+    assert [each.refusal for each in bench.answers] == [None]
+    assert (bench.state["switch_0_on"], bench.state["cct_0_color_temperature"]) == (False, 2700)
 
 
 @pytest.mark.parametrize(
