@@ -160,6 +160,22 @@ async def test_it_rides_out_the_loss_of_either_side(world, me, hub, broker, brid
             await me.until(path(door), online=True)
 
 
+@pytest.mark.slow
+async def test_lamps_are_asked_again_after_the_broker_was_away(me, hub, broker, bridged):
+    with bridged():
+        async with Zigbee2mqtt.on(broker) as zigbee:
+            await zigbee.lists(entry("0x1", "Lamp", LAMP))
+            [lamp] = (await children(me, hub, 1)).values()
+            await zigbee.publish("Lamp", {"state": "OFF"})
+            await zigbee.publish("bridge/state", b"offline")
+            await me.until(path(lamp), online=False, state={"state": False})
+        broker.stop()
+        broker.start()
+        async with Zigbee2mqtt.on(broker) as zigbee:
+            await zigbee.publish("bridge/state", b"online", retain=True)
+            assert await zigbee.hears("Lamp/get") == {"state": ""}
+
+
 def certificate_for_loopback(file):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "broker")])

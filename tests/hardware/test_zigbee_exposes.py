@@ -80,6 +80,25 @@ def test_two_notations_make_one_colour():
     assert to_hex({"x": 0.3127, "y": 0.329}) == "#ffffff" and to_hex({"x": 0.3}) is None
 
 
+@pytest.mark.parametrize(
+    ("names", "sent"),
+    [
+        (["color_hs"], {"hue": 32, "saturation": 100}),
+        (["color_hs", "color_xy"], {"hex": "#ff8800"}),
+    ],
+)
+def test_a_colour_is_sent_in_a_notation_that_the_lamp_has(names, sent):
+    features = Features([leaf("composite", name, property="color") for name in names])
+    assert features.write({"color": "#ff8800"}) == {"color": sent}
+    assert features.read({"color": sent})[0] == {"color": "#ff8800"}
+
+
+def test_a_plugs_switch_and_meter_have_different_labels():
+    relay = {"type": "switch", "features": [leaf("binary", "state")]}
+    _, properties = described([relay, leaf("numeric", "power", label="Power", unit="W")])
+    assert [each.name for each in properties.values()] == ["Power", "Load"]
+
+
 WORDS = ["type", "name", "property", "access", "features", "values", "unit", "label", "category"]
 WORDS += ["endpoint", "value_min", "value_max", "value_step", "value_on", "value_off", "x", "y"]
 NAMES = st.sampled_from(["action", "color_xy", "state", "a b", "", "binary", "numeric", "enum"])
@@ -128,6 +147,7 @@ def test_every_recorded_product_has_the_right_properties_values_and_commands(sha
         grouped = [e["features"] if "property" not in e else [e] for e in exposes]
         leaves = {each["property"]: each for group in grouped for each in group}
         assert properties.keys() == leaves.keys() - {"pin_code"}, file.name
+        assert len({each.name for each in properties.values()}) == len(properties), file.name
         for key, ours in properties.items():
             theirs = leaves[key]
             assert (ours.unit, ours.min, ours.max) == tuple(

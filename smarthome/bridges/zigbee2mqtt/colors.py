@@ -20,6 +20,11 @@ def to_hex(color: Any, mode: Any = None) -> str | None:
     )
 
 
+def to_hue(color: str) -> dict[str, int]:
+    hue, saturation, _ = colorsys.rgb_to_hsv(*(each / 255 for each in bytes.fromhex(color[1:])))
+    return {"hue": round(hue * 360), "saturation": round(saturation * 100)}
+
+
 def _within(value: Any, high: float) -> bool:
     return type(value) in (int, float) and 0 <= value <= high
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from smarthome.bridges.zigbee2mqtt.colors import to_hex
+from smarthome.bridges.zigbee2mqtt.colors import to_hex, to_hue
 from smarthome_core.device_types import LOCKED, Meaning, Property
 from smarthome_core.errors import printable
 from smarthome_core.fields import Scalar, State, Value
@@ -46,6 +46,8 @@ class Feature:
     """`light`, `cover` and so on, if it is part of one."""
     spellings: tuple[tuple[Scalar, Any], ...]
     """Each of our values with Zigbee2MQTT's, for booleans and enums."""
+    notation: str
+    """The expose's name, which for a colour says how the lamp takes it."""
 
     def read(self, payload: Mapping[str, Any]) -> Scalar | None:
         """None if the payload's value is not one that this property can have."""
@@ -64,7 +66,8 @@ class Feature:
 
     def write(self, value: Scalar) -> Any:
         if self.property.kind == "color":
-            return {"hex": value}
+            # Zigbee2MQTT turns a hex into x and y, which not every lamp takes.
+            return to_hue(str(value)) if self.notation == "color_hs" else {"hex": value}
         if isinstance(value, float) and value.is_integer():
             return int(value)
         return next((theirs for ours, theirs in self.spellings if ours == value), value)
@@ -88,7 +91,9 @@ class Features:
         for expose, group in sorted(_leaves(exposes), key=lambda each: _rank(each[0])):
             feature = _feature(expose, group)
             if feature and len(self.by_key) < MOST_PROPERTIES:
-                self.by_key.setdefault(feature.property.key, feature)
+                key = feature.property.key
+                if key not in self.by_key or feature.notation == "color_xy":
+                    self.by_key[key] = feature
 
     def properties(self) -> list[dict[str, Any]]:
         return [each.property.model_dump(exclude_defaults=True) for each in self.by_key.values()]
@@ -174,7 +179,7 @@ def _feature(expose: Expose, group: Expose) -> Feature | None:
             described = Property.model_validate(attempt)
         except ValidationError:
             continue
-        return Feature(described, name_on_wire, access, group.get("type"), spellings)
+        return Feature(described, name_on_wire, access, group.get("type"), spellings, name)
     return None
 
 
@@ -193,6 +198,8 @@ def _label(expose: Expose, group: Expose, name: str) -> str:
         label = "Color"
     elif name == "state" and expose.get("type") == "binary":
         label = group.get("label") or _STATE_LABELS.get(str(group.get("type")), label)
+    elif name == "power":
+        label = "Load"  # "Power" is the switch, which most meters also have.
     elif name == "contact" and expose.get("value_on") is False:
         label = "Open"  # It is "on" when there is no contact.
     return printable(f"{label} {expose.get('endpoint') or ''}")

@@ -60,6 +60,8 @@ class Network:
     def disconnected(self) -> None:
         self._publish = None
         self._hub.set_online([])
+        for device in self._devices.values():
+            device.worth_asking = True  # What it says meanwhile is missed.
 
     async def receive(self, topic: str, payload: bytes, *, retained: bool) -> None:
         """`topic` is below the base. An empty payload only clears a retained message."""
