@@ -31,6 +31,11 @@ def _one_line(text: str) -> str:
     return text
 
 
+def as_name(text: str, longest: int = 100) -> str:
+    """Make a name from another system fit, changing only what a `Name` cannot hold."""
+    return _UNSTORABLE.sub("?", _CONTROL.sub(" ", text))[:longest].strip()
+
+
 def _storable(text: str) -> str:
     if _UNSTORABLE.search(text):
         raise ValueError("must not contain NUL or half of a surrogate pair")

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from smarthome_core.device_types import Property
-from smarthome_core.errors import Invalid, printable
-from smarthome_core.fields import LARGEST_NUMBER, Scalar, State
+from smarthome_core.errors import Invalid
+from smarthome_core.fields import LARGEST_NUMBER, Scalar, State, as_name
 
 Document = Mapping[str, Any]
 Setter = Callable[[Any], tuple[str, dict[str, Any]]]
@@ -278,7 +278,7 @@ class Component:
 
     def describe(self, field: Field, config: Document) -> Property:
         template, own_name = field.template, config.get("name")
-        title = printable(own_name, 60).strip() if isinstance(own_name, str) else ""
+        title = as_name(own_name, 60) if isinstance(own_name, str) else ""
         if not title and self.family.label:
             title = f"{self.family.label} {self.number}"
         words = re.sub(r"^([abc])_", lambda found: f"phase {found[1].upper()} ", template.key)

@@ -120,9 +120,9 @@ async def test_retained_messages_renames_and_availability(me, home, hub, broker,
             await zigbee.publish("Door", {"contact": True}, retain=True)
             await viewer.expect(type="state", state={"contact": False}, restored=False)
 
-            await zigbee.lists(entry("0x1", "Door", LAMP), entry("0x2", "Gate", DOOR))
-            await zigbee.publish("Gate", {"contact": False})
-            await me.until(path(door), name="Gate", state={"contact": True})
+            await zigbee.lists(entry("0x1", "Door", LAMP), entry("0x2", "正門\u3000A", DOOR))
+            await zigbee.publish("正門\u3000A", {"contact": False})
+            await me.until(path(door), name="正門\u3000A", state={"contact": True})
             assert await me.history(door, "contact") == [False, True]
 
             await me.command(lamp, {"state": False})

@@ -285,6 +285,11 @@ def test_a_wake_without_config_keeps_the_names_and_reads_the_period_again():
     assert again.properties == first.properties and again.properties["switch_0_on"].name == "Pump"
 
 
+def test_an_owners_name_loses_only_its_control_characters():
+    bench = Bench(RELAY, {"switch:0": {"name": "居間\u3000a\u200cb\nc\0"}})
+    assert bench.properties["switch_0_on"].name == "居間\u3000a\u200cb c"
+
+
 STEPS = {s for f in FAMILIES.values() for each in f.fields for s in (each.path or "").split(".")}
 WORDS = sorted({*STEPS, "name", "ct_range", "wakeup_period", "component", "event", "message"})
 JUNK = st.recursive(

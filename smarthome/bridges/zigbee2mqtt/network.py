@@ -12,7 +12,7 @@ import orjson
 
 from smarthome.bridges.zigbee2mqtt.exposes import PUBLISHED, Features
 from smarthome.client import Child, HubClient, NoAnswer, Refused, State
-from smarthome_core.errors import printable
+from smarthome_core.fields import as_name
 from smarthome_core.messages.sessions import MOST_CHILDREN
 
 log = logging.getLogger(__name__)
@@ -127,7 +127,7 @@ class Network:
         device = self._devices.get(address)
         if device is None or (device.name, device.exposes) != (name, exposes):
             features, obey = Features(exposes), functools.partial(self._obey, address)
-            shown = printable(name).strip() or address
+            shown = as_name(name) or address
             child = self._hub.add_child(address, shown, features.properties(), on_set=obey)
             device = self._devices[address] = device or _Device(name, exposes, features, child)
             device.name, device.exposes, device.features = name, exposes, features
