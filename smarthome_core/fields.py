@@ -22,6 +22,7 @@ LONGEST_TEXT_VALUE = 1024
 LARGEST_NUMBER = 2**53  # Beyond this, JSON readers round integers.
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
@@ -55,7 +56,8 @@ def _scalar(value: object) -> bool | int | float | str:
 
 
 def _written_time(value: object) -> object:
-    if isinstance(value, int | float):
+    # Pydantic takes any number for Unix time, also in a query: `from=2030` would mean 1970.
+    if isinstance(value, int | float) or (isinstance(value, str) and not _DATE.match(value)):
         raise ValueError("must be an RFC 3339 time, such as 2030-01-31T18:00:00Z")
     return value
 

@@ -9,7 +9,6 @@ import asyncio
 import json
 import re
 import sys
-from pathlib import Path
 
 import pytest
 from support import deployments
@@ -62,7 +61,7 @@ async def fuzz(person, names, ids, folder):
     lines = [f'"path.{key}" = {json.dumps(value)}' for key, value in ids.items()]
     config.write_text("\n".join(["[parameters]", *lines, ""]))
     process = await asyncio.create_subprocess_exec(
-        Path(sys.executable).with_name("schemathesis"),
+        *(sys.executable, "-m", "schemathesis.cli"),
         *("--config-file", config, "--no-color"),
         *("run", f"{person.world.deployment.url}/openapi.json"),
         *("--header", f"Authorization: Bearer {person.token}"),
