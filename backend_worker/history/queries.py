@@ -1,10 +1,12 @@
 """One property's history: every value, or a summary of each step."""
 
 import math
+from typing import Any
 
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import has_key, number_at, whole_part
+from backend_worker.db.schema import Row
 from backend_worker.devices.records import properties_of
 from backend_worker.devices.tables import devices
 from backend_worker.history.tables import readings
@@ -32,13 +34,14 @@ READINGS_AFTER = (
     .limit(sa.bindparam("limit"))
 )
 _VALUES = READINGS_AFTER.where(has_key(readings.c.state, _KEY))
+_IN_PERIOD = (
+    readings.c.device_id == sa.bindparam("device_id"),
+    readings.c.ts.between(sa.bindparam("start"), sa.bindparam("end")),
+)
+_FIRST_TIME = sa.select(readings.c.ts).where(*_IN_PERIOD).order_by(readings.c.ts).limit(1)
 _SUMMARIES = (
     sa.select(_STEP, sa.func.avg(_VALUE), sa.func.min(_VALUE), sa.func.max(_VALUE))
-    .where(
-        readings.c.device_id == sa.bindparam("device_id"),
-        readings.c.ts.between(sa.bindparam("start"), sa.bindparam("end")),
-        _VALUE.is_not(None),
-    )
+    .where(*_IN_PERIOD, readings.c.ts < sa.bindparam("stop"), _VALUE.is_not(None))
     .group_by(_STEP)
     .order_by(_STEP)
     .limit(sa.bindparam("limit"))
@@ -55,15 +58,11 @@ async def get_history(work: Work, ask: Ask[GetHistory]) -> Page[Point]:
         reason = f"is not a property of this device (it has: {known})"
         raise Invalid(reason, code="unknown_property", field="property")
     start, number = _position(query)
-    parameters = {
-        "device_id": device.id,
-        "key": query.property,
-        "start": start,
-        "end": query.end.timestamp() if query.end else END_OF_TIME,
-        "limit": query.limit + 1,
-    }
+    which = {"device_id": device.id, "end": query.end.timestamp() if query.end else END_OF_TIME}
     if query.step_s is None:
-        rows = await work.rows(_VALUES, number=number, **parameters)
+        rows = await work.rows(
+            _VALUES, key=query.property, start=start, number=number, limit=query.limit + 1, **which
+        )
         shown = rows[: query.limit]
         return Page(
             items=[Point(ts=row.ts, value=row.state[query.property]) for row in shown],
@@ -71,7 +70,7 @@ async def get_history(work: Work, ask: Ask[GetHistory]) -> Page[Point]:
         )
     if kinds.get(query.property, "number") not in ("number", "boolean"):
         raise Invalid("applies only to numbers and booleans", field="step_s")
-    rows = await work.rows(_SUMMARIES, step_s=query.step_s, **parameters)
+    rows = await _summaries(work, which, query.property, start, query.step_s, query.limit + 1)
     return Page(
         items=[
             Point(ts=step * query.step_s, value=mean, min=least, max=most)
@@ -79,6 +78,26 @@ async def get_history(work: Work, ask: Ask[GetHistory]) -> Page[Point]:
         ],
         next=f"{rows[-1].step * query.step_s}_0" if rows[query.limit :] else None,
     )
+
+
+async def _summaries(
+    work: Work, which: dict[str, Any], key: str, start: float, step_s: int, count: int
+) -> list[Row]:
+    """The first `count` steps that have readings.
+
+    A database groups a whole period before it applies a limit, so it gets only as much time as
+    could fill the page, and then ever more if the readings have gaps.
+    """
+    rows: list[Row] = []
+    span_s = count * step_s
+    while len(rows) < count:
+        if (first := await work.value(_FIRST_TIME, start=start, **which)) is None:
+            break
+        stop = first // step_s * step_s + span_s
+        wanted = {"key": key, "step_s": step_s, "limit": count - len(rows)}
+        rows += await work.rows(_SUMMARIES, start=first, stop=stop, **wanted, **which)
+        start, span_s = stop, 2 * span_s
+    return rows
 
 
 def _position(query: HistoryQuery) -> tuple[float, int]:

@@ -36,11 +36,28 @@ async def test_history_has_ranges_pages_and_steps(me, sensor, start):
     for field, value in (
         ("property", "radon"),
         ("from", "noon"),
+        ("from", "2030"),
+        ("to", "0.5"),
         ("cursor", "nan_1"),
         ("step_s", 0),
     ):
         problem = await me.get(path, status=422, **{"property": "co2", field: value})
         assert problem["errors"][0]["field"] == field
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 1000])
+async def test_steps_are_whole_and_pages_full_across_gaps(world, me, sensor, limit):
+    start = (time.time() // 60 - 30_000) * 60
+    minutes = [0, 1, 2, 3, 5, 9, 2000, 2001, 29_000]
+    device = await world.connect(sensor)
+    await device.report({"humidity": 40}, ts=start - 6000)
+    for minute in minutes:
+        for second, value in ((0, minute), (59.999, minute + 2)):
+            await device.report({"co2": value}, ts=start + 60 * minute + second)
+    path, query = f"/devices/{sensor['id']}/history", {"property": "co2", "step_s": 60}
+    first_page = await me.get(path, limit=limit, **query)
+    assert len(first_page["items"]) == min(limit, len(minutes))
+    assert await me.history(sensor, "co2", step_s=60, limit=limit) == [m + 1 for m in minutes]
 
 
 async def test_an_export_is_a_job_that_any_replica_serves(world, me, home, sensor, lamp, start):
