@@ -21,6 +21,8 @@ from smarthome_core.spreadsheets import csv_text
 
 # A step's rows are all that an export holds in memory, however long it is.
 CELLS_PER_STEP = 20_000
+# Long texts end a step sooner, or its part could be too large for the broker to carry.
+TEXT_PER_STEP = 500_000
 DEVICES_PER_STEP = 50
 FIXED_COLUMNS = ("time", "device_id", "device")
 
@@ -76,24 +78,27 @@ async def export_step(work: Work, job: Row) -> Step:
     )
     room = max(CELLS_PER_STEP // (len(FIXED_COLUMNS) + len(at.columns)), 10)
     lines: list[list[Scalar | None]] = []
+    characters = 0
     for device in batch:
         if at.device_id != device.id:
             at.device_id, at.ts, at.number = device.id, job.parameters["start"], 0
-        wanted = room - len(lines)
         rows = await work.rows(
             READINGS_AFTER,
             device_id=device.id,
             start=at.ts,
             number=at.number,
             end=at.end,
-            limit=wanted,
+            limit=room - len(lines),
         )
-        lines += [
-            [_time(row.ts), device.id, device.name, *map(row.state.get, at.columns)] for row in rows
-        ]
-        if len(rows) == wanted:
-            at.first_ts = at.first_ts if at.number else rows[0].ts
-            at.ts, at.number = rows[-1].ts, rows[-1].number
+        if rows and not at.number:
+            at.first_ts = rows[0].ts
+        for row in rows:
+            lines.append([_time(row.ts), device.id, device.name, *map(row.state.get, at.columns)])
+            at.ts, at.number = row.ts, row.number
+            characters += sum(len(each) for each in row.state.values() if isinstance(each, str))
+            if characters >= TEXT_PER_STEP:
+                break
+        if len(lines) == room or characters >= TEXT_PER_STEP:
             break
         at.last_device_done, at.device_id = device.id, None
         at.devices_done += 1
