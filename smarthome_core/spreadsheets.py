@@ -124,12 +124,14 @@ def read_table(data: bytes | str, expected: Collection[str]) -> Table:
 
 def decode(data: bytes) -> str:
     try:
-        return data.decode("utf-8-sig")
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise SpreadsheetError(
-            f'Line {line} is not UTF-8 text. Save the file as "CSV UTF-8".'
-        ) from None
+        line, fault = error.object.count(b"\n", 0, error.start) + 1, "is not UTF-8 text"
+    else:
+        if "\0" not in text:
+            return text
+        line, fault = text.count("\n", 0, text.index("\0")) + 1, "has a NUL character"
+    raise SpreadsheetError(f'Line {line} {fault}. Save the file as "CSV UTF-8".')
 
 
 def _records(text: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from backend_worker.imports.device_list import MOST_ROWS, read_devices
 from smarthome_core.errors import Invalid
-from smarthome_core.spreadsheets import csv_text, read_text
+from smarthome_core.spreadsheets import SpreadsheetError, csv_text, decode, read_text
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,20 @@ def test_a_spreadsheets_file_reads_like_a_clean_one(text):
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(text, cause):
     with pytest.raises(Invalid, match=cause):
         read_devices(text)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"name\n\xdcber", "Line 2 is not UTF-8"),
+        (b"\xef\xbb\xbfname\n\xdcber", "Line 2 is not UTF-8"),
+        (b"name\nLamp\nDoor\0", "Line 3 has a NUL"),
+        ("name".encode("utf-16-le"), "Line 1 has a NUL"),
+    ],
+)
+def test_bytes_that_are_no_text_are_refused_by_their_line(data, cause):
+    with pytest.raises(SpreadsheetError, match=cause):
+        decode(data)
 
 
 @settings(derandomize=True, database=None, max_examples=300, deadline=None)
