@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from backend_worker.automations.rulebook import Rule
+from backend_worker.automations.rulebook import Rule, rulebook_of
 from backend_worker.automations.schedule import Place
 from backend_worker.db.paging import all_where
 from backend_worker.db.schema import Row
@@ -11,7 +11,7 @@ from backend_worker.notifications.outbox import check_webhook
 from backend_worker.runtime.work import Work
 from backend_worker.scenes.tables import scenes
 from smarthome_core.device_types import Property, check_values
-from smarthome_core.errors import Invalid
+from smarthome_core.errors import Conflict, Invalid
 from smarthome_core.messages.rules import (
     Action,
     Comparison,
@@ -55,6 +55,16 @@ async def check_rule(work: Work, rule: Rule) -> None:
                 raise Invalid(fault, code="unknown_scene", field=f"{field}.scene_id")
         elif part.type == "webhook":
             await check_webhook(work, rule.home_id, part.webhook_id, field=f"{field}.webhook_id")
+
+
+async def check_location_kept(work: Work, home: Row) -> None:
+    """Without it, a rule that follows the sun would stay switched on and never run."""
+    if Place.of(home).observer or not Place.of(work.homes[home.id]).observer:
+        return
+    rules = (await rulebook_of(work, home.id)).enabled
+    if names := [r.name for r in rules if any(p.type == "sun" for p in r.triggers + r.conditions)]:
+        reason = f"These automations need the location; switch them off first: {', '.join(names)}."
+        raise Conflict(reason, code="location_in_use")
 
 
 def _property(device: Row, key: str, field: str) -> Property:

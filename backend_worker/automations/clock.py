@@ -4,12 +4,13 @@ import random
 
 import sqlalchemy as sa
 
-from backend_worker.automations.rulebook import Rule, rulebook_of
+from backend_worker.automations.rulebook import DeviceTrigger, Rule, rulebook_of
 from backend_worker.automations.runner import Runner, running
 from backend_worker.automations.schedule import Schedule
 from backend_worker.automations.tables import automation_timers
 from backend_worker.automations.timers import DELAY, Timer
 from backend_worker.db.dialects import is_transient
+from backend_worker.db.schema import Row
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.work import Work
 from smarthome_core.logs import get_logger
@@ -77,7 +78,14 @@ async def _fire(runner: Runner, rule: Rule, timer: Timer, now: float) -> None:
         await runner.fire(rule, occurrence, late_s=now - timer.due_at)
     else:
         runner.timers.take(rule, timer.slot)
-        if trigger.device_id in runner.devices:
+        if _still_holds(trigger, runner.devices.get(trigger.device_id)):
             # Never too late: nothing has ended the hold, so it is as true now as when it was due.
             occurrence = Occurrence(**timer.detail["began"] | {"ts": now})
             await runner.fire(rule, occurrence, timer.cause, chain=timer.detail["chain"])
+
+
+def _still_holds(trigger: DeviceTrigger, device: Row | None) -> bool:
+    """New hardware, or a new description, can change a state without any report."""
+    if device is None:
+        return False
+    return trigger.type != "state" or trigger.matches(device.state.get(trigger.property))

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from backend_worker.accounts.quotas import allow_home
+from backend_worker.automations.checks import check_location_kept
 from backend_worker.db.dialects import among
 from backend_worker.db.paging import as_model, page_of
 from backend_worker.db.schema import Row
@@ -69,6 +70,7 @@ async def get_home(work: Work, ask: Ask[GetHome]) -> Home:
 async def update_home(work: Work, ask: Ask[UpdateHome]) -> Home:
     access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
     home = await work.update(homes, access.home_id, **ask.call.patch.model_dump())
+    await check_location_kept(work, home)
     work.emit(home.id, HomeChanged(home=as_model(HomeDetails)(home)))
     return present_home(home, access.role)
 

@@ -86,9 +86,12 @@ class House:
     async def edit(self, rule, **patch):
         return await self.call(UpdateAutomation(automation_id=rule.id, patch=patch))
 
-    async def report(self, device, *states, ago_s=0):
+    async def report(self, device, *states, ago_s=0, child=None):
         identity = DeviceIdentity(device_id=device.id, home_id=device.home_id, token_version=1)
-        entries = [Report(identity=new_id(), ts=self.now - ago_s, state=each) for each in states]
+        entries = [
+            Report(identity=new_id(), ts=self.now - ago_s, state=each, child=child)
+            for each in states
+        ]
         assert not any(await self.call(StoreReports(device=identity, entries=entries)))
 
     async def sweep(self):

@@ -1,7 +1,9 @@
 import pytest
 
 from backend_worker.automations.watching import MOST_RUNS_AT_ONCE
-from smarthome_core.messages.devices import DeleteDevice, PresenceChanged, StateChanged
+from smarthome_core.messages.devices import DeleteDevice, ListDevices, PresenceChanged, StateChanged
+from smarthome_core.messages.replacement import ReplaceHardware
+from smarthome_core.messages.sessions import Description, DeviceIdentity, StoreDeclarations
 
 OPEN, SHUT = {"open": True}, {"open": False}
 
@@ -123,6 +125,22 @@ async def test_a_deleted_device_ends_its_hold_but_not_a_run_that_it_began(house,
     await house.call(DeleteDevice(device_id=door.id))
     await house.wait(300)
     assert (await house.statuses(held), await house.statuses(begun)) == ([], ["done"])
+
+
+@pytest.mark.parametrize(("new_state", "runs"), [(SHUT, []), (OPEN, ["done"])])
+async def test_a_hold_outlasts_new_hardware_only_if_its_state_does(house, new_state, runs):
+    hub, properties = await house.add_device("hub"), [{"key": "open", "kind": "boolean"}]
+    sender = DeviceIdentity(device_id=hub.id, home_id=hub.home_id, token_version=1)
+    children = [Description(child=key, properties=properties) for key in ("old", "new")]
+    await house.call(StoreDeclarations(device=sender, session_id="s", number=1, entries=children))
+    named = {d.name: d for d in (await house.call(ListDevices(home_id=hub.home_id, page={}))).items}
+    rule = await house.add_rule(opens(named["old"], for_s=120))
+    await house.report(hub, OPEN, child="old")
+    await house.report(hub, new_state, child="new")
+    replacement = {"device_id": named["new"].id}
+    await house.call(ReplaceHardware(device_id=named["old"].id, replacement=replacement))
+    await house.wait(120)
+    assert await house.statuses(rule) == runs
 
 
 async def test_a_device_that_returns_after_our_downtime_was_not_offline_for_long(house, door):

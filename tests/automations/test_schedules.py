@@ -7,6 +7,7 @@ import pytest
 from astral import Observer
 
 from backend_worker.automations.schedule import Place, next_due
+from smarthome_core.errors import Conflict
 from smarthome_core.messages.homes import UpdateHome
 from smarthome_core.messages.rules import SunTrigger, TimeTrigger
 
@@ -146,6 +147,24 @@ async def test_half_an_hour_before_sunset_in_los_angeles(house):
     [run] = await house.runs(rule)
     assert run.status == "done"
     assert abs(run.occurrence.ts - utc("2027-06-22T02:38")) < timedelta(minutes=2)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"triggers": [{"type": "sun", "event": "sunset"}]},
+        {"conditions": [{"type": "sun", "up": False}]},
+    ],
+)
+async def test_a_home_keeps_its_location_while_a_rule_needs_it(house, parts):
+    await house.move_in(latitude=52.52, longitude=13.4)
+    rule = await house.add_rule({"type": "time", "at": "18:00"}, name="At dusk", **parts)
+    forget = UpdateHome(home_id=house.home.id, patch={"longitude": None})
+    with pytest.raises(Conflict, match="At dusk"):
+        await house.call(forget)
+    assert await house.next_at(rule) == rule.next_at
+    await house.edit(rule, enabled=False)
+    assert (await house.call(forget)).longitude is None
 
 
 def test_in_the_polar_night_the_next_sunrise_is_in_january():
