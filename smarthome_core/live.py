@@ -22,8 +22,11 @@ from smarthome_core.messages.live import (
 )
 
 RENEW_EVERY_S = 5.0
-LEASE_S = 45.0
-"""How long a view outlives its last access check, when no worker can be reached."""
+LEASE_S = 60.0
+"""How long a view outlives its last access check, when no worker can be reached.
+
+It spans an outage of 30 s and the restart that ends it.
+"""
 GAP_PATIENCE_S = 1.0
 MOST_WAITING_EVENTS = 10_000
 
