@@ -4,15 +4,23 @@ import asyncio
 import statistics
 import time
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import httpx
+import psutil
 
 from loadtest.bench.figures import Figure, measure
 from loadtest.bench.seeding import add_history
 from loadtest.bench.stage import Stage, Tenant
 
 MINUTES_IN_MONTH = 30 * 24 * 60
-CHARTS = 15
+CHARTS = 30
+
+
+class _Export(NamedTuple):
+    file_mb: float
+    peak_mb: float
+    """The most that the workers and web replicas held together, while writing and serving it."""
 
 
 async def _home_with_history(stage: Stage, devices: int) -> Tenant:
@@ -21,65 +29,80 @@ async def _home_with_history(stage: Stage, devices: int) -> Tenant:
     return tenant
 
 
-async def _chart_ms(stage: Stage, tenant: Tenant) -> float:
+async def _chart(stage: Stage, name: str, tenant: Tenant) -> Figure:
     api, times = await stage.api(tenant.token), []
-    month = {"from": (datetime.now(UTC) - timedelta(days=31)).isoformat()}
-    for _ in range(CHARTS):
-        started_at = time.perf_counter()
-        points = await api.items(
-            f"/devices/{tenant.devices[0]['id']}/history",
-            {"property": "co2", "step_s": 3600, **month},
-        )
-        times.append(1000 * (time.perf_counter() - started_at))
-        if len(points) < stage.size(MINUTES_IN_MONTH) // 60:
-            raise RuntimeError(f"The chart has only {len(points)} points.")
-    return statistics.median(times)
+    path = f"/devices/{tenant.devices[0]['id']}/history"
+    month_ago = datetime.now(UTC) - timedelta(days=31)
+    query = {"property": "co2", "step_s": 3600, "from": month_ago.isoformat()}
+    with stage.cpu() as cpu:
+        for _ in range(CHARTS):
+            started_at = time.perf_counter()
+            points = await api.items(path, query)
+            times.append(1000 * (time.perf_counter() - started_at))
+            if len(points) < stage.size(MINUTES_IN_MONTH) // 60:
+                raise RuntimeError(f"The chart has only {len(points)} points.")
+    return Figure(name, statistics.median(times), "ms", cpu_us=cpu.per(CHARTS))
 
 
-async def _export(stage: Stage, tenant: Tenant) -> None:
+async def _exported_bytes(stage: Stage, tenant: Tenant) -> int:
     api = await stage.api(tenant.token)
     job = await api.call("POST", f"/homes/{tenant.home_id}/exports")
     while not job["finished_at"]:
         await asyncio.sleep(0.2)
         job = await api.call("GET", f"/jobs/{job['id']}")
     url, lines = f"{stage.url}/api/v1/jobs/{job['id']}/result", 0
+    headers = {"Authorization": f"Bearer {tenant.token}"}
     async with (
-        httpx.AsyncClient(headers={"Authorization": f"Bearer {tenant.token}"}) as client,
+        httpx.AsyncClient(headers=headers, trust_env=False) as client,
         client.stream("GET", url) as response,
     ):
+        size = 0
         async for chunk in response.aiter_bytes():
-            lines += chunk.count(b"\n")
+            size, lines = size + len(chunk), lines + chunk.count(b"\n")
     if lines != 1 + len(tenant.devices) * stage.size(MINUTES_IN_MONTH):
         raise RuntimeError(f"The export has {lines} lines: {job}")
+    return size
 
 
-async def _peak_mb(stage: Stage, tenant: Tenant) -> float:
-    """The most that the workers and web replicas hold together, while writing and serving it."""
-    export, peak = asyncio.create_task(_export(stage, tenant)), 0
+async def _export(stage: Stage, tenant: Tenant) -> _Export:
+    processes = [
+        psutil.Process(pid)
+        for name, pid in stage.processes().items()
+        if name.startswith(("worker", "web"))
+    ]
+    export, peak = asyncio.create_task(_exported_bytes(stage, tenant)), 0
     while not export.done():
-        peak = max(peak, stage.resident_bytes("worker") + stage.resident_bytes("web"))
-        await asyncio.wait([export], timeout=0.1)
-    await export
-    return peak / 1e6
+        peak = max(peak, sum(each.memory_info().rss for each in processes))
+        await asyncio.wait([export], timeout=0.02)
+    return _Export(await export / 1e6, peak / 1e6)
 
 
-async def _chart_alone(stage: Stage) -> tuple[Tenant, float]:
-    usual = await _home_with_history(stage, 2)
-    return usual, await _chart_ms(stage, usual)
+async def _one_run(stage: Stage) -> list[Figure]:
+    small = await _home_with_history(stage, 2)
+    usual = await _chart(stage, "Month's chart, 2 devices", small)
+    # Its readings lie among those of 17 other devices, as they would have arrived.
+    large = await _home_with_history(stage, 18)
+    tenfold = await _chart(stage, "Month's chart, 20 devices", large)
+    # Three, so that every replica has served one before the long export is compared with them.
+    short = max([await _export(stage, small) for _ in range(3)], key=lambda each: each.peak_mb)
+    long = await _export(stage, large)
+    growth = (long.peak_mb - short.peak_mb) / (long.file_mb - short.file_mb)
+    return [
+        usual,
+        tenfold,
+        Figure("Times the usual", tenfold.value / usual.value, target=("<=", 2)),
+        Figure("Short export", short.file_mb, "MB"),
+        Figure("Long export", long.file_mb, "MB"),
+        Figure("Memory, short export", short.peak_mb, "MB"),
+        Figure("Memory, long export", long.peak_mb, "MB"),
+        # Holding the file anywhere would make this 1 or more.
+        Figure("Memory added per MB more", growth, "MB", target=("<=", 0.2)),
+    ]
 
 
 @measure("history")
 async def history(stage: Stage) -> list[Figure]:
-    usual, usual_ms = await stage.once("usual", lambda: _chart_alone(stage))
-    # The second home's readings lie among those of 17 other devices, as they would have arrived.
-    large = await stage.once("large", lambda: _home_with_history(stage, 18))
-    large_ms = await _chart_ms(stage, large)
-    short_mb, long_mb = await _peak_mb(stage, usual), await _peak_mb(stage, large)
-    return [
-        Figure("Month's chart, 2 devices", usual_ms, "ms"),
-        Figure("Month's chart, 20 devices", large_ms, "ms"),
-        Figure("Chart, times the usual", large_ms / usual_ms, target=("<=", 2)),
-        Figure("Memory, export of 2 devices", short_mb, "MB"),
-        Figure("Memory, export of 18 devices", long_mb, "MB"),
-        Figure("Memory, times the short one", long_mb / short_mb, target=("<=", 1.05)),
-    ]
+    """A cluster for each run: a process keeps memory that it once took, which would hide growth."""
+    fresh = Stage({}, quick=stage.quick)
+    async with fresh.cleanup:
+        return await _one_run(fresh)
