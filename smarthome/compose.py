@@ -39,20 +39,29 @@ def make_secrets(vault: Vault, bus_vault: Vault) -> None:
 def run_admin() -> None:
     """Make the secrets, then stay, as the place where an operator runs `smarthome` commands."""
     make_secrets(VAULT, BUS_VAULT)
+    _idle("Sign-ins: docker compose exec admin smarthome credentials")
+
+
+def _idle(notice: str) -> None:
     READY_FILE.touch()
-    print("Sign-ins: docker compose exec admin smarthome credentials", flush=True)
+    print(notice, flush=True)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     signal.pause()
 
 
 def run_demo() -> None:
     from smarthome import demo_process
+    from smarthome.demo import LockedOut
 
     password = VAULT.ensure("demo_password")
     published = PublicPorts(os.environ["SMARTHOME_HOST"], int(os.environ["SMARTHOME_PORT"]))
     address = published.rows(checked_settings())["App"]
     print(table({"App": address, "Demo sign-in": f"{DEMO_EMAIL}  {password}"}), flush=True)
-    demo_process.run(INSIDE, password, READY_FILE)
+    try:
+        demo_process.run(INSIDE, password, READY_FILE)
+    except LockedOut as reason:
+        # An exit would be restarted for ever, and would fail every later `up --wait`.
+        _idle(str(reason))
 
 
 def run_service(role: str) -> None:

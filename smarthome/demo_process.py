@@ -6,6 +6,7 @@ from pathlib import Path
 
 from smarthome.credentials import DEMO_EMAIL, Vault
 from smarthome.demo import run_demo
+from smarthome.errors import CommandError
 from smarthome.host import PublicPorts
 from smarthome_core.logs import configure_logging
 from smarthome_core.settings import load_settings
@@ -21,4 +22,7 @@ def run(ports: PublicPorts, password: str, ready_file: Path) -> None:
 if __name__ == "__main__":
     host, port, data_dir, ready_file = sys.argv[1:]
     password = Vault.of(Path(data_dir)).ensure("demo_password")
-    run(PublicPorts(host, int(port)), password, Path(ready_file))
+    try:
+        run(PublicPorts(host, int(port)), password, Path(ready_file))
+    except CommandError as error:
+        sys.exit(str(error))

@@ -1,5 +1,5 @@
 """A furnished home with running simulators, for a first look at the platform."""
 
-from smarthome.demo.runner import run_demo
+from smarthome.demo.runner import LockedOut, run_demo
 
-__all__ = ["run_demo"]
+__all__ = ["LockedOut", "run_demo"]

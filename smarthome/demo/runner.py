@@ -23,6 +23,10 @@ HISTORY_S = 2 * 86400
 HISTORY_STEP_S = 900
 
 
+class LockedOut(CommandError):
+    """The demo has no account that it can use, and trying again will not change that."""
+
+
 @dataclass(frozen=True)
 class _DemoDevice:
     name: str
@@ -35,7 +39,7 @@ async def run_demo(
 ) -> None:
     """Run until cancelled; `on_ready` is called once the home is complete and its simulators run.
 
-    Raises `CommandError` if the demo user cannot sign in.
+    Raises `LockedOut` if the demo user cannot sign in.
     """
     async with Tasks() as simulators:
         async with Api(url) as api:
@@ -62,9 +66,17 @@ async def _sign_in(api: Api, email: str, password: str) -> None:
         try:
             await api.sign_in(email, password, register_as=USER_NAME)
         except ApiError as error:
-            raise CommandError(
-                f"The demo cannot sign in as {email}; was its password changed? {error}"
-            ) from None
+            if error.status == 409:
+                raise LockedOut(
+                    f"The demo is off, because the password of {email} was changed. "
+                    f"Run `smarthome reset-password {email}`, and start it again."
+                ) from None
+            if error.status == 403:
+                raise LockedOut(
+                    "The demo is off, because it cannot sign up. "
+                    "Start it once with SMARTHOME_SIGN_UP=open."
+                ) from None
+            raise
 
 
 async def _take_over(api: Api, device: Json) -> _DemoDevice:

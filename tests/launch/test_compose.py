@@ -2,12 +2,15 @@
 
 import re
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import yaml
 
+from smarthome import compose, demo_process
 from smarthome.compose import INSIDE, make_secrets
 from smarthome.credentials import Vault
+from smarthome.demo import LockedOut
 from smarthome_core.settings import load_settings
 
 ROOT = Path(__file__).parents[2]
@@ -76,3 +79,17 @@ def test_secrets_are_made_once_and_found_by_the_services(tmp_path, monkeypatch):
     monkeypatch.delenv("SMARTHOME_SECRETS_DIR")
     make_secrets(vault, bus_vault)
     assert seen_through(vault) == worker
+
+
+def test_a_demo_that_is_locked_out_says_so_and_does_not_fail_the_start(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("SMARTHOME_HOST", "127.0.0.1")
+    monkeypatch.setenv("SMARTHOME_PORT", "8080")
+    monkeypatch.setattr(compose, "VAULT", Vault(tmp_path))
+    monkeypatch.setattr(compose, "READY_FILE", tmp_path / "ready")
+    monkeypatch.setattr(compose, "signal", Mock())
+    monkeypatch.setattr(demo_process, "run", Mock(side_effect=LockedOut("The demo is off.")))
+    compose.main("demo")
+    assert compose.READY_FILE.exists() and compose.signal.pause.called
+    assert "The demo is off." in capsys.readouterr().out

@@ -16,7 +16,7 @@ import httpx
 import pytest
 from support import deployments
 
-from smarthome.demo import run_demo
+from smarthome.demo import LockedOut, run_demo
 from smarthome.demo.furnishing import UNFINISHED_NAME
 
 READINGS = (
@@ -157,6 +157,12 @@ async def test_the_demo_finishes_a_half_made_home_and_then_respects_changes(clou
         assert command.json()["status"] == "confirmed"
         assert len(devices_of(account)) == 14
         assert account.get(f"/devices/{own['id']}").json()["online"] is False
+
+
+async def test_the_demo_says_how_to_get_back_in_after_its_password_changed(cloud, account):
+    email = account.sign_in["email"]
+    with pytest.raises(LockedOut, match=f"reset-password {email}"):
+        await run_demo(cloud.url, cloud.gateway_url, email, "the former password", pytest.fail)
 
 
 def load(url, tmp_path, *options):
