@@ -1,7 +1,7 @@
 """Background tasks with an owner: whoever starts one also stops it."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from typing import Any, Self
 
 from smarthome_core.logs import get_logger
@@ -40,7 +40,12 @@ class Tasks:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        while self._running:
-            for task in self._running:
-                task.cancel()
-            await asyncio.wait(self._running, timeout=1)
+        await cancel_all(self._running)
+
+
+async def cancel_all(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """Cancel until they have ended: before Python 3.12, `wait_for` can swallow a cancellation."""
+    while running := [task for task in tasks if not task.done()]:
+        for task in running:
+            task.cancel()
+        await asyncio.wait(running, timeout=1)

@@ -10,6 +10,7 @@ from smarthome.bridges.zigbee2mqtt.broker import Broker, follow
 from smarthome.bridges.zigbee2mqtt.network import Network
 from smarthome.client import ClientError, HubClient
 from smarthome.errors import CommandError
+from smarthome_core.tasks import cancel_all
 
 log = logging.getLogger(__name__)
 
@@ -28,26 +29,25 @@ def run(broker: Broker, url: str, token: str, buffer_size: int, tls: ssl.SSLCont
         # The MQTT client watches its socket in a way that Windows' default loop cannot.
         with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
             runner.run(_bridge(broker, hub, buffer_size))
-    except ExceptionGroup as failures:
-        if isinstance(first := failures.exceptions[0], CommandError | ClientError):
-            raise CommandError(str(first)) from None
-        raise
+    except ClientError as error:
+        raise CommandError(str(error)) from None
 
 
 async def _bridge(broker: Broker, hub: HubClient, buffer_size: int) -> None:
     stopping, network = _stop_signal(), Network(hub)
     async with hub:
-        async with asyncio.TaskGroup() as tasks:
-            duties = (
-                hub.run_forever(),
-                _watch_cloud(hub, buffer_size),
-                follow(broker, network),
-                network.keep_asking(),
-            )
-            running = [tasks.create_task(each) for each in duties]
-            await stopping.wait()
-            for task in running:
-                task.cancel()
+        duties = (
+            hub.run_forever(),
+            _watch_cloud(hub, buffer_size),
+            follow(broker, network),
+            network.keep_asking(),
+            stopping.wait(),
+        )
+        running = [asyncio.create_task(each) for each in duties]
+        await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+        await cancel_all(running)
+        if failures := [error for t in running if not t.cancelled() and (error := t.exception())]:
+            raise failures[0]
         with contextlib.suppress(TimeoutError, ClientError):
             await asyncio.wait_for(hub.flush(), FLUSH_WITHIN_S if hub.connected else 0)
         if hub.unanswered:
