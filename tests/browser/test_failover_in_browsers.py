@@ -66,7 +66,7 @@ async def test_browsers_and_the_console_follow_a_broker_kill(own_cluster, browse
                 await expect(actor.row("Lamp")).not_to_contain_text("Sending")
 
         def part(name):
-            return console.page.locator(f".part[data-name={name}]")
+            return console.page.locator(f".node[data-name={name}]")
 
         await each_sees_the_other()
         await console.sees("All 12 parts are up")

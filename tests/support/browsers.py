@@ -21,6 +21,15 @@ _SERIOUS_FINDINGS = """async () => {
 }"""
 _OVERFLOW = """() => [document.documentElement, ...document.querySelectorAll("dialog[open]")]
     .some((box) => box.scrollWidth > box.clientWidth)"""
+_TITLE_IS_SQUEEZED = """() => {
+    const title = document.querySelector(".page-header h1");
+    if (!title) return false;
+    const text = document.createRange();
+    text.selectNodeContents(title);
+    const actions = title.closest("header").lastElementChild.getBoundingClientRect();
+    const beside = actions.width > 0 && actions.top < title.getBoundingClientRect().bottom;
+    return beside && text.getClientRects().length > 1;
+}"""
 
 expect.set_options(timeout=PATIENCE_S * 1000)
 
@@ -102,6 +111,7 @@ class Tab:
             path = Path(folder) / f"{name}-{self.page.viewport_size['width']}.png"
             await self.page.screenshot(path=path, full_page=True)
         assert not await self.page.evaluate(_OVERFLOW), f"{name} scrolls sideways"
+        assert not await self.page.evaluate(_TITLE_IS_SQUEEZED), f"buttons squeeze {name}'s title"
         if not await self.page.evaluate("'axe' in window"):
             await self.page.evaluate(AXE.read_text())
         assert await self.page.evaluate(_SERIOUS_FINDINGS) == []

@@ -37,7 +37,7 @@ export function Picture({ topology }: { topology: Topology }) {
 
 function PartCard({ part: { name, icon, state, lines, lastSeen } }: { part: Part }) {
   return (
-    <li class={`part ${state}`} data-name={name}>
+    <li class={`node ${state}`} data-name={name}>
       <b>
         <Icon path={icon} />
         {name}
@@ -59,7 +59,7 @@ function PartCard({ part: { name, icon, state, lines, lastSeen } }: { part: Part
 
 function curvesOf(wires: Wire[], frame: HTMLElement) {
   const origin = frame.getBoundingClientRect();
-  const boxes = new Map(Array.from(frame.querySelectorAll<HTMLElement>(".part"), (part) => [part.dataset.name, part.getBoundingClientRect()]));
+  const boxes = new Map(Array.from(frame.querySelectorAll<HTMLElement>(".node"), (part) => [part.dataset.name, part.getBoundingClientRect()]));
   return wires.flatMap(({ from, to, busy }) => {
     const [upper, lower] = [boxes.get(from), boxes.get(to)];
     if (!upper || !lower) return [];
