@@ -72,7 +72,7 @@ async def test_write_a_rule_and_see_why_it_ran_and_why_not(
     await tab.sees("None yet")
     await tab.sees(
         "When CO₂ at Sensor rises above 1,000 ppm, if Window is closed, "
-        "set Lamp to on, brightness 40%, then send “Open the window”."
+        "turn on Lamp with brightness 40%, then send “Open the window”."
     )
 
     for is_open, co2 in ((True, 1100), (False, 900), (False, 1200)):
@@ -81,6 +81,9 @@ async def test_write_a_rule_and_see_why_it_ran_and_why_not(
     await expect(tab.row("1,100")).to_contain_text("It only runs if Window is closed.")
     await expect(tab.row("1,200")).to_contain_text("confirmed")
     await tab.check("automation")
+    await tab.go("Automations")
+    await expect(tab.role("switch", "Stale air: enabled")).to_be_checked()
+    await tab.check("automations")
 
     await tab.go("Timeline")
     await expect(tab.row("Window: closed")).to_contain_text("At the device")
@@ -160,3 +163,19 @@ async def test_a_guest_runs_scenes_and_only_reads_rules(world, me, home, lamp, b
     await expect(tab.page.get_by_role("switch")).to_have_count(0)
     await expect(tab.role("link", "New automation")).to_have_count(0)
     await tab.check("automations")
+
+
+async def test_devices_of_one_name_are_told_apart_by_their_rooms(me, home, browse):
+    for name in ("Attic", "Cellar"):
+        room = await me.post(f"/homes/{home['id']}/rooms", {"name": name})
+        await me.add_device(home, "light", "Lamp", room_id=room["id"])
+    tab = await browse(me, f"/homes/{home['id']}/scenes/new")
+    await tab.fill({"Add a device": "Lamp (Cellar)"})
+    await expect(tab.role("group", "Lamp (Cellar)")).to_be_visible()
+    await tab.go("Timeline")
+    await tab.fill({"Device": "Lamp (Attic)"})
+    await tab.go("Automations")
+    await tab.follow("New automation")
+    await fill_part(tab, "Trigger 1", {"Device": "Lamp (Attic)", "Is": "Off"})
+    await fill_part(tab, "Action 1", {"Device": "Lamp (Cellar)", "Power": "Off"})
+    await tab.sees("When Lamp (Attic) turns off, turn off Lamp (Cellar).")

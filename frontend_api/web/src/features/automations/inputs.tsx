@@ -7,6 +7,7 @@ import { labelOf, textOf } from "../../devices/describe";
 import { useHome } from "../../live/home";
 import { Field } from "../../ui/Form";
 import { type Day, DAYS, deviceIn, devicesIn, WEEK } from "./model";
+import { choicesOf } from "./words";
 
 interface InputProps<T> {
   name: string;
@@ -96,16 +97,11 @@ export const isSettable = (device: Device) => device.properties.some((each) => e
 export function DeviceChoice(props: { name: string; value: string; suits: (device: Device) => boolean; onChange: (device: Device) => void }) {
   const live = useHome();
   const devices = devicesIn(live).filter((each) => each.id === props.value || props.suits(each));
-  const options = devices.map((device) => {
-    const room = live.rooms.value.find((each) => each.id === device.room_id);
-    const ambiguous = room && devices.some((other) => other !== device && other.name === device.name);
-    return [device.id, ambiguous ? `${device.name} (${room.name})` : device.name] as const;
-  });
   function choose(id: string) {
     const device = deviceIn(live, id);
     if (device) props.onChange(device);
   }
-  return <Choice name={props.name} label="Device" value={props.value} onChange={choose} options={options.sort((a, b) => a[1].localeCompare(b[1]))} />;
+  return <Choice name={props.name} label="Device" value={props.value} onChange={choose} options={choicesOf(live, devices)} />;
 }
 
 /** A field for each thing that can be set on a device. */

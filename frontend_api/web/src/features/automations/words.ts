@@ -2,12 +2,26 @@
 import type { Device, Property, State, Value } from "../../api/types";
 import { labelOf, quantity, textOf } from "../../devices/describe";
 import type { LiveHome } from "../../live/home";
-import { type Action, type Comparison, type Condition, type Day, DAYS, deviceIn, propertyOf, type Rule, type Run, type Things, type Trigger, WEEK } from "./model";
+import { type Action, type Comparison, type Condition, type Day, DAYS, deviceIn, devicesIn, propertyOf, type Rule, type Run, type Things, type Trigger, WEEK } from "./model";
 
 const EITHER = new Intl.ListFormat("en-GB", { type: "disjunction" });
+const BY_NAME = new Intl.Collator(undefined, { numeric: true });
+const VERBS: Record<string, string> = { On: "turn on", Off: "turn off", Locked: "lock", Unlocked: "unlock" };
+const TURNS: Record<string, string> = { on: "turns on", off: "turns off", open: "opens", closed: "closes", locked: "is locked", unlocked: "is unlocked" };
 
 export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
-export const nameOf = (live: LiveHome, id: string) => deviceIn(live, id)?.name ?? "a deleted device";
+
+/** With its room, where another device has the same name. */
+export function nameOf(live: LiveHome, id: string): string {
+  const device = deviceIn(live, id);
+  if (!device) return "a deleted device";
+  const room = live.rooms.value.find((each) => each.id === device.room_id);
+  return room && devicesIn(live).some((other) => other.id !== id && other.name === device.name) ? `${device.name} (${room.name})` : device.name;
+}
+
+/** Pairs of id and name, for a list to choose from. */
+export const choicesOf = (live: LiveHome, devices: Device[]) =>
+  devices.map(({ id }) => [id, nameOf(live, id)] as const).sort((a, b) => BY_NAME.compare(a[1], b[1]));
 
 export function span(seconds: number): string {
   const parts = [[Math.floor(seconds / 3600), "h"], [Math.floor((seconds % 3600) / 60), "min"], [+(seconds % 60).toFixed(3), "s"]];
@@ -50,7 +64,10 @@ function comparisonText(live: LiveHome, { device_id, property: key, equals, abov
   const name = nameOf(live, device_id);
   const subject = property && speaksForItself(device!, property) ? name : `${property ? within(labelOf(property)) : key} at ${name}`;
   const amount = (bound: number) => quantity(bound, property?.unit);
-  if (equals != null) return `${subject} ${crossing ? "becomes" : "is"} ${valueText(property, equals)}`;
+  if (equals != null) {
+    const word = valueText(property, equals);
+    return `${subject} ${crossing ? (TURNS[word] ?? `becomes ${word}`) : `is ${word}`}`;
+  }
   if (above != null && below != null) return `${subject} ${crossing ? "comes" : "is"} between ${amount(above)} and ${amount(below)}`;
   if (above != null) return `${subject} ${crossing ? "rises" : "is"} above ${amount(above)}`;
   return `${subject} ${crossing ? "falls" : "is"} below ${amount(below!)}`;
@@ -96,6 +113,20 @@ function conditionText(live: LiveHome, condition: Condition): string {
   }
 }
 
+/** "turn on Lamp with brightness 40%". What has no verb of its own is set. */
+function commandText(live: LiveHome, deviceId: string, values: State): string {
+  const device = deviceIn(live, deviceId);
+  const name = nameOf(live, deviceId);
+  for (const [key, value] of Object.entries(values)) {
+    const property = propertyOf(device, key);
+    const verb = property && speaksForItself(device!, property) && VERBS[textOf(property, value)];
+    if (!verb) continue;
+    const { [key]: _, ...others } = values;
+    return [`${verb} ${name}`, valuesText(live, deviceId, others)].filter(Boolean).join(" with ");
+  }
+  return `set ${name} to ${valuesText(live, deviceId, values) || "…"}`;
+}
+
 function actionText({ live, scenes, webhooks }: Things, action: Action): string {
   const named = (among: Things["scenes"], id: string, kind: string) => {
     const found = among.find((each) => each.id === id);
@@ -103,7 +134,7 @@ function actionText({ live, scenes, webhooks }: Things, action: Action): string 
   };
   switch (action.type) {
     case "command":
-      return `set ${nameOf(live, action.device_id)} to ${valuesText(live, action.device_id, action.set as State) || "…"}`;
+      return commandText(live, action.device_id, action.set as State);
     case "scene":
       return `run ${named(scenes, action.scene_id, "scene")}`;
     case "delay":

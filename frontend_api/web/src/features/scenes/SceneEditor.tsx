@@ -10,6 +10,7 @@ import { Field, Form } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import { isSettable, requireSetting, SettingFields } from "../automations/inputs";
 import { deviceIn, devicesIn } from "../automations/model";
+import { choicesOf, nameOf } from "../automations/words";
 import type { Scene } from "./running";
 import { settingsOf } from "./Scenes";
 
@@ -56,12 +57,13 @@ function SceneForm({ stored }: { stored?: Scene }) {
         <Card title="Devices" action={<small class="muted">Each starts with its current settings</small>}>
           {settings.map((setting, position) => {
             const device = deviceIn(live, setting.device_id)!;
+            const name = nameOf(live, device.id);
             const change = (set: State) => setChosen(settings.map((each) => (each === setting ? { ...each, set } : each)));
             return (
-              <fieldset key={device.id} class="part" aria-label={device.name}>
+              <fieldset key={device.id} class="part" aria-label={name}>
                 <header>
-                  <strong>{device.name}</strong>
-                  <IconButton icon={mdiClose} label={`Remove ${device.name}`} onClick={() => setChosen(settings.filter((each) => each !== setting))} />
+                  <strong>{name}</strong>
+                  <IconButton icon={mdiClose} label={`Remove ${name}`} onClick={() => setChosen(settings.filter((each) => each !== setting))} />
                 </header>
                 <div class="part-fields">
                   <SettingFields name={`devices.${position}.set`} device={device} value={setting.set as State} onChange={change} />
@@ -72,9 +74,9 @@ function SceneForm({ stored }: { stored?: Scene }) {
           {others.length > 0 && (
             <select class="add-part" aria-label="Add a device" onChange={(event) => add(event.currentTarget)}>
               <option value="">Add a device…</option>
-              {others.map((device) => (
-                <option key={device.id} value={device.id}>
-                  {device.name}
+              {choicesOf(live, others).map(([id, name]) => (
+                <option key={id} value={id}>
+                  {name}
                 </option>
               ))}
             </select>

@@ -7,6 +7,7 @@ import { Card, Empty, PageHeader } from "../../ui/basics";
 import { Loaded } from "../../ui/loading";
 import { useFollowed } from "../automations/following";
 import { deviceIn, devicesIn, propertyOf } from "../automations/model";
+import { choicesOf } from "../automations/words";
 import { type Entry, EntryRow } from "./Entry";
 import "./timeline.css";
 
@@ -49,11 +50,11 @@ export default function Timeline() {
       <PageHeader title="Timeline" subtitle={`What happened and why, in ${timeZone} time`}>
         <select aria-label="Device" value={device_id ?? ""} onChange={(event) => route(`${path}?${given({ device_id: event.currentTarget.value })}`)}>
           <option value="">All devices</option>
-          {devicesIn(live)
-            .sort((a, b) => a.name.localeCompare(b.name))
-            .map((device) => (
-              <option value={device.id}>{device.name}</option>
-            ))}
+          {choicesOf(live, devicesIn(live)).map(([id, name]) => (
+            <option key={id} value={id}>
+              {name}
+            </option>
+          ))}
         </select>
       </PageHeader>
       <Loaded from={page}>
