@@ -50,3 +50,14 @@ async def test_an_operator_sees_the_system_and_runs_it(world, operator, me, brow
     await tab.submit("Reset")
     await tab.press("Copy: Password")
     await world.log_in(me.email, await tab.page.evaluate("String(getSelection())"))
+
+
+async def test_an_operator_adds_a_user_and_others_are_kept_out(world, operator, me, browse):
+    tab = await browse(operator, "/console/users")
+    email = f"{secrets.token_hex(8)}@example.com"
+    await tab.press("Add user")
+    await tab.submit("Add", {"Name": "Grace", "Email": email})
+    await tab.press("Copy: Password")
+    await world.log_in(email, await tab.page.evaluate("String(getSelection())"))
+
+    await (await browse(me, "/console")).sees("This is for operators")

@@ -91,3 +91,23 @@ async def test_devices_are_imported_and_history_is_exported(world, me, home, bro
     [row] = await downloaded(tab, "Download")
     assert (row["device"], row["open"]) == ("Tür", "true")
     await tab.check("import-and-export")
+
+
+async def test_a_job_shows_its_progress_until_it_ends(me, home, browse):
+    """A real job of this size ends too soon to be seen, so its answer is held at 40%."""
+
+    async def under_way(route):
+        jobs = await (await route.fetch()).json()
+        for job in jobs["items"]:
+            job.update(status="running", progress=0.4, finished_at=None)
+        await route.fulfill(json=jobs)
+
+    tab = await browse(me, None)
+    await tab.page.route("**/jobs?*", under_way)
+    await tab.page.goto(f"/homes/{home['id']}/settings")
+    await tab.press("Export as CSV")
+    bar = tab.role("progressbar", "Progress of the export")
+    await expect(bar).to_have_js_property("position", 0.4)
+    await tab.page.unroute_all(behavior="wait")
+    await expect(tab.role("link", "Download")).to_be_visible()
+    await expect(bar).to_have_count(0)

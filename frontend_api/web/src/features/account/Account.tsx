@@ -11,6 +11,7 @@ import { Loaded, useLoad } from "../../ui/loading";
 import { showSecret } from "../../ui/secrets";
 import { Segments } from "../../ui/Segments";
 import { complain, toast } from "../../ui/toasts";
+import { DeleteAccount } from "./DeleteAccount";
 
 const SCOPES: [string, string][] = [
   ["read", "Read: only look"],
@@ -47,6 +48,7 @@ export default function Account() {
       {listed("accountSections").map((Section) => (
         <Section />
       ))}
+      <DeleteAccount />
     </>
   );
 }

@@ -47,6 +47,9 @@ function Details({ device }: { device: Device }) {
       {listed("deviceSections").map((Section) => (
         <Section device={device} />
       ))}
+      <p class="device-identity muted">
+        Type <code>{device.type}</code> · ID <code>{device.id}</code>
+      </p>
     </>
   );
 }

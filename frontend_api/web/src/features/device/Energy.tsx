@@ -9,6 +9,7 @@ import { Segments } from "../../ui/Segments";
 
 const PERIODS = [[7, "7 days"], [30, "30 days"]] as const;
 const DAY = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", timeZone: "UTC" });
+const WEEKDAY = new Intl.DateTimeFormat(undefined, { weekday: "short", timeZone: "UTC" });
 const dayName = (date: string) => DAY.format(new Date(date));
 
 /** The home's last days, as YYYY-MM-DD, oldest first. */
@@ -54,7 +55,7 @@ function Bars({ dates, known }: { dates: string[]; known: Schemas["EnergyDay"][]
             <li title={text} aria-label={text}>
               {day && <b>{quantity(day.value)}</b>}
               {day && <i class={day.estimated ? "estimated" : undefined} style={{ height: `${(100 * day.value) / (most || 1)}px` }} />}
-              <small>{dayName(date)}</small>
+              <small>{dates.length > 7 ? dayName(date) : WEEKDAY.format(new Date(date))}</small>
             </li>
           );
         })}

@@ -34,7 +34,7 @@ function TypeForm({ type }: { type: DeviceType | null }) {
 
   return (
     <>
-      <PageHeader title={type?.name ?? "New device type"} subtitle={type && `Key: ${type.key}`} />
+      <PageHeader title={type?.name ?? "New device type"} subtitle={type && `Key: ${type.key}`} back={{ href: "/device-types", label: "Device types" }} />
       <section class="card type-editor">
         <Form submit="Save type" onSubmit={save} onCancel={() => route("/device-types")}>
           <div class="type-fields">
