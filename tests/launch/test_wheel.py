@@ -1,4 +1,7 @@
-"""The wheel, as a user gets it: in a new environment, away from the checkout, without Node.js."""
+"""The wheel, as a user gets it: in a new environment, away from the checkout, without Node.js.
+
+It runs on the supported Python that the other tests do not, so that one run covers both.
+"""
 
 import json
 import re
@@ -17,12 +20,21 @@ ROOT = Path(__file__).parents[2]
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
 
-def run(*command, cwd):
-    done = subprocess.run(
-        command, cwd=cwd, env=deployments.environment(), capture_output=True, text=True
-    )
+def run(*command, cwd, **variables):
+    env = deployments.environment(**variables)
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def other_python():
+    if sys.platform != "linux":
+        return sys.executable
+    from smarthome.cluster.tools import from_conda_forge
+
+    return (
+        from_conda_forge("python", "3.13" if sys.version_info < (3, 13) else "3.11") / "bin/python"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +46,7 @@ def installed(tmp_path_factory):
         if (ROOT / name).is_file():
             (source / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, source / name)
-    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    run(other_python(), "-m", "venv", "venv", cwd=folder)
     pip = folder / "venv/bin/pip"
     run(pip, "wheel", "--no-deps", source, cwd=folder)
     shutil.rmtree(source)
@@ -60,6 +72,14 @@ def check_app_and_demo(command, url, data_dir):
 def test_it_runs_the_demo_with_the_browser_app(installed):
     with deployments.embedded("--demo", command=[installed]) as deployment:
         check_app_and_demo(installed, deployment.url, deployment.data_dir)
+
+
+def test_it_passes_a_sample_of_the_black_box_suite(installed):
+    topics = ("commands", "history_and_export", "live", "scenes", "stomp_homes")
+    files = [f"tests/blackbox/test_{topic}.py" for topic in topics]
+    with deployments.embedded(command=[installed]) as deployment:
+        suite = [sys.executable, "-m", "pytest", "--url", deployment.url, *files]
+        run(*suite, cwd=ROOT, SMARTHOME_STOMP_PORT=str(deployment.stomp_address[1]))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the native cluster needs Linux")
