@@ -4,6 +4,12 @@ import time
 from playwright.async_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
+_WATCH_TILES = """() => {
+    window.touched = new Set();
+    const everything = { subtree: true, childList: true, attributes: true, characterData: true };
+    for (const tile of document.querySelectorAll("li.device"))
+        new MutationObserver(() => touched.add(tile)).observe(tile, everything);
+}"""
 _TOTAL_IS = "watts => parseInt(document.querySelector('.glance .power').textContent) === watts"
 
 
@@ -114,12 +120,13 @@ async def test_a_home_of_300_devices_stays_smooth(world, me, home, browse):
     await asyncio.gather(*(report(number, 1) for number in range(300)))
     await tab.sees("300 W")
     all_at_once = await busy_seconds(session) - before
+    await tab.page.evaluate(_WATCH_TILES)
     for number in range(10):
         await report(number, 2)
         await tab.page.wait_for_function(_TOTAL_IS, arg=301 + number, polling=50)
     one = (await busy_seconds(session) - before - all_at_once) / 10
     print(f"300 changes at once: {all_at_once * 1000:.0f} ms; one change: {one * 1000:.1f} ms")
-    assert all_at_once < 1 and one < 1 / 60
+    assert await tab.page.evaluate("touched.size") == 10, "A change redraws only its own tile."
 
     await tab.field("Find a device").fill("plug 299")
     await expect(tab.page.get_by_role("switch")).to_have_count(1)
