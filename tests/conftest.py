@@ -26,8 +26,9 @@ def pytest_generate_tests(metafunc):
         kinds = (
             ["external"] if options.url else [options.deployment] if options.deployment else KINDS
         )
-        # With several pytest workers, each kind is still started once.
-        grouped = [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in kinds]
+        # A group stays on one pytest worker, so that it starts its deployment once.
+        suffix = "-browser" if "browse" in metafunc.fixturenames else ""
+        grouped = [pytest.param(k, marks=pytest.mark.xdist_group(k + suffix)) for k in kinds]
         metafunc.parametrize("deployment", grouped, indirect=True, scope="session")
 
 

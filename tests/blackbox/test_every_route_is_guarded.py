@@ -168,6 +168,7 @@ async def test_only_the_public_routes_need_no_token_and_only_operators_administe
             assert refusal["code"] == "operator_only"
 
 
+@pytest.mark.only_on("embedded", "cluster")  # Only these may call a webhook on loopback.
 async def test_every_route_refuses_another_tenant_and_a_viewers_writes(me, neighbour, routes):
     mine, theirs = await furnish(me), await furnish(neighbour)
     viewer, guest = await join(me, mine.home, "viewer"), await join(me, mine.home, "guest")

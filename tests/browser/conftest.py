@@ -26,6 +26,8 @@ def chromium_address():
     if not (program and AXE.exists() and (WEB / "dist").exists()):
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("BROWSER TESTS DID NOT RUN: they need Chromium and the app. Run `make setup`.")
+    # Playwright's own Node.js needs libatomic, which a minimal system lacks.
+    os.environ.setdefault("PLAYWRIGHT_NODEJS_PATH", chromium.find(["node"]) or "")
     with chromium.running(program) as address:
         yield address
 

@@ -35,10 +35,9 @@ _FLAGS = [
 ]
 
 
-def find():
+def find(names=("chromium", "chromium-browser", "google-chrome")):
     """`make setup` may have linked it into the virtualenv."""
     folders = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    names = ("chromium", "chromium-browser", "google-chrome")
     return next(filter(None, (shutil.which(name, path=folders) for name in names)), None)
 
 
