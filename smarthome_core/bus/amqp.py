@@ -26,6 +26,10 @@ log = get_logger(__name__)
 
 HEARTBEAT_S = 5
 SETUP_TIMEOUT_S = 5
+# When HAProxy gives up on a broker whose address has vanished, it leaves the clients that it was
+# still connecting to it without an answer. So during a failover we soon try again.
+FAILOVER_S = 4
+HANDSHAKE_IN_FAILOVER_S = 1
 PUBLISH_TIMEOUT_S = 5
 # The broker frees a dead process's queue after two or three missed heartbeats.
 PREDECESSOR_WAIT_S = 4 * HEARTBEAT_S
@@ -39,6 +43,7 @@ class _Link:
     """One stay on one broker."""
 
     broken: asyncio.Future[str]
+    handshake_s: float
     connections: list[AbstractConnection] = field(default_factory=list)
     channels: list[AbstractChannel] = field(default_factory=list)
     publishers: dict[bool, aiormq.Channel] = field(default_factory=dict)
@@ -50,7 +55,7 @@ class _Link:
 
     async def connect(self, url: URL, name: str) -> AbstractConnection:
         connection = await aio_pika.connect(
-            url, timeout=SETUP_TIMEOUT_S, client_properties={"connection_name": name}
+            url, timeout=self.handshake_s, client_properties={"connection_name": name}
         )
         self.connections.append(connection)
         connection.close_callbacks.add(lambda _, error: self.fail(f"connection closed: {error}"))
@@ -89,8 +94,13 @@ class AmqpTransport:
         give_up_at: float | None = None
         has_connected = False
         last_reason = ""
+        lost_at = time.monotonic()
         while True:
-            link = _Link(asyncio.get_running_loop().create_future())
+            in_failover = time.monotonic() < lost_at + FAILOVER_S
+            link = _Link(
+                asyncio.get_running_loop().create_future(),
+                HANDSHAKE_IN_FAILOVER_S if in_failover else SETUP_TIMEOUT_S,
+            )
             try:
                 async with asyncio.timeout(SETUP_TIMEOUT_S):
                     self.broker = await self._set_up(link, consumers)
@@ -98,6 +108,7 @@ class AmqpTransport:
                 log.info("connected to the broker", broker=self.broker)
                 on_connect()
                 reason = await link.broken
+                lost_at = time.monotonic()
             except aiormq.exceptions.ChannelLockedResource as error:
                 reason = "an earlier connection from this address still holds the reply queue"
                 give_up_at = give_up_at or time.monotonic() + PREDECESSOR_WAIT_S

@@ -4,7 +4,9 @@ import aio_pika
 import pytest
 from support.waiting import eventually
 
+from smarthome_core.bus import amqp
 from smarthome_core.bus.amqp import AmqpTransport
+from smarthome_core.tasks import Tasks
 
 
 @pytest.mark.parametrize("error", [StopAsyncIteration, EOFError, ValueError, ConnectionError])
@@ -21,3 +23,17 @@ async def test_no_error_of_the_library_ends_the_reconnecting(monkeypatch, error)
 
     assert not running.done()
     running.cancel()
+
+
+async def test_a_connection_that_gets_no_answer_is_not_waited_out(monkeypatch):
+    monkeypatch.setattr(amqp, "SETUP_TIMEOUT_S", 1000)
+    monkeypatch.setattr(amqp, "HANDSHAKE_IN_FAILOVER_S", 0.05)
+    attempts = []
+    silent = await asyncio.start_server(lambda _, writer: attempts.append(writer), "127.0.0.1", 0)
+    url = f"amqp://127.0.0.1:{silent.sockets[0].getsockname()[1]}/"
+    async with Tasks() as tasks:
+        tasks.spawn(amqp.AmqpTransport(url, "test").run([], lambda: None))
+        await eventually(lambda: len(attempts) >= 2)
+    silent.close()
+    for writer in attempts:
+        writer.close()
