@@ -1,15 +1,19 @@
 """The launcher and ops/haproxy.cfg, on a real cluster that these tests break and mend."""
 
+import asyncio
 import json
 import sys
 
 import httpx
 import psutil
 import pytest
+from support.waiting import eventually
 
+from loadtest.bench.http_load import Connection, request
 from smarthome.cluster.layout import NODES, SIDE_PROCESSES, WEB
 from smarthome.cluster.processes import wait_until
 from smarthome.errors import CommandError
+from smarthome.host import raise_open_file_limit
 
 pytestmark = [
     pytest.mark.slow,
@@ -43,6 +47,25 @@ def test_it_starts_on_the_master_with_its_consoles_behind_a_password(cluster):
         page = url if node == "haproxy" else f"{url}/api/whoami"
         assert httpx.get(page, auth=("guest", "guest"), trust_env=False).status_code == 401
         assert httpx.get(page, auth=(sign_in.user, sign_in.password), trust_env=False).is_success
+
+
+async def test_haproxy_refuses_the_requests_that_the_replicas_cannot_take(cluster, http):
+    raise_open_file_limit()
+    connections = [await Connection.open(cluster.plan.public.port) for _ in range(1300)]
+    for name in WEB:
+        cluster.freeze(name)
+    try:
+        answers = [each.ask(request("GET", "/homes", "none")) for each in connections]
+        await eventually(lambda: sum(each.done() for each in answers) >= 100)
+    finally:
+        for name in WEB:
+            cluster.thaw(name)
+    refused = [c.body for c, answer in zip(connections, answers, strict=True) if answer.done()]
+    assert {json.loads(body)["code"] for body in refused} == {"overloaded"}
+    assert set(await asyncio.gather(*answers)) <= {401, 429, 503}
+    for each in connections:
+        each.transport.close()
+    assert wait_until(lambda: http.get("/api/v1/meta").status_code == 200, 60)
 
 
 def test_up_does_not_pretend_to_change_a_running_cluster(cluster):
