@@ -26,6 +26,8 @@ CLAIM_S = 5.0
 # After this long a job goes to the back of the queue, so that a huge one starves no small one.
 TURN_S = 10.0
 JOBS_PER_SWEEP = 100
+# A step that always times out, or kills its worker, raises nothing that could be counted.
+MOST_LAPSED_CLAIMS = 10
 
 
 class _ClaimLost(Exception):
@@ -48,6 +50,8 @@ class JobRunner:
     async def _run(self, job_id: str) -> None:
         try:
             job = await self._claim(job_id)
+            if job is not None and job.crashes >= MOST_LAPSED_CLAIMS:
+                job = await self._count_crash(job, TimeoutError("its step never finishes"))
             turn_ends_at = self._worker.clock() + TURN_S
             while job is not None and job.status == "running":
                 if self.stopping or self._worker.clock() > turn_ends_at:
@@ -67,6 +71,7 @@ class JobRunner:
             free = (jobs.c.due_at.is_not(None), jobs.c.claimed_until <= work.now)
             claim = jobs.update().where(jobs.c.id == job_id, *free).returning(*jobs.c)
             values = {"status": "running", "attempt": jobs.c.attempt + 1, **_held(work)}
+            values["crashes"] = jobs.c.crashes + sa.case((jobs.c.claimed_until > 0, 1), else_=0)
             return await work.write_row(claim.values(values))
 
     async def _step(self, job: Row) -> Row:
@@ -74,6 +79,7 @@ class JobRunner:
             async with self._worker.work() as work:
                 step = await JOB_KINDS[job.kind](work, job)
                 values = _held(work) | {"checkpoint": step.checkpoint, "progress": step.progress}
+                values["crashes"] = 0
                 if step.checkpoint is None:
                     values |= _ended(work, "done") | {"progress": 1}
                 if step.report:

@@ -1,0 +1,39 @@
+"""Jobs on the same two workers and controlled clock as the automations."""
+
+from backend_worker.jobs import runner
+from backend_worker.jobs.steps import JOB_KINDS, Step
+from smarthome_core.bus import wire
+from smarthome_core.messages.history import StartExport
+from smarthome_core.messages.jobs import GetJob
+from smarthome_core.tasks import Tasks
+
+
+async def status_after(house, monkeypatch, step, claims):
+    job = await house.call(StartExport(home_id=house.home.id, period={}))
+    for kind in JOB_KINDS:
+        monkeypatch.setitem(JOB_KINDS, kind, step)
+    async with Tasks() as tasks:
+        for _ in range(claims):
+            jobs = runner.JobRunner(house.workers[0], tasks)
+            await jobs.take([wire.Note("RunJob", {"job_id": job.id})])
+            house.now += runner.CLAIM_S + 1
+    return (await house.call(GetJob(job_id=job.id))).status
+
+
+async def test_a_step_that_always_times_out_fails_its_job(house, monkeypatch):
+    async def step(work, job):
+        raise TimeoutError
+
+    assert await status_after(house, monkeypatch, step, runner.MOST_LAPSED_CLAIMS + 1) == "failed"
+
+
+async def test_a_job_that_gets_on_between_faults_finishes(house, monkeypatch):
+    steps, attempts = 2 * runner.MOST_LAPSED_CLAIMS, set()
+
+    async def step(work, job):
+        if job.attempt in attempts:
+            raise TimeoutError
+        attempts.add(job.attempt)
+        return Step(0.5, {} if len(attempts) < steps else None)
+
+    assert await status_after(house, monkeypatch, step, steps) == "done"
