@@ -107,7 +107,9 @@ class Executor:
                     await self._memory.keep(
                         work, [(p.request, p.call, results[p]) for p in results]
                     )
-                if all(pending.request.deadline < time.time() for pending in batch):
+                # A write whose sender has given up must not commit beside its neighbours.
+                late = [pending.request.deadline < time.time() for pending in batch]
+                if any(late) if remembers else all(late):
                     raise TryAgain
         except PlatformError as refusal:
             fresh = {pending: refusal for pending in batch if pending not in outcomes}
