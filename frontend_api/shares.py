@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from smarthome_core.errors import TooMany, Unavailable
 
 CALLS_AT_ONCE = 16
-MOST_WAITING = 256
+MOST_WAITING = 128  # Well below what HAProxy lets through to one replica.
 LONGEST_SLOWING_S = 3.0
 LONGEST_WAIT_S = 4.0  # Outlasts a failover, and leaves the call some of its deadline.
 BURST_S = 10.0
