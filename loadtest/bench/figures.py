@@ -24,7 +24,11 @@ class Figure:
 
     @property
     def met(self) -> bool | None:
-        return _COMPARE[self.target[0]](self.value, self.target[1]) if self.target else None
+        """Judged on the median, except that what must never happen is judged on the worst run."""
+        if self.target is None:
+            return None
+        judged = max(self.runs or [self.value]) if self.target == ("<=", 0) else self.value
+        return _COMPARE[self.target[0]](judged, self.target[1])
 
 
 Run = Callable[["Stage"], Awaitable[list[Figure]]]

@@ -106,18 +106,21 @@ async def as_fast_as_answered(
 
 
 async def at_a_rate(
-    port: int, messages: Sequence[bytes], *, per_s: float, seconds: float
+    port: int, messages: Sequence[bytes], *, per_s: float, seconds: float, open_first: int = 0
 ) -> Answers:
     """Does not wait for answers, and times each from when it was due.
 
     A request that finds `MOST_CONNECTIONS` busy is not sent, and counts as status -1.
+    Opening thousands on the way would put the generator itself behind: see `open_first`.
     """
     answers, turns = Answers(), itertools.cycle(messages)
-    idle: list[Connection] = []
+    idle = [await Connection.open(port) for _ in range(open_first)]
     busy = 0
 
     async def ask(due_at: float) -> None:
         nonlocal busy
+        while idle and idle[-1].transport.is_closing():
+            idle.pop()
         connection = idle.pop() if idle else await Connection.open(port)
         answers.add(await connection.ask(next(turns)), due_at)
         busy -= 1
