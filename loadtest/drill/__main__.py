@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import shutil
 import signal
 import sys
@@ -84,6 +85,7 @@ def main() -> int | str:
     for package in ("loadtest.drill.traffic", "loadtest.drill.faults"):
         list(import_modules(package))
     options = _arguments()
+    logging.getLogger("smarthome.client").setLevel(logging.ERROR)  # The ledger has the refusals.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     options.json.parent.mkdir(parents=True, exist_ok=True)
     verdicts: list[Verdict] = []

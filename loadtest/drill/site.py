@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import math
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -39,6 +40,8 @@ class Site:
         """The devices that stay connected, by id. None of them may ever be shown offline."""
         self.misses: list[str] = []
         self.timings: dict[str, float] = {}
+        self.recovered_at = math.inf
+        """No request sent after this may fail."""
         self._judges_times = judges_times
         self._turns = itertools.count()
 

@@ -16,6 +16,8 @@ from smarthome.errors import CommandError
 CALM_S = 2.0
 SETTLE_WITHIN_S = 25.0
 SLA_S = 5.0
+# Reports, commands and STOMP messages may also have to wait for their client to reconnect.
+DELIVERED_WITHIN_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -90,10 +92,15 @@ def _judge(site: Site, fault: Fault, kinds: list[Traffic], findings: Findings) -
     for status, count in unexpected.items():
         example = next(each.what for each in failures if each.status == status)
         site.misses.append(f"{count} requests got {status or 'no answer'}, such as {example}.")
+    relapses = [each for each in failures if each.sent_at > site.recovered_at]
+    site.expect(not relapses, "no request fails after the recovery")
     refusals = [each for each in failures if each.status == 503]
     site.expect(all(each.has_retry_after for each in refusals), "each 503 has Retry-After")
     slowest_s = max(each.seconds for each in outcomes)
     site.took("Slowest request", slowest_s, limit_s=SLA_S)
+    longest_wait_s = max(each.longest_wait_s for each in kinds)
+    if not fault.failures_allowed:
+        site.took("Slowest delivery", longest_wait_s, limit_s=DELIVERED_WITHIN_S)
     for traffic in kinds:
         if traffic.disconnections and traffic.sockets_end_at not in fault.disconnects:
             site.misses.append(f"{type(traffic).__name__}: {traffic.disconnections} disconnected.")
@@ -102,7 +109,7 @@ def _judge(site: Site, fault: Fault, kinds: list[Traffic], findings: Findings) -
         requests=len(outcomes),
         failed=len(failures),
         disconnected=sum(each.disconnections for each in kinds),
-        longest_stall_s=round(max(slowest_s, *(each.longest_wait_s for each in kinds)), 2),
+        longest_stall_s=round(max(slowest_s, longest_wait_s), 2),
         timings_s=site.timings,
         misses=list(dict.fromkeys(site.misses)),
         **vars(findings),

@@ -59,6 +59,8 @@ async def broker_frozen(site: Site) -> None:
     await _await_takeover(site, broker)
     site.cluster.thaw(broker)
     await site.start(broker)
+    # It still holds what it took before it froze, and now gets to deliver that.
+    await all_meet_on(site, await asyncio.to_thread(site.cluster.balancer.switch_broker))
 
 
 @fault("broker-wiped")
@@ -73,7 +75,7 @@ async def master_returns(site: Site) -> None:
     if active_broker(site) != MASTER:
         await asyncio.to_thread(site.cluster.balancer.switch_broker)
         await all_meet_on(site, MASTER)
-    # Frozen first, so that it dies holding messages, which are stale when it is used again.
+    # Frozen first, so that it dies holding messages.
     site.cluster.freeze(MASTER)
     await asyncio.sleep(0.5)
     await site.kill(MASTER)
@@ -113,6 +115,7 @@ async def await_recovery(site: Site, mended_at: float) -> None:
         return bool(steady) and await site.devices_are_back()
 
     recovered_at = await site.until("it recovers by itself", recovered)
+    site.recovered_at = recovered_at
     site.took("Recovery", recovered_at - 1 - mended_at, limit_s=10)
 
 

@@ -92,6 +92,15 @@ async def gateway_killed(site: Site) -> None:
 
 @fault("rolling-restart", disconnects=("web", "gateway"))
 async def rolling_restart(site: Site) -> None:
+    stops_s = []
     for node in (*SERVICES, *BROKERS):
+        log_file, started_at = site.cluster.process(node).log_file, time.monotonic()
+        logged_before = log_file.stat().st_size
         await site.stop(node)
+        if node in SERVICES:
+            stops_s.append(time.monotonic() - started_at)
+            last_words = log_file.read_bytes()[logged_before:]
+            site.expect(b"draining" in last_words, f"{node} drains")
+            site.expect(b"Traceback" not in last_words, f"{node} stops without a crash")
         await site.start(node)
+    site.took("Slowest stop", max(stops_s), limit_s=10)

@@ -6,6 +6,7 @@ import time
 from loadtest.drill.traffic import Findings, Traffic, compare, steps_back
 
 SENSORS = 6
+_IN_COMMIT_ORDER = "SELECT (state -> 'co2')::int FROM readings WHERE device_id = $1 ORDER BY number"
 
 
 class Reports(Traffic):
@@ -33,6 +34,13 @@ class Reports(Traffic):
             path = f"/devices/{sensor['id']}"
             points = await api.items(f"{path}/history", {"property": "co2"})
             stored = [point["value"] for point in points]
-            findings += compare(sent, stored) + Findings(out_of_order=steps_back(stored))
+            findings += compare(sent, stored) + Findings(
+                out_of_order=steps_back(await self._as_committed(sensor["id"]))
+            )
             findings.lost += (await api.call("GET", path))["state"].get("co2") != sent[-1]
         return findings
+
+    async def _as_committed(self, device_id: str) -> list[int]:
+        """The API sorts by the device's own times, which would hide an overtaking."""
+        async with self.site.database() as database:
+            return [row[0] for row in await database.fetch(_IN_COMMIT_ORDER, device_id)]
