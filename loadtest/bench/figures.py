@@ -28,7 +28,7 @@ class Figure:
         if self.target is None:
             return None
         judged = max(self.runs or [self.value]) if self.target == ("<=", 0) else self.value
-        return _COMPARE[self.target[0]](judged, self.target[1])
+        return bool(_COMPARE[self.target[0]](judged, self.target[1]))
 
 
 Run = Callable[["Stage"], Awaitable[list[Figure]]]
