@@ -112,6 +112,10 @@ class _Door:
         return next((Subprotocol(each) for each in ours if each in offered), None)
 
     async def converse(self, connection: ServerConnection) -> None:
+        # The handshake's headers would stay for the connection's life, and take several KiB.
+        for message in (connection.request, connection.response):
+            if message:
+                message.headers.clear()
         with self._node.meter.connection(), contextlib.suppress(ConnectionClosed):
             await cast(Socket, connection).conversation()
 
