@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Iterator
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from frontend_api.app import create_app
 from smarthome_core.bus.transport import Transport
@@ -16,6 +17,14 @@ KEEP_ALIVE_S = 3600
 # Long enough for HAProxy's health check to see that this replica is leaving.
 LAME_DUCK_S = 1
 GRACEFUL_S = 5
+
+
+class _Connection(HttpToolsProtocol):
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        # HAProxy closes with a reset, after which uvicorn's idle timer would keep this in memory.
+        if self.timeout_keep_alive_task:
+            self.timeout_keep_alive_task.cancel()
 
 
 class _Server(uvicorn.Server):
@@ -32,6 +41,7 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
             create_app(node),
             host=settings.listen_host,
             port=settings.http_port,
+            http=_Connection,
             lifespan="off",
             log_config=None,
             access_log=False,
