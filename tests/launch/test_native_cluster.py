@@ -68,6 +68,23 @@ async def test_haproxy_refuses_the_requests_that_the_replicas_cannot_take(cluste
     assert wait_until(lambda: http.get("/api/v1/meta").status_code == 200, 60)
 
 
+async def test_haproxy_reuses_its_connections_to_the_replicas_when_many_sockets_are_open(cluster):
+    def opened_to_replicas():
+        rows = [row for row in cluster.balancer.servers() if row["pxname"] == "web"]
+        return sum(int(row["connect"]) for row in rows)
+
+    port, crowd = cluster.plan.public.port, raise_open_file_limit() // 3
+    connections = [await Connection.open(port) for _ in range(min(crowd, 6000))]
+    try:
+        before = opened_to_replicas()
+        for each in connections[-90:]:
+            assert await each.ask(request("GET", "/meta", "none")) == 200
+        assert opened_to_replicas() - before < 30
+    finally:
+        for each in connections:
+            each.transport.close()
+
+
 def test_up_does_not_pretend_to_change_a_running_cluster(cluster):
     with pytest.raises(CommandError, match="other settings"):
         cluster.up(cluster.plan.public, variables={"SMARTHOME_LOG_LEVEL": "DEBUG"})
