@@ -25,6 +25,11 @@ RETRY_AFTER_S = 0.1
 WARN_EVERY_S = 5
 # Sooner than any caller resends.
 TWINS_LIKELY_AFTER_S = 0.5
+LARGEST_MARGIN_S = DEADLINE_S / 2
+
+
+class _TooLate(Exception):
+    """A call ran out its deadline during the transaction, which is rolled back."""
 
 
 @dataclass(eq=False, slots=True)
@@ -51,13 +56,16 @@ class Executor:
         self._meter = meter
         self._memory = Memory(worker.settings.secret("secret_key"))
         self._warned_at = 0.0
+        self._margins_s: dict[Operation, float] = {}
+        """How much of its deadline a call must have left to join a batch."""
 
     async def run(self, operation: Operation, batch: list[Pending]) -> None:
         crashes = 0
-        # Past its deadline a call is dropped: its caller has already been told "unknown".
-        while batch := [each for each in batch if each.request.deadline > time.time()]:
+        while batch := self._in_time(operation, batch):
             try:
-                outcomes = await self._attempt(operation, batch)
+                outcomes = await self._timed_attempt(operation, batch)
+            except _TooLate:
+                continue
             except Exception as error:
                 # A batch that loses a race twice may hold both twins itself.
                 stuck = isinstance(error, TryAgain) and batch[1:] and batch[0].tried
@@ -94,6 +102,27 @@ class Executor:
             code = reply.failure.code if reply.failure else "ok"
             log.debug("answered", op=request.op, request_id=request.context.request_id, code=code)
 
+    def _in_time(self, operation: Operation, batch: list[Pending]) -> list[Pending]:
+        """The others are dropped: at their deadline, their callers are told "unknown"."""
+        done_by = time.time() + self._margins_s.get(operation, 0)
+        return [each for each in batch if each.request.deadline > done_by]
+
+    async def _timed_attempt(self, operation: Operation, batch: list[Pending]) -> Outcomes:
+        """In a backlog some call is always about to expire, and would roll back every batch.
+
+        So once that has happened, calls need a margin, until the transactions are quick again.
+        """
+        started_at = time.monotonic()
+        try:
+            return await self._attempt(operation, batch)
+        except _TooLate:
+            if operation.batched:
+                self._margins_s[operation] = LARGEST_MARGIN_S
+            raise
+        finally:
+            if margin_s := self._margins_s.get(operation):
+                self._margins_s[operation] = min(margin_s, 2 * (time.monotonic() - started_at))
+
     async def _attempt(self, operation: Operation, batch: list[Pending]) -> Outcomes:
         remembers = operation.call.remembered and not self._worker.settings.unsafe_no_dedup
         outcomes: Outcomes = {}
@@ -110,7 +139,7 @@ class Executor:
                 # A write whose sender has given up must not commit beside its neighbours.
                 late = [pending.request.deadline < time.time() for pending in batch]
                 if any(late) if remembers else all(late):
-                    raise TryAgain
+                    raise _TooLate
         except PlatformError as refusal:
             fresh = {pending: refusal for pending in batch if pending not in outcomes}
         outcomes |= fresh
