@@ -26,6 +26,8 @@ WARN_EVERY_S = 5
 # Sooner than any caller resends.
 TWINS_LIKELY_AFTER_S = 0.5
 LARGEST_MARGIN_S = DEADLINE_S / 2
+# By then every call that waited behind the slow transaction is gone.
+MARGIN_LASTS_S = DEADLINE_S
 
 
 class _TooLate(Exception):
@@ -46,6 +48,14 @@ class Pending:
         return self.tried or self.request.context.key_is_clients or age_s > TWINS_LIKELY_AFTER_S
 
 
+@dataclass(slots=True)
+class _Margin:
+    """How much of its deadline a call must have left to join a batch."""
+
+    seconds: float
+    measured_at: float = field(default_factory=time.monotonic)
+
+
 Outcomes = dict[Pending, Any]
 """Each call's result, or the `PlatformError` that refuses it."""
 
@@ -56,8 +66,7 @@ class Executor:
         self._meter = meter
         self._memory = Memory(worker.settings.secret("secret_key"))
         self._warned_at = 0.0
-        self._margins_s: dict[Operation, float] = {}
-        """How much of its deadline a call must have left to join a batch."""
+        self._margins: dict[Operation, _Margin] = {}
 
     async def run(self, operation: Operation, batch: list[Pending]) -> None:
         crashes = 0
@@ -104,8 +113,14 @@ class Executor:
 
     def _in_time(self, operation: Operation, batch: list[Pending]) -> list[Pending]:
         """The others are dropped: at their deadline, their callers are told "unknown"."""
-        done_by = time.time() + self._margins_s.get(operation, 0)
+        done_by = time.time() + self._margin_s(operation)
         return [each for each in batch if each.request.deadline > done_by]
+
+    def _margin_s(self, operation: Operation) -> float:
+        margin = self._margins.get(operation)
+        if margin and time.monotonic() < margin.measured_at + MARGIN_LASTS_S:
+            return margin.seconds
+        return 0
 
     async def _timed_attempt(self, operation: Operation, batch: list[Pending]) -> Outcomes:
         """In a backlog some call is always about to expire, and would roll back every batch.
@@ -117,11 +132,12 @@ class Executor:
             return await self._attempt(operation, batch)
         except _TooLate:
             if operation.batched:
-                self._margins_s[operation] = LARGEST_MARGIN_S
+                self._margins[operation] = _Margin(LARGEST_MARGIN_S)
             raise
         finally:
-            if margin_s := self._margins_s.get(operation):
-                self._margins_s[operation] = min(margin_s, 2 * (time.monotonic() - started_at))
+            if margin_s := self._margin_s(operation):
+                took_s = time.monotonic() - started_at
+                self._margins[operation] = _Margin(min(margin_s, 2 * took_s))
 
     async def _attempt(self, operation: Operation, batch: list[Pending]) -> Outcomes:
         remembers = operation.call.remembered and not self._worker.settings.unsafe_no_dedup

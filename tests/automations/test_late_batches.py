@@ -1,6 +1,7 @@
 import asyncio
 import time
 
+from backend_worker.runtime import executor as executor_module
 from backend_worker.runtime.executor import Executor, Pending
 from backend_worker.runtime.registry import Operation
 from backend_worker.runtime.tables import remembered_results
@@ -22,23 +23,26 @@ async def slowly(_work, asks):
     return [1] * len(asks)
 
 
+def call(name, left_s):
+    return Pending(Request(name, "Count", {}, Context(), time.time() + left_s, "web"), Count())
+
+
+def listening_executor(worker):
+    answered = []
+    worker.settings = Settings(secret_key="a" * 64)
+    executor = Executor(worker, Meter())
+    executor.answer = lambda request, _outcome: answered.append(request.id)
+    return executor, answered
+
+
 def backlog(name):
     """What gathers in a stall: calls of every age, so that one is always about to expire."""
-    now = time.time()
-    return [
-        Pending(
-            Request(f"{name}-{n}", "Count", {}, Context(), now + DEADLINE_S * n / 100, "web"),
-            Count(),
-        )
-        for n in range(1, 101)
-    ]
+    return [call(f"{name}-{n}", DEADLINE_S * n / 100) for n in range(1, 101)]
 
 
 async def test_calls_about_to_expire_do_not_keep_the_younger_ones_from_committing(house):
-    worker, answered = house.workers[0], []
-    worker.settings = Settings(secret_key="a" * 64)
-    executor, operation = Executor(worker, Meter()), Operation(Count, slowly, batched=True)
-    executor.answer = lambda request, _outcome: answered.append(request.id)
+    worker, operation = house.workers[0], Operation(Count, slowly, batched=True)
+    executor, answered = listening_executor(worker)
 
     for name in ("first", "second"):
         await executor.run(operation, backlog(name))
@@ -46,3 +50,21 @@ async def test_calls_about_to_expire_do_not_keep_the_younger_ones_from_committin
         assert f"{name}-1" not in answered
     async with worker.work() as work:
         assert len(await work.rows(remembered_results.select())) == len(answered)
+
+
+async def test_a_stall_long_past_does_not_drop_a_call_that_was_resent_late(house, monkeypatch):
+    stalls_s = [1.2]
+
+    async def stalling_once(_work, asks):
+        await asyncio.sleep(stalls_s.pop() if stalls_s else 0)
+        return [1] * len(asks)
+
+    operation = Operation(Count, stalling_once, batched=True)
+    executor, answered = listening_executor(house.workers[0])
+    await executor.run(operation, [call("stalled", 1)])
+    await executor.run(operation, [call("behind-the-stall", 2)])
+    assert answered == []
+
+    monkeypatch.setattr(executor_module, "MARGIN_LASTS_S", 0)
+    await executor.run(operation, [call("resent", 2)])
+    assert answered == ["resent"]
