@@ -20,23 +20,30 @@ from smarthome_core.tasks import Tasks
 
 SATURATED_FOR_S = 20
 CONNECTIONS = 256
+FLOODING_TOKENS = 16
 _SPIN = "import time\nend = time.monotonic() + {}\nwhile time.monotonic() < end: pass"
 
 
 @fault("cores-saturated")
 async def cores_saturated(site: Site) -> None:
+    # Each token has its own share. On the traffic's token, the flood would only use up that one.
+    tokens = [
+        (await site.api.call("POST", "/tokens", {"name": "Flood", "scope": "read"}))["token"]
+        for _ in range(FLOODING_TOKENS)
+    ]
+    reads = [request("GET", f"/devices/{each}", token) for each in site.devices for token in tokens]
     before = broker_statistics(site, "chkdown"), broker_statistics(site, "stot")
     spinners = [
         await asyncio.create_subprocess_exec(sys.executable, "-c", _SPIN.format(SATURATED_FOR_S))
         for _ in range(os.cpu_count() or 1)
     ]
-    reads = [request("GET", f"/devices/{each}", site.token) for each in site.devices]
     port = site.cluster.plan.public.port
-    await as_fast_as_answered(port, reads, connections=CONNECTIONS, seconds=SATURATED_FOR_S)
+    flood = await as_fast_as_answered(port, reads, connections=CONNECTIONS, seconds=SATURATED_FOR_S)
     for spinner in spinners:
         await spinner.wait()
     after = broker_statistics(site, "chkdown"), broker_statistics(site, "stot")
     site.expect(after == before, "no broker is marked down, and no service reconnects")
+    site.expect(flood.good_ms and not flood.statuses[429], "the flood is served and not throttled")
 
 
 async def _report_without_reading(socket: ClientConnection) -> None:
