@@ -41,17 +41,28 @@ class Feed(Protocol):
 
 class TopicFeed:
     def __init__(self, topics: Topics, user_id: str, topic: str, deliver: Deliver) -> None:
-        self._listening = topics.listening(user_id, topic, deliver)
-        self._stack = contextlib.ExitStack()
+        self._deliver = deliver
+        self._held: list[Letter] | None = []
+        self._listening = topics.listening(user_id, topic, self._hear)
+        self._stack = contextlib.AsyncExitStack()
 
     async def open(self) -> None:
-        self._stack.enter_context(self._listening)
+        await self._stack.enter_async_context(self._listening)
 
     async def run(self) -> None:
-        """`Topics` delivers by itself."""
+        """Hand over what came ahead of the RECEIPT. From then on `Topics` delivers by itself."""
+        held, self._held = self._held, None
+        for letter in held or ():
+            self._deliver(letter)
 
     async def close(self) -> None:
-        self._stack.close()
+        await self._stack.aclose()
+
+    def _hear(self, letter: Letter) -> None:
+        if self._held is None:
+            self._deliver(letter)
+        else:
+            self._held.append(letter)
 
 
 class HomeFeed:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 
 from netty_gateway.stomp.account import out_of_reach
 from smarthome_core.bus import topology
@@ -33,8 +33,35 @@ class Topics:
 
         Waiting for that paces the sender, and lets its next messages gather into a batch.
         """
+        await self._send_round(user_id, messages, asyncio.Event())
+
+    @contextlib.asynccontextmanager
+    async def listening(self, user_id: str, topic: str, listener: Listener) -> AsyncIterator[None]:
+        """Begins where an empty batch comes back from the broker.
+
+        Whatever is ahead of that was sent earlier, and may have its RECEIPT from a quicker gateway.
+        """
+        begun = asyncio.Event()
+
+        def once_begun(letter: Letter) -> None:
+            if begun.is_set():
+                listener(letter)
+
+        listeners = self._listeners.setdefault((user_id, topic), [])
+        listeners.append(once_begun)
+        try:
+            await self._send_round(user_id, [], begun)
+            yield
+        finally:
+            listeners.remove(once_begun)
+            if not listeners:
+                del self._listeners[user_id, topic]
+
+    async def _send_round(
+        self, user_id: str, messages: list[tuple[str, bytes]], echo: asyncio.Event
+    ) -> None:
         batch = TopicMessages(id=new_id(), user_id=user_id, messages=messages)
-        echo = self._echoes[batch.id] = asyncio.Event()
+        self._echoes[batch.id] = echo
         give_up_at = time.monotonic() + LEASE_S
         try:
             while not echo.is_set():
@@ -45,17 +72,6 @@ class Topics:
                     await asyncio.wait_for(echo.wait(), RESEND_EVERY_S)
         finally:
             del self._echoes[batch.id]
-
-    @contextlib.contextmanager
-    def listening(self, user_id: str, topic: str, listener: Listener) -> Iterator[None]:
-        listeners = self._listeners.setdefault((user_id, topic), [])
-        listeners.append(listener)
-        try:
-            yield
-        finally:
-            listeners.remove(listener)
-            if not listeners:
-                del self._listeners[user_id, topic]
 
     def _on_messages(self, batch: TopicMessages) -> None:
         if batch.id in self._seen:
