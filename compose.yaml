@@ -3,7 +3,8 @@
 #   docker compose up --wait                           start it; the first start makes the secrets
 #   docker compose exec admin smarthome credentials    show the sign-ins for http://127.0.0.1:8080
 #
-# Settings go in .env. docs/operations.md sets up a public server; docs/configuration.md lists them.
+# Settings go in .env. docs/operator/operations.md sets up a public server;
+# docs/operator/configuration.md lists them.
 name: smarthome
 
 x-container: &container

@@ -13,7 +13,7 @@ FIRST_INTERNAL_SETTING = "node_name"
 _PAGE = """\
 # Configuration
 
-<!-- Made by `python -m smarthome.settings_page > docs/configuration.md`. Edit \
+<!-- Made by `python -m smarthome.settings_page > docs/operator/configuration.md`. Edit \
 smarthome_core/settings.py. -->
 
 Settings are environment variables, read when a process starts. An empty one counts as unset. Under

@@ -89,7 +89,7 @@ async def test_stompjs(me, deployment):
 
 @pytest.mark.parametrize("language", ["python", "js"])
 async def test_the_manuals_example(me, world, lamp, language):
-    manual, deployment = (ROOT / "docs" / "stomp.md").read_text(), world.deployment
+    manual, deployment = (ROOT / "docs" / "integrator" / "stomp.md").read_text(), world.deployment
     [example] = re.findall(rf"```{language}\n(.*?)```", manual, re.DOTALL)
     example = example.replace('("localhost", 61613)', repr(deployment.stomp_address))
     example = example.replace("ws://localhost:8081", deployment.gateway_url)

@@ -12,7 +12,7 @@ from support.programs import Program
 from support.relay import Relay
 from support.waiting import eventually
 
-EXAMPLE = Path(__file__).parents[2] / "docs" / "esp32"
+EXAMPLE = Path(__file__).parents[2] / "docs" / "integrator" / "esp32"
 INTERPRETERS = [sys.executable, *filter(None, [shutil.which("micropython")])]
 BOARD = """
 class Pin:

@@ -8,8 +8,8 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_the_page_of_settings_is_current():
-    advice = "Run: python -m smarthome.settings_page > docs/configuration.md"
-    assert (DOCS / "configuration.md").read_text() == render(), advice
+    advice = "Run: python -m smarthome.settings_page > docs/operator/configuration.md"
+    assert (DOCS / "operator" / "configuration.md").read_text() == render(), advice
 
 
 def test_every_setting_is_explained():
@@ -20,5 +20,5 @@ def test_the_manual_names_no_variable_that_nothing_reads():
     root = DOCS.parent
     readers = [root / "compose.yaml", *root.glob("smarthome*/**/*.py"), *root.glob("loadtest/*.py")]
     known = set(re.findall(r"SMARTHOME_\w+", render() + "".join(map(Path.read_text, readers))))
-    for page in (root / "README.md", *DOCS.glob("*.md")):
+    for page in (root / "README.md", *DOCS.rglob("*.md")):
         assert set(re.findall(r"SMARTHOME_\w+", page.read_text())) <= known, page.name
