@@ -62,7 +62,7 @@ async def replay_dead_letter(work: Work, ask: Ask[ReplayDeadLetter]) -> None:
     again = Ask(operation.call.model_validate(letter.body), Context(), ask.reply_to, math.inf)
     try:
         [outcome] = await operation.run(work, [again])
-        await work.react()
+        await work.dispatch_events()
     except Exception as error:
         if is_transient(error):
             raise

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import get_args
 
@@ -12,13 +12,13 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from backend_worker.admin.tables import dead_letters
 from backend_worker.jobs.tables import jobs
-from backend_worker.runtime.registry import reacts, runs_alongside
+from backend_worker.runtime.events import Events, Phase, on_event
+from backend_worker.runtime.registry import runs_alongside
 from backend_worker.runtime.work import Work, Worker
 from smarthome_core import metrics
 from smarthome_core.bus import wire
 from smarthome_core.bus.caller import DEADLINE_S
 from smarthome_core.bus.topology import Queue
-from smarthome_core.messages.base import Event
 from smarthome_core.messages.commands import OPEN_STATUSES, CommandChanged, CommandStatus
 
 Take = Callable[[list[wire.Item]], Awaitable[None]]
@@ -59,8 +59,8 @@ def noting_age(queue: Queue, take: Take) -> Take:
     return note_and_take
 
 
-@reacts
-async def count_outcomes(_work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+@on_event(Phase.PUBLISH)
+async def count_outcomes(_work: Work, events: Events) -> None:
     """A transaction that fails in its last step and starts over is counted twice."""
     for of_one_home in events.values():
         for event in of_one_home:

@@ -1,7 +1,5 @@
 """What follows when an automation changes, or the home around it does."""
 
-from collections.abc import Mapping, Sequence
-
 from backend_worker.automations.rulebook import Rule, restamp, rulebook_of
 from backend_worker.automations.runner import running
 from backend_worker.automations.schedule import Place
@@ -11,11 +9,11 @@ from backend_worker.db.paging import all_where
 from backend_worker.homes.access import ALLOWS, Need
 from backend_worker.homes.tables import homes
 from backend_worker.notifications.outbox import notify_home
-from backend_worker.runtime.registry import reacts
+from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.work import Work
 from backend_worker.timeline.notes import note_edit
 from smarthome_core.messages.automations import AutomationChanged
-from smarthome_core.messages.base import Cause, Event
+from smarthome_core.messages.base import Cause
 from smarthome_core.messages.homes import HomeChanged, MemberRemoved
 from smarthome_core.messages.sharing import MemberSaved
 from smarthome_core.messages.timeline import Edit
@@ -48,8 +46,8 @@ async def announce(
     work.emit(rule.home_id, AutomationChanged(automation_id=rule.id))
 
 
-@reacts
-async def follow_home(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+@on_event(Phase.RECONFIGURE)
+async def follow_home(work: Work, events: Events) -> None:
     for home_id, happened in events.items():
         if work.homes[home_id].rules_stamp is None:
             continue

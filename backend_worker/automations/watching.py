@@ -1,13 +1,13 @@
 """Triggers that watch devices. They see each report inside the transaction that stores it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from backend_worker.automations import loops
 from backend_worker.automations.rulebook import DeviceTrigger, Rule, Rulebook, rulebook_of
 from backend_worker.automations.runner import Runner, running
-from backend_worker.runtime.registry import reacts
+from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.work import Work
 from backend_worker.timeline.causes import RecentCommands
 from smarthome_core.fields import State
@@ -32,8 +32,8 @@ class _Edge:
     momentary: bool = False
 
 
-@reacts
-async def watch_devices(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+@on_event(Phase.TRIGGER)
+async def watch_devices(work: Work, events: Events) -> None:
     for home_id, happened in events.items():
         if work.homes[home_id].rules_stamp is None:
             continue

@@ -64,7 +64,8 @@ async def _leave_every_home(work: Work, user: Row) -> None:
         raise _needs_an_owner(sorted(orphans))
     for home_id in others:
         await end_membership(work, home_id, user.id)
-    await work.react()  # Reactions may write the name once more, so they come before the erasing.
+    # Event handlers may write the name once more, so they come before the erasing.
+    await work.dispatch_events()
     alone = current - others.keys()
     await remove_homes(work, alone)
     await erase_traces(work, user.id, work.homes.keys() - alone)

@@ -1,6 +1,5 @@
 """Setting up webhooks and ntfy topics, testing them, and reading their logs."""
 
-from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,13 +14,14 @@ from backend_worker.notifications.guard import AddressRefused, Policy
 from backend_worker.notifications.outbox import cancellation, enqueue, require_room
 from backend_worker.notifications.sending import new_webhook_secret
 from backend_worker.notifications.tables import deliveries, destinations
-from backend_worker.runtime.registry import Ask, handles, reacts
+from backend_worker.runtime.events import Events, Phase, on_event
+from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from backend_worker.sealing import Seal
 from smarthome_core.errors import Invalid, NotFound, TooMany
 from smarthome_core.ids import new_id
 from smarthome_core.messages import notifications as calls
-from smarthome_core.messages.base import Event, Page
+from smarthome_core.messages.base import Page
 from smarthome_core.messages.homes import MemberRemoved
 from smarthome_core.messages.notifications import (
     Delivery,
@@ -125,8 +125,8 @@ async def list_deliveries(work: Work, ask: Ask[calls.ListDeliveries]) -> Page[De
     )
 
 
-@reacts
-async def turn_off_for_former_members(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+@on_event(Phase.RECONFIGURE)
+async def turn_off_for_former_members(work: Work, events: Events) -> None:
     for home_id, of_home in events.items():
         for event in of_home:
             if isinstance(event, MemberRemoved) or (

@@ -1,6 +1,6 @@
 """Home queues: a home's events are stored in the transaction that causes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import orjson
 import sqlalchemy as sa
@@ -15,7 +15,7 @@ from backend_worker.queues.limits import (
 )
 from backend_worker.queues.tables import queue_messages as messages
 from backend_worker.queues.tables import queues
-from backend_worker.runtime.registry import reacts
+from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import TooMany
 from smarthome_core.letters import seal_event, unseal
@@ -48,8 +48,8 @@ async def create_home_queue(
     return await book.create(user_id, name, home_id)
 
 
-@reacts
-async def keep_events(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+@on_event(Phase.PUBLISH)
+async def keep_events(work: Work, events: Events) -> None:
     flagged = {home_id for home_id in events if work.homes[home_id].has_queues}
     if not flagged:
         return

@@ -12,7 +12,8 @@ from backend_worker.homes.tables import homes
 from backend_worker.queues.book import QueueBook
 from backend_worker.queues.limits import usage_of
 from backend_worker.queues.tables import owed_replies
-from backend_worker.runtime.registry import Ask, handles, reacts
+from backend_worker.runtime.events import Events, Phase, on_event
+from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.bus import topology
 from smarthome_core.errors import PlatformError
@@ -69,8 +70,8 @@ async def _require_room(work: Work, user_id: str, reply_to: ReplyAddress) -> Non
         await book.create(user_id, reply_to.name)
 
 
-@reacts
-async def send_replies(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+@on_event(Phase.REPLY)
+async def send_replies(work: Work, events: Events) -> None:
     endings = {
         home_id: ending
         for home_id, of_home in events.items()

@@ -1,17 +1,15 @@
 """Decorators that declare what a worker does. Features are found by importing them."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from backend_worker.accounts.principal import Principal
+from backend_worker.runtime.work import Work, Worker
 from smarthome_core.bus.wire import Context
 from smarthome_core.discovery import import_modules
 from smarthome_core.errors import Unauthenticated
-from smarthome_core.messages.base import Call, Event
-
-if TYPE_CHECKING:
-    from backend_worker.runtime.work import Work, Worker
+from smarthome_core.messages.base import Call
 
 C = TypeVar("C", bound=Call[Any])
 R = TypeVar("R")
@@ -34,11 +32,10 @@ class Ask(Generic[C]):
         return self.principal
 
 
-Handler = Callable[["Work", Ask[C]], Coroutine[Any, Any, R]]
-BatchHandler = Callable[["Work", list[Ask[C]]], Coroutine[Any, Any, list[R]]]
-Reaction = Callable[["Work", Mapping[str, Sequence[Event]]], Awaitable[None]]
-SweepStep = Callable[["Work"], Awaitable[bool | None]]
-Service = Callable[["Worker"], Coroutine[Any, Any, None]]
+Handler = Callable[[Work, Ask[C]], Coroutine[Any, Any, R]]
+BatchHandler = Callable[[Work, list[Ask[C]]], Coroutine[Any, Any, list[R]]]
+SweepStep = Callable[[Work], Awaitable[bool | None]]
+Service = Callable[[Worker], Coroutine[Any, Any, None]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,6 @@ class Sweep:
 
 
 OPERATIONS: dict[str, Operation] = {}
-REACTIONS: list[Reaction] = []
 SWEEPS: list[Sweep] = []
 SERVICES: list[Service] = []
 
@@ -64,7 +60,7 @@ def handles(call: type[C]) -> Callable[[Handler[C, R]], Handler[C, R]]:
     """Answer one call in one transaction. Raising a `PlatformError` rolls it back."""
 
     def register(handler: Handler[C, R]) -> Handler[C, R]:
-        async def run(work: "Work", asks: list[Ask[C]]) -> list[R]:
+        async def run(work: Work, asks: list[Ask[C]]) -> list[R]:
             return [await handler(work, ask) for ask in asks]
 
         _add(Operation(call, run, batched=False))
@@ -84,16 +80,6 @@ def handles_many(call: type[C]) -> Callable[[BatchHandler[C, R]], BatchHandler[C
         return handler
 
     return register
-
-
-def reacts(reaction: Reaction) -> Reaction:
-    """See a transaction's events, by home, before it commits. Those homes are locked.
-
-    What a reaction writes commits with its cause, and so happens exactly once. Events that it
-    emits are offered to the reactions in turn.
-    """
-    REACTIONS.append(reaction)
-    return reaction
 
 
 def sweeps(*, every_s: float) -> Callable[[SweepStep], SweepStep]:

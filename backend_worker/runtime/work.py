@@ -19,14 +19,14 @@ from backend_worker.db.drivers import Connection
 from backend_worker.db.schema import Row
 from backend_worker.db.statements import Statement
 from backend_worker.homes.tables import homes
-from backend_worker.runtime.registry import REACTIONS
+from backend_worker.runtime.events import EVENT_HANDLERS
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.messages.base import Event, Notice
 from smarthome_core.messages.live import HomeUpdate
 from smarthome_core.settings import Settings
 
-MOST_REACTION_ROUNDS = 20
+MAX_EVENT_ROUNDS = 20
 
 
 def homes_locked(which: sa.ColumnElement[bool]) -> Statement:
@@ -142,7 +142,7 @@ class Work:
         self._notices.append((route, notice))
 
     async def commit(self) -> None:
-        await self.react()
+        await self.dispatch_events()
         await self._number_updates()
         if self._connection is not None:
             await self._connection.fetch("COMMIT")
@@ -173,15 +173,15 @@ class Work:
         query = self._database.compiler.query(statement, tuple(parameters))
         return query.rows(await connection.fetch(query.sql, query.arguments(parameters)))
 
-    async def react(self) -> None:
-        """Offer new events to the reactions. `commit` does so too."""
-        for _ in range(MOST_REACTION_ROUNDS):
+    async def dispatch_events(self) -> None:
+        """Run the event handlers on the events that they have not seen. `commit` does so too."""
+        for _ in range(MAX_EVENT_ROUNDS):
             events, self._unseen = self._unseen, {}
             if not events:
                 return
-            for reaction in REACTIONS:
-                await reaction(self, events)
-        raise RuntimeError("Reactions keep causing one another.")
+            for handler in EVENT_HANDLERS:
+                await handler.run(self, events)
+        raise RuntimeError("Event handlers keep triggering one another.")
 
     async def _number_updates(self) -> None:
         watched = [each for each in self._events if self.homes[each].watched_until > self.now]

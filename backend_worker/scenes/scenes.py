@@ -1,6 +1,6 @@
 """Creating, capturing, changing and deleting scenes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
@@ -11,14 +11,15 @@ from backend_worker.db.schema import Row
 from backend_worker.devices.records import load_devices, properties_of
 from backend_worker.devices.tables import devices
 from backend_worker.homes.access import Need, reach, reach_home
-from backend_worker.runtime.registry import Ask, handles, reacts
+from backend_worker.runtime.events import Events, Phase, on_event
+from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from backend_worker.scenes.tables import scenes
 from smarthome_core.device_types import check_values
 from smarthome_core.errors import Conflict, Invalid
 from smarthome_core.fields import State
 from smarthome_core.ids import new_id
-from smarthome_core.messages.base import Event, Page
+from smarthome_core.messages.base import Page
 from smarthome_core.messages.devices import DeviceRemoved
 from smarthome_core.messages.scenes import (
     MOST_DEVICES_PER_SCENE,
@@ -99,8 +100,8 @@ async def delete_scene(work: Work, ask: Ask[DeleteScene]) -> None:
     _announce(work, scene)
 
 
-@reacts
-async def drop_deleted_devices(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+@on_event(Phase.CLEAN_UP)
+async def drop_deleted_devices(work: Work, events: Events) -> None:
     for home_id, happened in events.items():
         # `isinstance` is slow on models that it does not match, and this sees every report.
         if gone := {each.device_id for each in happened if type(each) is DeviceRemoved}:

@@ -1,19 +1,17 @@
 """Removes old entries, and those that hold a deleted device's readings."""
 
-from collections.abc import Mapping, Sequence
-
 import sqlalchemy as sa
 
 from backend_worker.automations.tables import automation_runs
 from backend_worker.db.dialects import among
 from backend_worker.notifications.tables import deliveries, destinations
-from backend_worker.runtime.registry import reacts, sweeps
+from backend_worker.runtime.events import Events, Phase, on_event
+from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work
 from backend_worker.scenes.tables import scene_runs
 from backend_worker.timeline.tables import timeline_notes
 from smarthome_core.ids import id_at
-from smarthome_core.messages.base import Event
 from smarthome_core.messages.devices import DeviceRemoved
 
 KEPT_FOR_S = 30 * 86400
@@ -42,8 +40,8 @@ async def forget_old_entries(work: Work) -> bool:
     )
 
 
-@reacts
-async def forget_deleted_devices(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+@on_event(Phase.CLEAN_UP)
+async def forget_deleted_devices(work: Work, events: Events) -> None:
     for home_id, happened in events.items():
         if gone := {each.device_id for each in happened if type(each) is DeviceRemoved}:
             in_home = _QUOTING_DEVICES.where(automation_runs.c.home_id == home_id)

@@ -3,18 +3,18 @@
 Measurements belong to history, so an ordinary report or a command's answer costs no query here.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from backend_worker.automations.rulebook import Rule
 from backend_worker.devices.records import load_devices
-from backend_worker.runtime.registry import reacts
+from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.work import Work
 from backend_worker.timeline.causes import RecentCommands
 from backend_worker.timeline.tables import timeline_notes
 from smarthome_core.fields import State
 from smarthome_core.ids import backdated_id, new_id
-from smarthome_core.messages.base import Cause, Event
+from smarthome_core.messages.base import Cause
 from smarthome_core.messages.commands import CommandChanged
 from smarthome_core.messages.devices import PresenceChanged, StateChanged
 from smarthome_core.messages.timeline import ChangeEntry, Edit, EditEntry, PresenceEntry
@@ -36,8 +36,8 @@ async def note_edit(work: Work, rule: Rule, edit: Edit, cause: Cause, reason: st
     await work.write(_ADD, **_row(rule.home_id, entry, rule.device_ids))
 
 
-@reacts
-async def note_changes(work: Work, events: Mapping[str, Sequence[Event]]) -> None:
+@on_event(Phase.RECORD)
+async def note_changes(work: Work, events: Events) -> None:
     everything = [event for happened in events.values() for event in happened]
     asked = {e.command.id: e.command.set for e in everything if type(e) is CommandChanged}
     presences = [event for event in everything if type(event) is PresenceChanged]
