@@ -1,1 +1,1 @@
-"""All business rules, and the only code that reaches the database. A folder per feature."""
+"""All business rules, and the only code that reaches the database. A package per layer."""

@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
+from backend_worker.accounts.credentials import authenticate
 from backend_worker.accounts.operators import create_first_operator
 from backend_worker.admin.metrics import noting_age
-from backend_worker.admin.steadiness import follow_steadiness
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient, summary
 from backend_worker.db.migrate import migrate
@@ -14,6 +14,7 @@ from backend_worker.jobs.runner import JOBS_AT_ONCE, JobRunner
 from backend_worker.runtime import registry
 from backend_worker.runtime.dispatcher import Dispatcher
 from backend_worker.runtime.executor import Executor
+from backend_worker.runtime.outage_grace import follow_steadiness
 from backend_worker.runtime.sweeper import keep_sweeping
 from backend_worker.runtime.work import Worker
 from smarthome_core.bus import topology
@@ -38,7 +39,7 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
         worker = Worker(database, node.bus, settings)
         await _prepare_database(worker)
         calls = Tasks()
-        executor = Executor(worker, node.meter)
+        executor = Executor(worker, node.meter, authenticate)
         for queue, most_weight in ((topology.RPC, 512), (topology.TELEMETRY, 4000)):
             take = noting_age(queue, Dispatcher(executor, calls, most_weight).take)
             node.bus.serve(queue, take, prefetch=PREFETCH)

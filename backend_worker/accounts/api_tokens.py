@@ -4,8 +4,8 @@ import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import issue_token, revoke_tokens
 from backend_worker.accounts.quotas import allow_api_token
-from backend_worker.accounts.tables import tokens
-from backend_worker.db.paging import as_model, page_of
+from backend_worker.db.tables.accounts import tokens
+from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import NotFound

@@ -7,10 +7,10 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.principal import Principal
-from backend_worker.accounts.tables import tokens, users
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.accounts import tokens, users
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work

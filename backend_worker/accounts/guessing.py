@@ -10,9 +10,9 @@ import sqlalchemy as sa
 
 from backend_worker.accounts import throttle
 from backend_worker.accounts.passwords import password_matches
-from backend_worker.accounts.tables import known_addresses
 from backend_worker.accounts.throttle import Allowance
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.accounts import known_addresses
 from backend_worker.runtime.registry import Ask, sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work

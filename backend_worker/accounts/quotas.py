@@ -2,10 +2,10 @@
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.tables import tokens
 from backend_worker.db.statements import Statement
-from backend_worker.devices.tables import devices
-from backend_worker.homes.tables import memberships, rooms
+from backend_worker.db.tables.accounts import tokens
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import memberships, rooms
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import Conflict
 

@@ -4,11 +4,11 @@ import math
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.tables import users
 from backend_worker.accounts.users import issue_password
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient, summary
 from backend_worker.db.migrate import migrate
+from backend_worker.db.tables.accounts import users
 from backend_worker.runtime.work import Work, Worker
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus

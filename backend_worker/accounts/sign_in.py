@@ -1,4 +1,4 @@
-"""Registering, signing in and out, and changing a password."""
+"""Signing in and out, and changing a password."""
 
 from typing import Any
 
@@ -7,23 +7,19 @@ import sqlalchemy as sa
 from backend_worker.accounts.credentials import issue_token, revoke_tokens
 from backend_worker.accounts.guessing import trust_address, try_password
 from backend_worker.accounts.passwords import hash_password
-from backend_worker.accounts.sign_up import admission
-from backend_worker.accounts.tables import tokens, users
-from backend_worker.accounts.throttle import require, spend
 from backend_worker.db.dialects import TryAgain
-from backend_worker.db.paging import as_model
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.accounts import tokens, users
+from backend_worker.runtime.paging import as_model
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
-from backend_worker.sharing.invitations import invitation_is_open, redeem_invitation
-from smarthome_core.errors import Conflict, Forbidden, NotFound, Unauthenticated
+from smarthome_core.errors import Conflict, Forbidden, Unauthenticated
 from smarthome_core.ids import new_id
 from smarthome_core.messages.accounts import (
     ChangePassword,
     GetAccount,
     LogIn,
     LogOut,
-    Register,
     Session,
     User,
 )
@@ -54,25 +50,6 @@ def email_taken() -> Conflict:
     return Conflict("already has an account", code="email_taken", field="email")
 
 
-@handles(Register)
-async def register(work: Work, ask: Ask[Register]) -> Session:
-    form = ask.call.registration
-    allowance = admission(work, ask)
-    await require(work, [allowance])
-    if form.invitation and not await invitation_is_open(work, form.invitation):
-        raise NotFound("is unknown, used or expired", code="invitation_invalid", field="invitation")
-    password_hash = await hash_password(form.password, ask.deadline)
-    user = await add_user(work, form.email, form.name, password_hash)
-    if user is None:
-        raise email_taken()
-    if form.invitation:
-        await redeem_invitation(work, form.invitation, user.id)
-    session = await _start_session(work, ask, user)
-    # Last, because sign-ups from one address wait for one another from here to the commit.
-    await spend(work, allowance)
-    return session
-
-
 @handles(LogIn)
 async def log_in(work: Work, ask: Ask[LogIn]) -> Session:
     form = ask.call.sign_in
@@ -82,7 +59,7 @@ async def log_in(work: Work, ask: Ask[LogIn]) -> Session:
         raise Unauthenticated("The email or the password is wrong.", code="wrong_credentials")
     await _hold_password(work, user)
     await _end_oldest_sessions(work, user.id)
-    return await _start_session(work, ask, user)
+    return await start_session(work, ask, user)
 
 
 @handles(LogOut)
@@ -132,7 +109,7 @@ async def _end_oldest_sessions(work: Work, user_id: str) -> None:
         await revoke_tokens(work, user_id, _IS_SESSION, tokens.c.id <= token_id)
 
 
-async def _start_session(work: Work, ask: Ask[Any], user: Row) -> Session:
+async def start_session(work: Work, ask: Ask[Any], user: Row) -> Session:
     await trust_address(work, ask, user)
     token, row = await issue_token(
         work, user.id, kind="session", name="", scope="admin", expires_at=work.now + SESSION_LIFE_S

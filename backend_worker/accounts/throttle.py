@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.tables import allowances
 from backend_worker.db.dialects import among
+from backend_worker.db.tables.accounts import allowances
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work

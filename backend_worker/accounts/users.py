@@ -6,9 +6,9 @@ from backend_worker.accounts import throttle
 from backend_worker.accounts.credentials import revoke_tokens
 from backend_worker.accounts.passwords import hash_password
 from backend_worker.accounts.sign_in import add_user, email_taken, present_user
-from backend_worker.accounts.tables import tokens, users
-from backend_worker.db.paging import as_model, page_of
-from backend_worker.homes.tables import memberships
+from backend_worker.db.tables.accounts import tokens, users
+from backend_worker.db.tables.homes import memberships
+from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import NotFound

@@ -1,1 +1,1 @@
-"""The platform's own state: processes, log levels and dead letters."""
+"""What an operator sees and changes: cluster status, metrics, log levels and dead letters."""

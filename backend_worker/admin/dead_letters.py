@@ -1,46 +1,24 @@
-"""What keeps crashing its handler is set aside here, for an operator to look at."""
+"""Listing, replaying and discarding dead letters."""
 
 import math
-from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.admin.tables import dead_letters
 from backend_worker.db.dialects import is_transient, summary
-from backend_worker.db.paging import page_of
 from backend_worker.db.schema import Row
-from backend_worker.runtime.registry import OPERATIONS, Ask, handles, sweeps
-from backend_worker.runtime.sweeper import delete_some
+from backend_worker.db.tables.runtime import dead_letters
+from backend_worker.runtime.paging import page_of
+from backend_worker.runtime.registry import OPERATIONS, Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.bus.wire import Context
 from smarthome_core.errors import Conflict, NotFound, PlatformError
-from smarthome_core.ids import new_id
 from smarthome_core.messages.admin import (
     DeadLetter,
     DiscardDeadLetter,
     ListDeadLetters,
     ReplayDeadLetter,
 )
-from smarthome_core.messages.base import Call, Page
-
-MOST_TRIES = 3
-KEEP_S = 30 * 86400
-
-
-async def bury(
-    work: Work, call: Call[Any], error: Exception, *, source: str, request_id: str | None = None
-) -> None:
-    await work.write(
-        work.worker.database.upsert(dead_letters).on_conflict_do_nothing(),
-        id=new_id(),
-        source=source,
-        operation=type(call).__name__,
-        request_id=request_id,
-        body=call.model_dump(mode="json") if call.replayable else None,
-        error=summary(error),
-        tries=MOST_TRIES,
-        created_at=work.now,
-    )
+from smarthome_core.messages.base import Page
 
 
 @handles(ListDeadLetters)
@@ -82,8 +60,3 @@ async def _take(work: Work, letter_id: str) -> Row:
     if letter is None:
         raise NotFound("No such dead letter.")
     return letter
-
-
-@sweeps(every_s=3600)
-async def delete_old_dead_letters(work: Work) -> bool:
-    return await delete_some(work, dead_letters, dead_letters.c.created_at < work.now - KEEP_S)

@@ -10,8 +10,8 @@ from typing import get_args
 import sqlalchemy as sa
 from prometheus_client import Counter, Gauge, Histogram
 
-from backend_worker.admin.tables import dead_letters
-from backend_worker.jobs.tables import jobs
+from backend_worker.db.tables.jobs import jobs
+from backend_worker.db.tables.runtime import dead_letters
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.registry import runs_alongside
 from backend_worker.runtime.work import Work, Worker

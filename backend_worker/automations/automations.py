@@ -9,12 +9,12 @@ from backend_worker.automations.checks import check_rule
 from backend_worker.automations.edits import announce, retime
 from backend_worker.automations.rulebook import Rule
 from backend_worker.automations.runner import running
-from backend_worker.automations.tables import automation_runs, automation_timers, automations
 from backend_worker.automations.timers import DELAY
 from backend_worker.db.dialects import among
-from backend_worker.db.paging import all_where, page_of
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.automations import automation_runs, automation_timers, automations
 from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import Conflict

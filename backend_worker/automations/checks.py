@@ -1,17 +1,17 @@
 """Checks that an automation names only what its own home has, and asks what is possible."""
 
-from collections.abc import Mapping
-
 from backend_worker.automations.rulebook import Rule, rulebook_of
 from backend_worker.automations.schedule import Place
-from backend_worker.db.paging import all_where
 from backend_worker.db.schema import Row
-from backend_worker.devices.records import load_devices, properties_of
+from backend_worker.db.tables.scenes import scenes
+from backend_worker.devices.records import load_devices, own_device, properties_of
 from backend_worker.notifications.outbox import check_webhook
+from backend_worker.runtime.events import Events, Phase, on_event
+from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.work import Work
-from backend_worker.scenes.tables import scenes
 from smarthome_core.device_types import Property, check_values
 from smarthome_core.errors import Conflict, Invalid
+from smarthome_core.messages.homes import HomeChanged
 from smarthome_core.messages.rules import (
     Action,
     Comparison,
@@ -20,14 +20,6 @@ from smarthome_core.messages.rules import (
     StateTrigger,
     Trigger,
 )
-
-
-def own_device(devices: Mapping[str, Row], home_id: str, device_id: str, field: str) -> Row:
-    """Another home's device gets the same answer as one that does not exist."""
-    device = devices.get(device_id)
-    if device is None or device.home_id != home_id:
-        raise Invalid("is not a device of this home", code="unknown_device", field=field)
-    return device
 
 
 async def check_rule(work: Work, rule: Rule) -> None:
@@ -57,11 +49,21 @@ async def check_rule(work: Work, rule: Rule) -> None:
             await check_webhook(work, rule.home_id, part.webhook_id, field=f"{field}.webhook_id")
 
 
-async def check_location_kept(work: Work, home: Row) -> None:
-    """Without it, a rule that follows the sun would stay switched on and never run."""
-    if Place.of(home).observer or not Place.of(work.homes[home.id]).observer:
-        return
-    rules = (await rulebook_of(work, home.id)).enabled
+@on_event(Phase.VALIDATE)
+async def check_location_kept(work: Work, events: Events) -> None:
+    """Without a location, a rule that follows the sun would stay switched on and never run."""
+    for home_id, happened in events.items():
+        for event in happened:
+            if (
+                type(event) is HomeChanged
+                and None in (event.home.latitude, event.home.longitude)
+                and Place.of(work.homes[home_id]).observer
+            ):
+                await _refuse_if_sun_is_used(work, home_id)
+
+
+async def _refuse_if_sun_is_used(work: Work, home_id: str) -> None:
+    rules = (await rulebook_of(work, home_id)).enabled
     if names := [r.name for r in rules if any(p.type == "sun" for p in r.triggers + r.conditions)]:
         reason = f"These automations need the location; switch them off first: {', '.join(names)}."
         raise Conflict(reason, code="location_in_use")

@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from backend_worker.automations.rulebook import DeviceTrigger, Rule, rulebook_of
 from backend_worker.automations.runner import Runner, running
 from backend_worker.automations.schedule import Schedule
-from backend_worker.automations.tables import automation_timers
 from backend_worker.automations.timers import DELAY, Timer
 from backend_worker.db.dialects import is_transient
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.automations import automation_timers
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.work import Work
 from smarthome_core.logs import get_logger

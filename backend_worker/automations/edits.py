@@ -3,20 +3,21 @@
 from backend_worker.automations.rulebook import Rule, restamp, rulebook_of
 from backend_worker.automations.runner import running
 from backend_worker.automations.schedule import Place
-from backend_worker.automations.tables import automations
 from backend_worker.automations.timers import Timers
-from backend_worker.db.paging import all_where
+from backend_worker.db.tables.automations import automations
+from backend_worker.db.tables.homes import homes
 from backend_worker.homes.access import ALLOWS, Need
-from backend_worker.homes.tables import homes
 from backend_worker.notifications.outbox import notify_home
 from backend_worker.runtime.events import Events, Phase, on_event
+from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.work import Work
 from backend_worker.timeline.notes import note_edit
+from smarthome_core.ids import new_id
 from smarthome_core.messages.automations import AutomationChanged
 from smarthome_core.messages.base import Cause
 from smarthome_core.messages.homes import HomeChanged, MemberRemoved
 from smarthome_core.messages.sharing import MemberSaved
-from smarthome_core.messages.timeline import Edit
+from smarthome_core.messages.timeline import Edit, EditEntry
 
 AUTHOR_LEFT = "The person who set it up is no longer a member of this home."
 
@@ -42,7 +43,16 @@ async def announce(
     work: Work, rule: Rule, edit: Edit, cause: Cause, reason: str | None = None
 ) -> None:
     await restamp(work, rule.home_id)
-    await note_edit(work, rule, edit, cause, reason)
+    entry = EditEntry(
+        id=new_id(),
+        ts=work.now,
+        automation_id=rule.id,
+        name=rule.name,
+        edit=edit,
+        cause=cause,
+        reason=reason,
+    )
+    await note_edit(work, rule.home_id, entry, rule.device_ids)
     work.emit(rule.home_id, AutomationChanged(automation_id=rule.id))
 
 

@@ -6,10 +6,10 @@ Each run carries its chain: the automations that led to it, each through a comma
 from collections.abc import Sequence
 
 from backend_worker.automations.rulebook import Rule, rulebook_of
-from backend_worker.automations.tables import automation_runs, automations
-from backend_worker.db.paging import all_where
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.automations import automation_runs, automations
 from backend_worker.notifications.outbox import notify_home
+from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.work import Work
 
 # Coming round again can be harmless: rules that keep two lamps alike do so, and then settle.

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
-from backend_worker.automations.tables import automations
-from backend_worker.db.paging import all_where
-from backend_worker.homes.tables import homes
+from backend_worker.db.tables.automations import automations
+from backend_worker.db.tables.homes import homes
+from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.work import Work
 from smarthome_core.ids import new_id
 from smarthome_core.messages.automations import Mode

@@ -15,14 +15,14 @@ from backend_worker.automations import loops
 from backend_worker.automations.conditions import objection
 from backend_worker.automations.rulebook import Rule
 from backend_worker.automations.schedule import Place
-from backend_worker.automations.tables import automation_runs
 from backend_worker.automations.timers import DELAY, Timers
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.automations import automation_runs
+from backend_worker.db.tables.scenes import scenes
 from backend_worker.notifications.outbox import call_webhook, notify_home
 from backend_worker.runtime.work import Work
 from backend_worker.scenes.orders import Order, Orders
-from backend_worker.scenes.tables import scenes
 from smarthome_core.errors import NotFound, PlatformError
 from smarthome_core.fields import State
 from smarthome_core.ids import new_id

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from backend_worker.automations.rulebook import Rule
 from backend_worker.automations.runner import running
-from backend_worker.automations.tables import automation_runs, automations
-from backend_worker.db.paging import all_where, page_of
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.automations import automation_runs, automations
 from backend_worker.homes.access import Need, reach
+from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from backend_worker.scenes.orders import outcomes_of

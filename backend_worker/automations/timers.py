@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from backend_worker.automations.rulebook import Rule
 from backend_worker.automations.schedule import Place, Schedule, next_due
-from backend_worker.automations.tables import automation_timers
 from backend_worker.db.dialects import among
+from backend_worker.db.tables.automations import automation_timers
 from backend_worker.runtime.work import Work
 
 DELAY = -1

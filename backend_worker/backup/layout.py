@@ -8,7 +8,7 @@ from alembic.script import ScriptDirectory
 
 from backend_worker.db.migrate import alembic_config
 from backend_worker.db.schema import DOCUMENT, metadata
-from backend_worker.runtime.registry import load_features
+from backend_worker.db.tables import load_tables
 
 VERSION_TABLE = "alembic_version"
 
@@ -23,7 +23,7 @@ def scripts(connection: sa.Connection) -> ScriptDirectory:
 
 def tables_in(connection: sa.Connection) -> list[sa.Table]:
     """Each comes after those that it refers to."""
-    load_features()
+    load_tables()
     found = sa.MetaData()
     sa.event.listen(found, "column_reflect", _keep_null_apart_from_json_null)
     found.reflect(connection)

@@ -13,16 +13,16 @@ from typing import IO, Any
 import sqlalchemy as sa
 from alembic import command
 
-from backend_worker.accounts.tables import users
 from backend_worker.backup import archive, layout
 from backend_worker.backup.archive import BackupError, Batch, Header, Reader
 from backend_worker.backup.faults import explained
 from backend_worker.backup.settling import settle
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient
+from backend_worker.db.encryption import Seal, is_sealed
 from backend_worker.db.migrate import MIGRATION_LOCK, alembic_config
 from backend_worker.db.schema import metadata
-from backend_worker.sealing import Seal, is_sealed
+from backend_worker.db.tables.accounts import users
 from smarthome_core.errors import PlatformError
 from smarthome_core.settings import Settings
 

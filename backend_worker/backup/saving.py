@@ -10,7 +10,7 @@ from backend_worker.backup.archive import FORMAT_VERSION, BackupError, Header, W
 from backend_worker.backup.faults import explained
 from backend_worker.backup.layout import revisions_in, tables_in
 from backend_worker.db.database import Database
-from backend_worker.sealing import Seal
+from backend_worker.db.encryption import Seal
 from smarthome_core.settings import Settings
 
 # Few, because a row of an export's result can be large.

@@ -2,16 +2,16 @@
 
 import sqlalchemy as sa
 
-from backend_worker.admin.tables import nodes
 from backend_worker.automations.rulebook import Rule
 from backend_worker.automations.schedule import Place, Schedule, next_due
-from backend_worker.automations.tables import automation_runs, automation_timers, automations
 from backend_worker.automations.timers import DELAY
-from backend_worker.commands.tables import commands
-from backend_worker.devices.tables import devices
-from backend_worker.homes.tables import homes
+from backend_worker.db.tables.automations import automation_runs, automation_timers, automations
+from backend_worker.db.tables.commands import commands
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import homes
+from backend_worker.db.tables.queues import owed_replies
+from backend_worker.db.tables.runtime import nodes
 from backend_worker.notifications.outbox import cancellation
-from backend_worker.queues.tables import owed_replies
 
 REASON = "The system was restored from a backup."
 

@@ -1,1 +1,1 @@
-"""Storage, on PostgreSQL or SQLite. Each feature declares its own tables in its `tables.py`."""
+"""Storage, on PostgreSQL or SQLite: tables, migrations, connections and statements."""

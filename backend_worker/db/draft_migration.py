@@ -1,4 +1,4 @@
-"""Drafts a migration from what the `tables.py` files say and the existing migrations do not.
+"""Drafts a migration from what `db/tables/` says and the existing migrations do not.
 
 python -m backend_worker.db.draft_migration 0002 "add gardens"
 """
@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from alembic import command
 
 from backend_worker.db.migrate import alembic_config
-from backend_worker.runtime.registry import load_features
+from backend_worker.db.tables import load_tables
 
 
 def draft(revision: str, message: str) -> None:
-    load_features()
+    load_tables()
     with sa.create_engine("sqlite://").begin() as connection:
         config = alembic_config(connection)
         command.upgrade(config, "heads")

@@ -1,1 +1,1 @@
-"""Devices, their sessions and their reports."""
+"""Devices: their types, sessions, reports and commands."""

@@ -2,9 +2,9 @@
 
 import sqlalchemy as sa
 
-from backend_worker.custom_types.tables import custom_types
-from backend_worker.db.paging import all_where
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.custom_types import custom_types
+from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.device_types import BUILT_IN_TYPES, DeviceType

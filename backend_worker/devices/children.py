@@ -6,10 +6,10 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from backend_worker.commands.tables import commands
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.commands import commands
+from backend_worker.db.tables.devices import devices
 from backend_worker.runtime.work import Work
 from smarthome_core.messages.sessions import Answer, Report, StoreReports
 

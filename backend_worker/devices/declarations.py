@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from backend_worker.accounts.quotas import allow_device
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import declarations, devices
 from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.records import announce_device, lock_devices, still_valid, token_refused
-from backend_worker.devices.tables import declarations, devices
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.device_types import BUILT_IN_TYPES

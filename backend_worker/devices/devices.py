@@ -4,18 +4,18 @@ import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import hash_token, new_token
 from backend_worker.accounts.quotas import allow_device
-from backend_worker.custom_types.tables import custom_type_uses
-from backend_worker.db.paging import all_where, page_of
+from backend_worker.db.tables.custom_types import custom_type_uses
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import rooms
 from backend_worker.devices.catalogue import hold_custom_type
 from backend_worker.devices.presence import end_session, go_offline
 from backend_worker.devices.records import announce_device, present_device
 from backend_worker.devices.removal import remove_devices
-from backend_worker.devices.tables import devices
+from backend_worker.devices.seen_tokens import note_first_token, note_new_token
 from backend_worker.homes.access import Need, reach, reach_home, reach_many
-from backend_worker.homes.tables import rooms
+from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.registry import Ask, handles, handles_many
 from backend_worker.runtime.work import Work
-from backend_worker.sharing.seen_tokens import note_first_token, note_new_token
 from smarthome_core.errors import Conflict, Invalid, PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Page

@@ -9,13 +9,13 @@ from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
-from backend_worker.admin.nodes import LEASE_S
-from backend_worker.admin.tables import nodes
-from backend_worker.commands.book import CommandBook
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import declarations, devices
+from backend_worker.db.tables.runtime import nodes
+from backend_worker.devices.command_queue import CommandBook
 from backend_worker.devices.records import load_devices
-from backend_worker.devices.tables import declarations, devices
+from backend_worker.runtime.nodes import LEASE_S
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.work import Work
 from smarthome_core.bus import topology

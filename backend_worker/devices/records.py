@@ -1,16 +1,16 @@
 """Device rows: loading them, and showing them to users."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.devices import devices
 from backend_worker.runtime.work import Work
 from smarthome_core.device_types import BUILT_IN_TYPES, Property
-from smarthome_core.errors import Unauthenticated
+from smarthome_core.errors import Invalid, Unauthenticated
 from smarthome_core.fields import State
 from smarthome_core.messages.devices import Device, DeviceSaved
 from smarthome_core.messages.sessions import DeviceIdentity
@@ -48,6 +48,14 @@ def announce_device(work: Work, row: Row) -> Device:
 async def load_devices(work: Work, device_ids: Collection[str]) -> dict[str, Row]:
     """No access check: for ids that came from a checked row, or from a device's own token."""
     return {row.id: row for row in await work.rows(_BY_IDS, ids=device_ids)}
+
+
+def own_device(devices: Mapping[str, Row], home_id: str, device_id: str, field: str) -> Row:
+    """Another home's device gets the same answer as one that does not exist."""
+    device = devices.get(device_id)
+    if device is None or device.home_id != home_id:
+        raise Invalid("is not a device of this home", code="unknown_device", field=field)
+    return device
 
 
 async def lock_devices(work: Work, identities: Collection[DeviceIdentity]) -> dict[str, Row]:

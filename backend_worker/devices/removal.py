@@ -4,11 +4,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.admin.tables import dead_letters
 from backend_worker.db.dialects import among
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.runtime import dead_letters
+from backend_worker.devices.history_purge import discard_history
 from backend_worker.devices.presence import end_session
-from backend_worker.devices.tables import devices
-from backend_worker.history.purge import discard_history
 from backend_worker.runtime.work import Work
 
 _DELETE_DEAD_REPORTS = dead_letters.delete().where(

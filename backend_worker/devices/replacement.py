@@ -5,10 +5,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import declarations, devices
 from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.records import announce_device, load_devices, properties_of
 from backend_worker.devices.removal import remove_devices
-from backend_worker.devices.tables import declarations, devices
 from backend_worker.homes.access import Need, reach
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work

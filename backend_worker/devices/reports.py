@@ -7,13 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.commands.book import CommandBook, StoredCommand
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.history import readings
 from backend_worker.devices.children import Children
+from backend_worker.devices.command_queue import CommandBook, StoredCommand
 from backend_worker.devices.records import lock_devices, properties_of, still_valid, token_refused
-from backend_worker.devices.tables import devices
-from backend_worker.history.tables import readings
 from backend_worker.runtime.registry import Ask, handles_many
 from backend_worker.runtime.work import Work
 from smarthome_core.device_types import Property, check_values

@@ -5,6 +5,8 @@ import sqlalchemy as sa
 from backend_worker.accounts.credentials import hash_token
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import memberships
 from backend_worker.devices.declarations import claim_for_hardware
 from backend_worker.devices.presence import Attachment, go_online, lose_sessions
 from backend_worker.devices.records import (
@@ -15,8 +17,6 @@ from backend_worker.devices.records import (
     still_valid,
     token_refused,
 )
-from backend_worker.devices.tables import devices
-from backend_worker.homes.tables import memberships
 from backend_worker.runtime.registry import Ask, handles, handles_many
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import Conflict, PlatformError, Unauthenticated

@@ -1,1 +1,1 @@
-"""Deleting an account, with every trace of it."""
+"""Deleting accounts, homes and rooms, with everything that depends on them."""

@@ -6,18 +6,18 @@ import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import revoke_tokens
 from backend_worker.accounts.guessing import try_password
-from backend_worker.accounts.tables import users
 from backend_worker.db.dialects import TryAgain, among
-from backend_worker.db.paging import all_where
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.accounts import users
+from backend_worker.db.tables.homes import memberships
+from backend_worker.db.tables.sharing import past_memberships
+from backend_worker.erasure.homes import remove_homes
 from backend_worker.erasure.traces import erase_traces
 from backend_worker.homes.access import in_force
-from backend_worker.homes.homes import remove_homes
-from backend_worker.homes.tables import memberships
+from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from backend_worker.sharing.leaving import end_membership
-from backend_worker.sharing.tables import past_memberships
 from smarthome_core.errors import Conflict, Forbidden
 from smarthome_core.messages.erasure import DeleteAccount
 

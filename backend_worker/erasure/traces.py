@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import metadata
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.devices import devices
 from backend_worker.runtime.work import Work
 from smarthome_core.messages.base import Cause
 

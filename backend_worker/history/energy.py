@@ -13,11 +13,11 @@ import sqlalchemy as sa
 
 from backend_worker.db.dialects import number_at
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.history import readings
+from backend_worker.db.tables.homes import homes
 from backend_worker.devices.records import properties_of
-from backend_worker.devices.tables import devices
-from backend_worker.history.tables import readings
 from backend_worker.homes.access import Need, reach
-from backend_worker.homes.tables import homes
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.device_types import Property

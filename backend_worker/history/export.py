@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import devices
 from backend_worker.devices.records import properties_of
-from backend_worker.devices.tables import devices
 from backend_worker.history.queries import READINGS_AFTER
 from backend_worker.homes.access import Need, reach_home
 from backend_worker.jobs.steps import Step, runs_jobs, start_job

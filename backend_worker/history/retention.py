@@ -5,11 +5,11 @@ import time
 
 import sqlalchemy as sa
 
-from backend_worker.commands.tables import commands
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient
-from backend_worker.devices.tables import devices
-from backend_worker.history.tables import readings
+from backend_worker.db.tables.commands import commands
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.history import readings
 from backend_worker.runtime.registry import runs_alongside
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Worker

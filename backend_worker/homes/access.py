@@ -8,11 +8,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.principal import Principal
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.statements import Statement
-from backend_worker.homes.tables import homes, memberships
+from backend_worker.db.tables.homes import homes, memberships
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.work import Work, homes_locked
 from smarthome_core.errors import Forbidden, NotFound, PlatformError
 from smarthome_core.messages.homes import Role

@@ -1,26 +1,18 @@
-"""Creating, reading, changing and deleting homes."""
-
-from collections.abc import Collection
+"""Creating, reading and changing homes. `erasure/homes.py` deletes them."""
 
 import sqlalchemy as sa
 
 from backend_worker.accounts.quotas import allow_home
-from backend_worker.automations.checks import check_location_kept
-from backend_worker.db.dialects import among
-from backend_worker.db.paging import as_model, page_of
 from backend_worker.db.schema import Row
-from backend_worker.devices.removal import remove_devices
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.homes import homes, memberships
 from backend_worker.homes.access import Need, in_force, reach_home
-from backend_worker.homes.tables import homes, memberships
+from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
-from smarthome_core.bus import topology
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.homes import (
     CreateHome,
-    DeleteHome,
     GetHome,
     Home,
     HomeChanged,
@@ -29,14 +21,12 @@ from smarthome_core.messages.homes import (
     Role,
     UpdateHome,
 )
-from smarthome_core.messages.live import AccessChanged
 
 _MINE = (
     sa.select(homes, memberships.c.role)
     .join_from(homes, memberships)
     .where(memberships.c.user_id == sa.bindparam("user_id"), in_force(sa.bindparam("now")))
 )
-_MEMBERS = sa.select(memberships.c.user_id).where(among(memberships.c.home_id)).distinct()
 
 
 def present_home(row: Row, role: Role) -> Home:
@@ -70,20 +60,5 @@ async def get_home(work: Work, ask: Ask[GetHome]) -> Home:
 async def update_home(work: Work, ask: Ask[UpdateHome]) -> Home:
     access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
     home = await work.update(homes, access.home_id, **ask.call.patch.model_dump())
-    await check_location_kept(work, home)
     work.emit(home.id, HomeChanged(home=as_model(HomeDetails)(home)))
     return present_home(home, access.role)
-
-
-@handles(DeleteHome)
-async def delete_home(work: Work, ask: Ask[DeleteHome]) -> None:
-    access = await reach_home(work, ask.user, ask.call.home_id, Need.OWN)
-    await remove_homes(work, [access.home_id])
-
-
-async def remove_homes(work: Work, home_ids: Collection[str]) -> None:
-    """Delete locked homes with all that is in them, and end their sockets."""
-    members = await work.rows(_MEMBERS, ids=home_ids)
-    work.notify(topology.EVENTS, AccessChanged(user_ids=[each.user_id for each in members]))
-    await remove_devices(work, among(devices.c.home_id), ids=home_ids)
-    await work.write(homes.delete().where(among(homes.c.id)), ids=home_ids)

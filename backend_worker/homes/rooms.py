@@ -1,23 +1,19 @@
-"""Rooms."""
+"""Creating, reading and changing rooms. `erasure/homes.py` deletes them."""
 
 from backend_worker.accounts.quotas import allow_room
-from backend_worker.db.paging import all_where, as_model, page_of
 from backend_worker.db.schema import Row
-from backend_worker.devices.records import announce_device
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.homes import rooms
 from backend_worker.homes.access import Need, reach, reach_home
-from backend_worker.homes.tables import rooms
+from backend_worker.runtime.paging import all_where, as_model, page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.homes import (
     CreateRoom,
-    DeleteRoom,
     GetRoom,
     ListRooms,
     Room,
-    RoomRemoved,
     RoomSaved,
     UpdateRoom,
 )
@@ -52,17 +48,6 @@ async def get_room(work: Work, ask: Ask[GetRoom]) -> Room:
 async def update_room(work: Work, ask: Ask[UpdateRoom]) -> Room:
     access = await reach(work, ask.user, rooms, ask.call.room_id, Need.MANAGE)
     return _announce(work, await work.update(rooms, access.row.id, **ask.call.patch.model_dump()))
-
-
-@handles(DeleteRoom)
-async def delete_room(work: Work, ask: Ask[DeleteRoom]) -> None:
-    """Its devices stay in the home, without a room."""
-    room = (await reach(work, ask.user, rooms, ask.call.room_id, Need.MANAGE)).row
-    move_out = devices.update().where(devices.c.room_id == room.id).values(room_id=None)
-    for device in await work.write(move_out.returning(*devices.c)):
-        announce_device(work, device)
-    await work.write(rooms.delete().where(rooms.c.id == room.id))
-    work.emit(room.home_id, RoomRemoved(room_id=room.id))
 
 
 def _announce(work: Work, row: Row) -> Room:

@@ -7,17 +7,17 @@ from typing import Literal, NamedTuple, Self
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from backend_worker.db.paging import all_where
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import memberships, rooms
+from backend_worker.db.tables.imports import imported_devices
 from backend_worker.devices.catalogue import types_of
 from backend_worker.devices.devices import add_device
-from backend_worker.devices.tables import devices
 from backend_worker.homes.access import Need, reach_home, trusted_to
 from backend_worker.homes.rooms import add_room
-from backend_worker.homes.tables import memberships, rooms
 from backend_worker.imports.device_list import Entry, folded, place_of, read_devices
-from backend_worker.imports.tables import imported_devices
 from backend_worker.jobs.steps import Step, runs_jobs, start_job
+from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import Conflict, Forbidden, Invalid, PlatformError, printable

@@ -2,14 +2,14 @@
 
 import sqlalchemy as sa
 
-from backend_worker.db.paging import all_where, page_of
+from backend_worker.db.encryption import Seal
+from backend_worker.db.tables.jobs import job_parts, jobs
 from backend_worker.homes.access import Need, reach, reach_home
 from backend_worker.jobs.steps import present_job
-from backend_worker.jobs.tables import job_parts, jobs
+from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.registry import Ask, handles, sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work
-from backend_worker.sealing import Seal
 from smarthome_core.errors import Conflict, Forbidden
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.jobs import GetJob, GetResultPart, Job, ListJobs, ResultPart

@@ -5,14 +5,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.admin.dead_letters import MOST_TRIES, bury
 from backend_worker.db.dialects import among, is_transient
+from backend_worker.db.encryption import Seal
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.jobs import job_parts, jobs
 from backend_worker.jobs.steps import ANNOUNCE_AGAIN_AFTER_S, JOB_KINDS, Step, announce_job
-from backend_worker.jobs.tables import job_parts, jobs
+from backend_worker.runtime.dead_letters import MOST_TRIES, bury
 from backend_worker.runtime.registry import Ask, handles, sweeps
 from backend_worker.runtime.work import Work, Worker
-from backend_worker.sealing import Seal
 from smarthome_core.bus import wire
 from smarthome_core.errors import PlatformError
 from smarthome_core.logs import get_logger

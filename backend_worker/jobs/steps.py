@@ -6,11 +6,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.principal import Principal
-from backend_worker.db.paging import as_model
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.jobs import jobs
 from backend_worker.homes.access import Access
-from backend_worker.jobs.tables import jobs
+from backend_worker.runtime.paging import as_model
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.work import Work
 from smarthome_core.bus import topology
 from smarthome_core.errors import TooMany

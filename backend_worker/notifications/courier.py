@@ -10,15 +10,15 @@ import httpx
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import among, is_transient
+from backend_worker.db.encryption import Seal
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.notifications import deliveries, destinations
 from backend_worker.notifications import sending
 from backend_worker.notifications.guard import Policy
 from backend_worker.notifications.sending import Outcome
-from backend_worker.notifications.tables import deliveries, destinations
 from backend_worker.runtime.registry import runs_alongside, sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work, Worker
-from backend_worker.sealing import Seal
 from smarthome_core.errors import PlatformError
 from smarthome_core.logs import get_logger
 from smarthome_core.tasks import Tasks

@@ -6,18 +6,18 @@ from typing import Any
 import httpx
 import sqlalchemy as sa
 
-from backend_worker.accounts.principal import Principal
-from backend_worker.db.paging import all_where, page_of
+from backend_worker.db.encryption import Seal
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.notifications import deliveries, destinations
 from backend_worker.homes.access import ALLOWS, Need, reach, reach_home
 from backend_worker.notifications.guard import AddressRefused, Policy
 from backend_worker.notifications.outbox import cancellation, enqueue, require_room
 from backend_worker.notifications.sending import new_webhook_secret
-from backend_worker.notifications.tables import deliveries, destinations
 from backend_worker.runtime.events import Events, Phase, on_event
+from backend_worker.runtime.paging import all_where, page_of
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
-from backend_worker.sealing import Seal
 from smarthome_core.errors import Invalid, NotFound, TooMany
 from smarthome_core.ids import new_id
 from smarthome_core.messages import notifications as calls

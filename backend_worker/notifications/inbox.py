@@ -2,9 +2,9 @@
 
 import sqlalchemy as sa
 
-from backend_worker.db.paging import all_where, page_of
+from backend_worker.db.tables.notifications import notifications, read_marks
 from backend_worker.homes.access import Need, lock_home, reach_home
-from backend_worker.notifications.tables import notifications, read_marks
+from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.registry import Ask, handles, sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work

@@ -6,9 +6,9 @@ from typing import Any
 import pydantic_core
 import sqlalchemy as sa
 
-from backend_worker.db.paging import all_where, as_model
 from backend_worker.db.schema import Row
-from backend_worker.notifications.tables import deliveries, destinations, notifications
+from backend_worker.db.tables.notifications import deliveries, destinations, notifications
+from backend_worker.runtime.paging import all_where, as_model
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import Conflict, Invalid, NotFound, TooMany
 from smarthome_core.ids import new_id

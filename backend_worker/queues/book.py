@@ -10,12 +10,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.tables import users
 from backend_worker.db.dialects import among
 from backend_worker.db.statements import Statement
-from backend_worker.queues.tables import queue_consumers as consumers
-from backend_worker.queues.tables import queue_messages as messages
-from backend_worker.queues.tables import queues
+from backend_worker.db.tables.accounts import users
+from backend_worker.db.tables.queues import queue_consumers as consumers
+from backend_worker.db.tables.queues import queue_messages as messages
+from backend_worker.db.tables.queues import queues
 from backend_worker.runtime.work import Work
 from smarthome_core.bus import topology
 from smarthome_core.errors import NotFound

@@ -6,13 +6,13 @@ import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.homes import homes
+from backend_worker.db.tables.queues import queue_consumers as consumers
+from backend_worker.db.tables.queues import queue_messages as messages
 from backend_worker.homes.access import Need, reach_home, reach_many
-from backend_worker.homes.tables import homes
 from backend_worker.queues.book import HELD, IN_QUEUE, Consumer, QueueBook, subscription_gone
 from backend_worker.queues.home_events import create_home_queue
 from backend_worker.queues.limits import MOST_CONSUMERS_PER_QUEUE, usage_of
-from backend_worker.queues.tables import queue_consumers as consumers
-from backend_worker.queues.tables import queue_messages as messages
 from backend_worker.runtime.registry import Ask, handles, handles_many, sweeps
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import PlatformError, TooMany

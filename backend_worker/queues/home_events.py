@@ -6,15 +6,15 @@ import orjson
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
-from backend_worker.homes.tables import homes
+from backend_worker.db.tables.homes import homes
+from backend_worker.db.tables.queues import queue_messages as messages
+from backend_worker.db.tables.queues import queues
 from backend_worker.queues.book import IN_QUEUE, QueueBook, StoredQueue
 from backend_worker.queues.limits import (
     MOST_BYTES_PER_HOME_QUEUE,
     MOST_HOME_QUEUES,
     MOST_MESSAGES_PER_HOME_QUEUE,
 )
-from backend_worker.queues.tables import queue_messages as messages
-from backend_worker.queues.tables import queues
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import TooMany

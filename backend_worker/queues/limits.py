@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
-from backend_worker.queues.tables import queues
+from backend_worker.db.tables.queues import queues
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import TooMany
 

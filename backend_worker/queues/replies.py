@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from backend_worker.commands.commands import send_commands
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
-from backend_worker.devices.tables import devices
-from backend_worker.homes.tables import homes
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import homes
+from backend_worker.db.tables.queues import owed_replies
+from backend_worker.devices.commands import send_commands
 from backend_worker.queues.book import QueueBook
 from backend_worker.queues.limits import usage_of
-from backend_worker.queues.tables import owed_replies
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work

@@ -3,13 +3,13 @@
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
-from backend_worker.db.paging import page_of
 from backend_worker.db.schema import INSTANT, Row
+from backend_worker.db.tables.queues import queue_consumers as consumers
+from backend_worker.db.tables.queues import queue_messages as messages
+from backend_worker.db.tables.queues import queues
 from backend_worker.queues.book import IN_QUEUE, QueueBook, StoredQueue
 from backend_worker.queues.limits import EMPTY_QUEUE_LIFE_S, HOME_QUEUE_LIFE_S
-from backend_worker.queues.tables import queue_consumers as consumers
-from backend_worker.queues.tables import queue_messages as messages
-from backend_worker.queues.tables import queues
+from backend_worker.runtime.paging import page_of
 from backend_worker.runtime.registry import Ask, handles, sweeps
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import NotFound

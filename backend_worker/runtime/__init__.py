@@ -1,1 +1,1 @@
-"""How a call becomes a transaction: batching, authentication, retries and remembered results."""
+"""How a call becomes a transaction: batching, retries, idempotency, events and heartbeats."""

@@ -6,9 +6,9 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from backend_worker.accounts.credentials import authenticate
-from backend_worker.admin.dead_letters import MOST_TRIES, bury
 from backend_worker.db.dialects import TryAgain, is_transient, summary
+from backend_worker.runtime.dead_letters import MOST_TRIES, bury
+from backend_worker.runtime.principal import Authenticate
 from backend_worker.runtime.registry import Ask, Operation
 from backend_worker.runtime.remembered import Memory
 from backend_worker.runtime.work import Work, Worker
@@ -61,7 +61,8 @@ Outcomes = dict[Pending, Any]
 
 
 class Executor:
-    def __init__(self, worker: Worker, meter: Meter) -> None:
+    def __init__(self, worker: Worker, meter: Meter, authenticate: Authenticate) -> None:
+        self._authenticate = authenticate
         self._worker = worker
         self._meter = meter
         self._memory = Memory(worker.settings.secret("secret_key"))
@@ -180,7 +181,7 @@ class Executor:
         }
         if operation.call.scope and asks:
             tokens = [ask.context.token for ask in asks.values()]
-            verdicts = await authenticate(work, tokens, operation.call)
+            verdicts = await self._authenticate(work, tokens, operation.call)
             for pending, verdict in zip(batch, verdicts, strict=True):
                 if isinstance(verdict, PlatformError):
                     outcomes[pending] = verdict

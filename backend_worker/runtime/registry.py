@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from backend_worker.accounts.principal import Principal
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.work import Work, Worker
 from smarthome_core.bus.wire import Context
 from smarthome_core.discovery import import_modules

@@ -15,9 +15,9 @@ import sqlalchemy as sa
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from backend_worker.db.dialects import DUPLICATE_KEY, TryAgain, among
+from backend_worker.db.tables.runtime import remembered_results as results
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.tables import remembered_results as results
 from backend_worker.runtime.work import Work
 from smarthome_core.bus.wire import Request
 from smarthome_core.errors import Invalid

@@ -18,7 +18,7 @@ from backend_worker.db.dialects import among
 from backend_worker.db.drivers import Connection
 from backend_worker.db.schema import Row
 from backend_worker.db.statements import Statement
-from backend_worker.homes.tables import homes
+from backend_worker.db.tables.homes import homes
 from backend_worker.runtime.events import EVENT_HANDLERS
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus

@@ -5,11 +5,11 @@ from typing import Self, TypedDict
 
 import sqlalchemy as sa
 
-from backend_worker.commands.book import CommandBook
-from backend_worker.commands.commands import present_command
-from backend_worker.commands.tables import commands
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.commands import commands
+from backend_worker.devices.command_queue import CommandBook
+from backend_worker.devices.commands import present_command
 from backend_worker.devices.records import load_devices
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import PlatformError

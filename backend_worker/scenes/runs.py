@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.scenes import scene_runs, scenes
 from backend_worker.homes.access import Need, reach
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from backend_worker.scenes.orders import Orders, outcomes_of
-from backend_worker.scenes.tables import scene_runs, scenes
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Cause
 from smarthome_core.messages.scenes import GetSceneRun, RunScene, SceneRun

@@ -1,20 +1,18 @@
-"""Creating, capturing, changing and deleting scenes."""
+"""Creating, capturing and changing scenes. `automations/scene_deletion.py` deletes them."""
 
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from backend_worker.automations.checks import own_device
-from backend_worker.automations.rulebook import rulebook_of
-from backend_worker.db.paging import all_where, as_model, page_of
 from backend_worker.db.schema import Row
-from backend_worker.devices.records import load_devices, properties_of
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.scenes import scenes
+from backend_worker.devices.records import load_devices, own_device, properties_of
 from backend_worker.homes.access import Need, reach, reach_home
 from backend_worker.runtime.events import Events, Phase, on_event
+from backend_worker.runtime.paging import all_where, as_model, page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
-from backend_worker.scenes.tables import scenes
 from smarthome_core.device_types import check_values
 from smarthome_core.errors import Conflict, Invalid
 from smarthome_core.fields import State
@@ -25,7 +23,6 @@ from smarthome_core.messages.scenes import (
     MOST_DEVICES_PER_SCENE,
     CaptureScene,
     CreateScene,
-    DeleteScene,
     GetScene,
     ListScenes,
     Scene,
@@ -86,18 +83,9 @@ async def get_scene(work: Work, ask: Ask[GetScene]) -> Scene:
 async def update_scene(work: Work, ask: Ask[UpdateScene]) -> Scene:
     access = await reach(work, ask.user, scenes, ask.call.scene_id, Need.MANAGE)
     await _check(work, access.home_id, ask.call.patch.devices or [])
-    return _announce(work, await work.update(scenes, access.row.id, **ask.call.patch.model_dump()))
-
-
-@handles(DeleteScene)
-async def delete_scene(work: Work, ask: Ask[DeleteScene]) -> None:
-    scene = (await reach(work, ask.user, scenes, ask.call.scene_id, Need.MANAGE)).row
-    rules = (await rulebook_of(work, scene.home_id)).rules.values()
-    if users := [rule.name for rule in rules if scene.id in rule.scene_ids]:
-        reason = f"Take it out of these automations first: {', '.join(users)}."
-        raise Conflict(reason, code="scene_in_use")
-    await work.write(scenes.delete().where(scenes.c.id == scene.id))
-    _announce(work, scene)
+    return announce_scene(
+        work, await work.update(scenes, access.row.id, **ask.call.patch.model_dump())
+    )
 
 
 @on_event(Phase.CLEAN_UP)
@@ -108,7 +96,7 @@ async def drop_deleted_devices(work: Work, events: Events) -> None:
             for scene in await work.rows(_IN_HOME, home_id=home_id):
                 kept = [each for each in scene.devices if each["device_id"] not in gone]
                 if kept != scene.devices:
-                    _announce(work, await work.update(scenes, scene.id, devices=kept))
+                    announce_scene(work, await work.update(scenes, scene.id, devices=kept))
 
 
 def _settable(device: Row, *, with_locks: bool) -> State:
@@ -145,9 +133,9 @@ async def _add(work: Work, home_id: str, name: str, settings: Sequence[Setting])
     row = await work.insert(
         scenes, id=new_id(), home_id=home_id, name=name, devices=stored, created_at=work.now
     )
-    return _announce(work, row)
+    return announce_scene(work, row)
 
 
-def _announce(work: Work, row: Row) -> Scene:
+def announce_scene(work: Work, row: Row) -> Scene:
     work.emit(row.home_id, SceneChanged(scene_id=row.id))
     return present_scene(row)

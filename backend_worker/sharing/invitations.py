@@ -3,17 +3,17 @@
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import hash_token, new_token
-from backend_worker.accounts.tables import users
-from backend_worker.db.paging import as_model, page_of
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.accounts import users
+from backend_worker.db.tables.homes import homes, memberships
+from backend_worker.db.tables.sharing import invitations
 from backend_worker.homes.access import Need, reach, reach_home
 from backend_worker.homes.homes import present_home
-from backend_worker.homes.tables import homes, memberships
+from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.registry import Ask, handles, sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work
 from backend_worker.sharing.leaving import end_overdue
-from backend_worker.sharing.tables import invitations
 from backend_worker.sharing.terms import check_terms, seconds
 from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.ids import new_id

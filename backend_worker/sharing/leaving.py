@@ -2,17 +2,17 @@
 
 import sqlalchemy as sa
 
-from backend_worker.commands.book import CommandBook
-from backend_worker.commands.tables import commands
 from backend_worker.db.dialects import among
+from backend_worker.db.tables.commands import commands
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import memberships
+from backend_worker.db.tables.jobs import jobs
+from backend_worker.db.tables.sharing import invitations, past_memberships
+from backend_worker.devices.command_queue import CommandBook
 from backend_worker.devices.records import load_devices
-from backend_worker.devices.tables import devices
 from backend_worker.homes.access import ALLOWS, Need
-from backend_worker.homes.tables import memberships
-from backend_worker.jobs.tables import jobs
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.work import Work
-from backend_worker.sharing.tables import invitations, past_memberships
 from smarthome_core.bus import topology
 from smarthome_core.messages.homes import MemberRemoved, Role
 from smarthome_core.messages.live import AccessChanged

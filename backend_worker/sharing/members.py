@@ -2,15 +2,15 @@
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.tables import users
-from backend_worker.db.paging import as_model, page_of
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.accounts import users
+from backend_worker.db.tables.homes import memberships
+from backend_worker.devices.seen_tokens import tokens_seen_by
 from backend_worker.homes.access import ALLOWS, Need, in_force, lock_home, reach_home
-from backend_worker.homes.tables import memberships
+from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from backend_worker.sharing.leaving import end_membership, withdraw_beyond
-from backend_worker.sharing.seen_tokens import tokens_seen_by
 from backend_worker.sharing.terms import check_terms, seconds
 from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.messages.base import Page

@@ -1,1 +1,1 @@
-"""What happened in a home, and why."""
+"""Records what happened in a home, and why. `views/timeline.py` reads it."""

@@ -6,9 +6,9 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from backend_worker.commands.tables import commands
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.commands import commands
 from backend_worker.runtime.work import Work
 from smarthome_core.ids import id_at
 from smarthome_core.messages.devices import StateChanged

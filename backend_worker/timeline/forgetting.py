@@ -2,15 +2,15 @@
 
 import sqlalchemy as sa
 
-from backend_worker.automations.tables import automation_runs
 from backend_worker.db.dialects import among
-from backend_worker.notifications.tables import deliveries, destinations
+from backend_worker.db.tables.automations import automation_runs
+from backend_worker.db.tables.notifications import deliveries, destinations
+from backend_worker.db.tables.scenes import scene_runs
+from backend_worker.db.tables.timeline import timeline_notes
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work
-from backend_worker.scenes.tables import scene_runs
-from backend_worker.timeline.tables import timeline_notes
 from smarthome_core.ids import id_at
 from smarthome_core.messages.devices import DeviceRemoved
 

@@ -6,34 +6,24 @@ Measurements belong to history, so an ordinary report or a command's answer cost
 from collections.abc import Iterable
 from typing import Any
 
-from backend_worker.automations.rulebook import Rule
+from backend_worker.db.tables.timeline import timeline_notes
 from backend_worker.devices.records import load_devices
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.work import Work
 from backend_worker.timeline.causes import RecentCommands
-from backend_worker.timeline.tables import timeline_notes
 from smarthome_core.fields import State
 from smarthome_core.ids import backdated_id, new_id
 from smarthome_core.messages.base import Cause
 from smarthome_core.messages.commands import CommandChanged
 from smarthome_core.messages.devices import PresenceChanged, StateChanged
-from smarthome_core.messages.timeline import ChangeEntry, Edit, EditEntry, PresenceEntry
+from smarthome_core.messages.timeline import ChangeEntry, EditEntry, PresenceEntry
 
 _DISCRETE = ("boolean", "enum")
 _ADD = timeline_notes.insert()
 
 
-async def note_edit(work: Work, rule: Rule, edit: Edit, cause: Cause, reason: str | None) -> None:
-    entry = EditEntry(
-        id=new_id(),
-        ts=work.now,
-        automation_id=rule.id,
-        name=rule.name,
-        edit=edit,
-        cause=cause,
-        reason=reason,
-    )
-    await work.write(_ADD, **_row(rule.home_id, entry, rule.device_ids))
+async def note_edit(work: Work, home_id: str, entry: EditEntry, device_ids: Iterable[str]) -> None:
+    await work.write(_ADD, **_row(home_id, entry, device_ids))
 
 
 @on_event(Phase.RECORD)

@@ -14,6 +14,7 @@ from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
 from backend_worker.runtime.registry import Ask
 from backend_worker.runtime.work import Worker
+from backend_worker.sharing import sign_up
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.memory import MemoryBroker
@@ -44,7 +45,7 @@ async def door(tmp_path):
             return "ok"
 
         door.register = lambda address, email: answer(
-            sign_in.register, Register(registration={"email": email, "password": PASSWORD}), address
+            sign_up.register, Register(registration={"email": email, "password": PASSWORD}), address
         )
         door.log_in = lambda address, password, email=EMAIL: answer(
             sign_in.log_in, LogIn(sign_in={"email": email, "password": password}), address

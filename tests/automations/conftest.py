@@ -7,12 +7,12 @@ from datetime import datetime
 
 import pytest
 
-from backend_worker.accounts.principal import Principal
-from backend_worker.accounts.tables import users
 from backend_worker.automations.clock import fire_due_timers
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
+from backend_worker.db.tables.accounts import users
 from backend_worker.runtime import registry
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.work import Worker
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.memory import MemoryBroker

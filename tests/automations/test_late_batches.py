@@ -1,10 +1,11 @@
 import asyncio
 import time
 
+from backend_worker.accounts.credentials import authenticate
+from backend_worker.db.tables.runtime import remembered_results
 from backend_worker.runtime import executor as executor_module
 from backend_worker.runtime.executor import Executor, Pending
 from backend_worker.runtime.registry import Operation
-from backend_worker.runtime.tables import remembered_results
 from smarthome_core.bus.caller import DEADLINE_S
 from smarthome_core.bus.wire import Context, Request
 from smarthome_core.messages.base import Write
@@ -30,7 +31,7 @@ def call(name, left_s):
 def listening_executor(worker):
     answered = []
     worker.settings = Settings(secret_key="a" * 64)
-    executor = Executor(worker, Meter())
+    executor = Executor(worker, Meter(), authenticate)
     executor.answer = lambda request, _outcome: answered.append(request.id)
     return executor, answered
 

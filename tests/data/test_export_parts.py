@@ -6,10 +6,10 @@ import pytest
 
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.history import readings
+from backend_worker.db.tables.homes import homes
 from backend_worker.history.export import export_step
-from backend_worker.history.tables import readings
-from backend_worker.homes.tables import homes
 from backend_worker.runtime.work import Worker
 from smarthome_core.settings import Settings
 

@@ -5,13 +5,13 @@ import pytest
 import sqlalchemy as sa
 from support.waiting import eventually
 
-from backend_worker.commands.tables import commands
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.commands import commands
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.history import readings
+from backend_worker.db.tables.homes import homes
 from backend_worker.history.retention import keep_within_retention
-from backend_worker.history.tables import readings
-from backend_worker.homes.tables import homes
 from backend_worker.runtime.work import Worker
 from smarthome_core.ids import id_at
 from smarthome_core.settings import Settings

@@ -10,8 +10,8 @@ from support.people import PASSWORD
 from support.sharing import invite, join
 from support.waiting import PATIENCE_S, eventually
 
-from backend_worker.admin.tables import dead_letters
 from backend_worker.db.database import Database
+from backend_worker.db.tables.runtime import dead_letters
 from smarthome import storage
 
 pytestmark = pytest.mark.only_on("embedded", "cluster")

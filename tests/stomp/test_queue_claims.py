@@ -5,12 +5,12 @@ import math
 import pytest
 import sqlalchemy as sa
 
-from backend_worker.accounts.principal import Principal
-from backend_worker.accounts.tables import users
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
+from backend_worker.db.tables.accounts import users
+from backend_worker.db.tables.queues import queues
 from backend_worker.queues import consumers, limits, upkeep
-from backend_worker.queues.tables import queues
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.registry import OPERATIONS, Ask, load_features
 from backend_worker.runtime.work import Worker
 from smarthome_core.bus import topology

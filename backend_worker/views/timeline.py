@@ -5,17 +5,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from backend_worker.automations.runs import present_runs
-from backend_worker.automations.tables import automation_runs
-from backend_worker.commands.commands import present_command
-from backend_worker.commands.tables import commands
 from backend_worker.db.dialects import has_key
-from backend_worker.db.paging import AFTER_EVERY_ID, Selection
+from backend_worker.db.tables.automations import automation_runs
+from backend_worker.db.tables.commands import commands
+from backend_worker.db.tables.scenes import scene_runs
+from backend_worker.db.tables.timeline import timeline_notes
+from backend_worker.devices.commands import present_command
 from backend_worker.homes.access import Need, reach_home
+from backend_worker.runtime.paging import AFTER_EVERY_ID, Selection
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from backend_worker.scenes.runs import present_scene_runs
-from backend_worker.scenes.tables import scene_runs
-from backend_worker.timeline.tables import timeline_notes
 from smarthome_core.ids import id_at
 from smarthome_core.messages.timeline import (
     CommandEntry,

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from backend_worker.db.dialects import number_at
 from backend_worker.db.schema import Row
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import homes, memberships, rooms
 from backend_worker.homes.access import in_force
-from backend_worker.homes.tables import homes, memberships, rooms
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.device_types import BUILT_IN_TYPES, Meaning

@@ -1,13 +1,12 @@
-"""Which processes are alive, and the level at which each role logs."""
+"""Heartbeats: which processes are alive. The reply carries the level at which to log."""
 
-from typing import Any, get_args
+from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.admin.steadiness import record_pulse
-from backend_worker.admin.tables import log_levels, nodes
 from backend_worker.db.dialects import among
-from backend_worker.db.paging import page_of
+from backend_worker.db.tables.runtime import log_levels, nodes
+from backend_worker.runtime.outage_grace import record_pulse
 from backend_worker.runtime.registry import Ask, handles, handles_many, sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work
@@ -15,14 +14,8 @@ from smarthome_core.messages.admin import (
     Goodbye,
     Heartbeat,
     LevelSetting,
-    ListNodes,
-    NodeRole,
-    NodeStatus,
     Pulse,
-    SetLogLevel,
-    StoredLevel,
 )
-from smarthome_core.messages.base import Page
 from smarthome_core.node import HEARTBEAT_EVERY_S
 
 ALIVE_FOR_S = 3 * HEARTBEAT_EVERY_S
@@ -72,31 +65,6 @@ def alive(now: float) -> sa.Select[*tuple[Any, ...]]:
         ~nodes.c.stopped,
         ~sa.exists().where(successor.c.ip == nodes.c.ip, successor.c.seen_at > nodes.c.seen_at),
     )
-
-
-@handles(ListNodes)
-async def list_nodes(work: Work, ask: Ask[ListNodes]) -> Page[NodeStatus]:
-    return await page_of(
-        work,
-        alive(work.now),
-        ask.call.page,
-        lambda row: NodeStatus(seen_at=row.seen_at, **row.report),
-    )
-
-
-@handles(SetLogLevel)
-async def set_log_level(work: Work, ask: Ask[SetLogLevel]) -> StoredLevel:
-    """Store the level, for processes that start later or miss the caller's broadcast."""
-    change = ask.call.change
-    roles: list[NodeRole] = list(get_args(NodeRole)) if change.target == "all" else [change.target]
-    await record_pulse(work)  # Its row lock gives two changes at once different versions.
-    newest = await work.value(sa.select(sa.func.max(log_levels.c.version)))
-    setting = LevelSetting(level=change.level, version=(newest or 0) + 1)
-    await work.write(log_levels.delete().where(among(log_levels.c.role)), ids=roles)
-    await work.write_many(log_levels.insert(), [{"role": r, **dict(setting)} for r in roles])
-    reports = [row.report for row in await work.rows(alive(work.now))]
-    expected = [report["name"] for report in reports if report["role"] in roles]
-    return StoredLevel(setting=setting, roles=roles, expected=expected)
 
 
 @sweeps(every_s=600)

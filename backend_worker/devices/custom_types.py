@@ -2,14 +2,14 @@
 
 import sqlalchemy as sa
 
-from backend_worker.custom_types.tables import custom_type_uses, custom_types
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.custom_types import custom_type_uses, custom_types
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import memberships
 from backend_worker.devices.catalogue import OWN_TYPE, present_type, types_of
 from backend_worker.devices.records import announce_device
-from backend_worker.devices.tables import devices
 from backend_worker.homes.access import Need, trusted_to
-from backend_worker.homes.tables import memberships
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
 from smarthome_core.device_types import BUILT_IN_TYPES, DeviceType

@@ -3,12 +3,12 @@
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import homes, rooms
 from backend_worker.devices.records import present_device
-from backend_worker.devices.tables import devices
 from backend_worker.homes.access import Access, Need, reach_home, reach_many
 from backend_worker.homes.homes import present_home
 from backend_worker.homes.rooms import present_room
-from backend_worker.homes.tables import homes, rooms
 from backend_worker.runtime.registry import Ask, handles, handles_many
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import NotFound, PlatformError

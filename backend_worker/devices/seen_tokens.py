@@ -2,14 +2,14 @@
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.tables import users
-from backend_worker.db.paging import as_model, page_of
-from backend_worker.devices.tables import devices
+from backend_worker.db.tables.accounts import users
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import memberships
+from backend_worker.db.tables.sharing import token_sightings as sightings
 from backend_worker.homes.access import Need, reach_home, trusted_to
-from backend_worker.homes.tables import memberships
+from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
-from backend_worker.sharing.tables import token_sightings as sightings
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.sharing import ListSeenTokens, SeenToken
 

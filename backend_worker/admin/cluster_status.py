@@ -5,12 +5,21 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from backend_worker.admin.nodes import ALIVE_FOR_S
-from backend_worker.admin.tables import dead_letters, nodes
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.runtime import dead_letters, nodes
+from backend_worker.runtime.nodes import ALIVE_FOR_S, alive
+from backend_worker.runtime.paging import page_of
 from backend_worker.runtime.registry import Ask, handles
 from backend_worker.runtime.work import Work
-from smarthome_core.messages.admin import Census, DatabaseHealth, NodeHealth, TakeCensus
+from smarthome_core.messages.admin import (
+    Census,
+    DatabaseHealth,
+    ListNodes,
+    NodeHealth,
+    NodeStatus,
+    TakeCensus,
+)
+from smarthome_core.messages.base import Page
 
 _STARTS = sa.select(nodes).order_by(nodes.c.seen_at)
 _DEAD_LETTERS = sa.select(sa.func.count()).select_from(dead_letters)
@@ -40,3 +49,13 @@ def _health(node: Row, now: float) -> Literal["up", "down", "stopped"]:
     if node.stopped:
         return "stopped"
     return "up" if node.seen_at > now - ALIVE_FOR_S else "down"
+
+
+@handles(ListNodes)
+async def list_nodes(work: Work, ask: Ask[ListNodes]) -> Page[NodeStatus]:
+    return await page_of(
+        work,
+        alive(work.now),
+        ask.call.page,
+        lambda row: NodeStatus(seen_at=row.seen_at, **row.report),
+    )

@@ -1,5 +1,6 @@
 import sqlalchemy as sa
 
+from backend_worker.db.encryption import sealed_column
 from backend_worker.db.schema import (
     DOCUMENT,
     ID,
@@ -10,7 +11,6 @@ from backend_worker.db.schema import (
     partial_index,
     required,
 )
-from backend_worker.sealing import sealed_column
 
 notifications = sa.Table(
     "notifications",

@@ -8,9 +8,9 @@ import asyncio
 
 import sqlalchemy as sa
 
-from backend_worker.admin.tables import steadiness
 from backend_worker.db.dialects import is_transient
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.runtime import steadiness
 from backend_worker.runtime.work import Work, Worker
 
 OUTAGE_AFTER_S = 5.0

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from backend_worker.history.tables import history_purges, readings
+from backend_worker.db.tables.history import history_purges, readings
 from backend_worker.runtime.registry import sweeps
 from backend_worker.runtime.sweeper import delete_some
 from backend_worker.runtime.work import Work

@@ -1,7 +1,7 @@
 import sqlalchemy as sa
 
+from backend_worker.db.encryption import sealed_column
 from backend_worker.db.schema import DOCUMENT, INSTANT, id_column, metadata, owner_column, required
-from backend_worker.sealing import sealed_column
 
 jobs = sa.Table(
     "jobs",

@@ -38,3 +38,12 @@ dead_letters = sa.Table(
     required("tries", sa.Integer),
     required("created_at", INSTANT, index=True),
 )
+
+remembered_results = sa.Table(
+    "remembered_results",
+    metadata,
+    id_column(),
+    required("fingerprint", ID),
+    required("sealed", sa.LargeBinary),
+    required("expires_at", INSTANT, index=True),
+)

@@ -2,12 +2,12 @@
 
 import sqlalchemy as sa
 
-from backend_worker.commands.book import CommandBook, StoredCommand
-from backend_worker.commands.tables import commands
-from backend_worker.db.paging import as_model, page_of
+from backend_worker.db.tables.commands import commands
+from backend_worker.db.tables.devices import devices
+from backend_worker.devices.command_queue import CommandBook, StoredCommand
 from backend_worker.devices.records import load_devices
-from backend_worker.devices.tables import devices
 from backend_worker.homes.access import Access, Need, reach, reach_many
+from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.registry import Ask, handles, handles_many, sweeps
 from backend_worker.runtime.work import Work
 from smarthome_core.errors import Conflict, PlatformError

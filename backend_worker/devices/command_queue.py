@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from backend_worker.commands.tables import commands
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.commands import commands
+from backend_worker.db.tables.devices import devices
 from backend_worker.devices.records import properties_of
-from backend_worker.devices.tables import devices
 from backend_worker.runtime.work import Work
 from smarthome_core.bus import topology
 from smarthome_core.device_types import check_values

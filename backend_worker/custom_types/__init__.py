@@ -1,1 +1,0 @@
-"""Device types that users define."""

@@ -1,1 +1,0 @@
-"""Snapshots and leases for live views."""

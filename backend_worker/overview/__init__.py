@@ -1,1 +1,0 @@
-"""What needs attention, across all of a user's homes."""

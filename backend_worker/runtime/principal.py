@@ -1,0 +1,31 @@
+"""The authenticated user behind a request."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from backend_worker.runtime.work import Work
+from smarthome_core.errors import PlatformError
+from smarthome_core.messages.base import Call, Cause, Scope
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    """Made only by `credentials.authenticate`, after the token is checked."""
+
+    id: str
+    email: str
+    name: str
+    operator: bool
+    token_id: str
+    scope: Scope
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(kind="user", id=self.id, name=self.name)
+
+
+Authenticate = Callable[
+    [Work, Sequence[str | None], type[Call[Any]]], Awaitable[list[Principal | PlatformError]]
+]
+"""Says for each token who holds it, or why it may not make this call."""
