@@ -6,17 +6,17 @@ from collections.abc import AsyncIterator
 
 from backend_worker.accounts.credentials import authenticate
 from backend_worker.accounts.operators import create_first_operator
-from backend_worker.admin.metrics import noting_age
+from backend_worker.admin.metrics import with_age_metric
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient, summary
 from backend_worker.db.migrate import migrate
-from backend_worker.jobs.runner import JOBS_AT_ONCE, JobRunner
+from backend_worker.jobs.runner import MAX_CONCURRENT_JOBS, JobRunner
 from backend_worker.runtime import registry
 from backend_worker.runtime.dispatcher import Dispatcher
 from backend_worker.runtime.executor import Executor
-from backend_worker.runtime.outage_grace import follow_steadiness
-from backend_worker.runtime.sweeper import keep_sweeping
-from backend_worker.runtime.work import Worker
+from backend_worker.runtime.outage_grace import follow_outage_grace
+from backend_worker.runtime.periodic import run_periodically
+from backend_worker.runtime.unit_of_work import Worker
 from smarthome_core.bus import topology
 from smarthome_core.bus.transport import Transport
 from smarthome_core.logs import get_logger
@@ -40,17 +40,17 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
         await _prepare_database(worker)
         calls = Tasks()
         executor = Executor(worker, node.meter, authenticate)
-        for queue, most_weight in ((topology.RPC, 512), (topology.TELEMETRY, 4000)):
-            take = noting_age(queue, Dispatcher(executor, calls, most_weight).take)
+        for queue, max_weight in ((topology.RPC, 512), (topology.TELEMETRY, 4000)):
+            take = with_age_metric(queue, Dispatcher(executor, calls, max_weight).take)
             node.bus.serve(queue, take, prefetch=PREFETCH)
         jobs = JobRunner(worker, calls)
-        node.bus.serve(topology.JOBS, jobs.take, prefetch=JOBS_AT_ONCE)
+        node.bus.serve(topology.JOBS, jobs.take, prefetch=MAX_CONCURRENT_JOBS)
         async with node.running(), calls:
             async with Tasks() as background:
-                background.spawn(follow_steadiness(worker))
-                for sweep in registry.SWEEPS:
-                    background.spawn(keep_sweeping(worker, sweep))
-                for service in registry.SERVICES:
+                background.spawn(follow_outage_grace(worker))
+                for task in registry.PERIODIC_TASKS:
+                    background.spawn(run_periodically(worker, task))
+                for service in registry.BACKGROUND_TASKS:
                     background.spawn(service(worker))
                 yield node
                 node.draining = jobs.stopping = True

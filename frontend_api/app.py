@@ -4,10 +4,10 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from frontend_api import health, pages, problems
+from frontend_api import health, problems, static_files
 from frontend_api.backend import Replica
-from frontend_api.edge import Edge
 from frontend_api.lookups import Lookups
+from frontend_api.middleware import RequestMiddleware
 from frontend_api.openapi import describe
 from smarthome_core.discovery import import_modules
 from smarthome_core.node import Node
@@ -28,12 +28,12 @@ def create_api() -> FastAPI:
         api.router.routes += module.router.routes
     api.add_middleware(Lookups, routes=api.router.routes)
     health.add_health_checks(api)
-    pages.add_pages(api)
+    static_files.add_static_files(api)
     describe(api)
     return api
 
 
-def create_app(node: Node) -> Edge:
+def create_app(node: Node) -> RequestMiddleware:
     api = create_api()
     api.state.replica = Replica(node)
-    return Edge(api, node)
+    return RequestMiddleware(api, node)

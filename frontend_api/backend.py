@@ -8,7 +8,7 @@ from starlette.requests import HTTPConnection
 
 from frontend_api.broadcasts import LevelBroadcasts
 from frontend_api.credentials import token_of
-from frontend_api.shares import Shares
+from frontend_api.rate_limiter import RateLimiter
 from smarthome_core.addresses import origin_of
 from smarthome_core.bus.wire import Context
 from smarthome_core.errors import Invalid
@@ -17,7 +17,7 @@ from smarthome_core.messages.base import Call, PageQuery, Result
 from smarthome_core.node import Node
 from smarthome_core.outcomes import CommandOutcomes
 
-LONGEST_IDEMPOTENCY_KEY = 255
+MAX_IDEMPOTENCY_KEY_LENGTH = 255
 
 
 class Replica:
@@ -25,7 +25,7 @@ class Replica:
 
     def __init__(self, node: Node) -> None:
         self.node = node
-        self.shares = Shares(node.settings.requests_per_s)
+        self.rate_limiter = RateLimiter(node.settings.requests_per_s)
         self.live_views = LiveViews(node.bus)
         self.outcomes = CommandOutcomes(node.bus)
         self.level_broadcasts = LevelBroadcasts(node.bus)
@@ -41,15 +41,17 @@ class Client:
     async def call(self, call: Call[Result]) -> Result:
         token = self.context.token
         client = f"token {token}" if token else f"address {origin_of(self.context.client_ip)}"
-        async with self.replica.shares.turn(client) as waited_s:
+        async with self.replica.rate_limiter.admit(client) as waited_s:
             return await self.replica.node.bus.caller.call(call, self.context, waited_s)
 
 
-async def anyone(connection: HTTPConnection) -> Client:
+async def anonymous(connection: HTTPConnection) -> Client:
     scope = connection.scope
     key = connection.headers.get("idempotency-key")
-    if key is not None and not 0 < len(key) <= LONGEST_IDEMPOTENCY_KEY:
-        raise Invalid(f"must be 1 to {LONGEST_IDEMPOTENCY_KEY} characters", field="Idempotency-Key")
+    if key is not None and not 0 < len(key) <= MAX_IDEMPOTENCY_KEY_LENGTH:
+        raise Invalid(
+            f"must be 1 to {MAX_IDEMPOTENCY_KEY_LENGTH} characters", field="Idempotency-Key"
+        )
     context = Context(
         request_id=scope["request_id"],
         key=f"{scope['path']} {key}" if key else scope["request_id"],
@@ -61,11 +63,11 @@ async def anyone(connection: HTTPConnection) -> Client:
 
 async def signed_in(connection: HTTPConnection) -> Client:
     """Only finds the token. The worker checks it, in the round trip that also answers."""
-    client = await anyone(connection)
+    client = await anonymous(connection)
     client.context.token = token_of(connection, client.replica.node.settings)
     return client
 
 
 Backend = Annotated[Client, Depends(signed_in)]
-OpenBackend = Annotated[Client, Depends(anyone)]
+OpenBackend = Annotated[Client, Depends(anonymous)]
 Paging = Annotated[PageQuery, Query()]

@@ -8,7 +8,7 @@ from smarthome_core.bus.endpoint import Bus
 from smarthome_core.ids import new_id
 from smarthome_core.messages.admin import ApplyLogLevel, LevelOutcome, LogLevelApplied, StoredLevel
 
-PATIENCE_S = 2.0
+TIMEOUT_S = 2.0
 
 
 class LevelBroadcasts:
@@ -32,7 +32,7 @@ class LevelBroadcasts:
             if stored.roles != ["gateway"]:
                 self._bus.notify(topology.CONTROL, broadcast)
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(PATIENCE_S):
+                async with asyncio.timeout(TIMEOUT_S):
                     while not applied.issuperset(stored.expected):
                         applied.add(await answers.get())
         finally:

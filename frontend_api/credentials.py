@@ -12,7 +12,7 @@ from smarthome_core.settings import Settings
 
 SESSION_COOKIE = "smarthome_session"
 CSRF_HEADER = "X-Requested-With"
-LONGEST_TOKEN = 200
+MAX_TOKEN_LENGTH = 200
 
 
 def token_of(connection: HTTPConnection, settings: Settings) -> str:
@@ -22,7 +22,7 @@ def token_of(connection: HTTPConnection, settings: Settings) -> str:
         token = token.strip() if scheme.lower() == "bearer" else None
     elif token := connection.cookies.get(SESSION_COOKIE):
         _refuse_other_sites(connection, settings)
-    if not token or len(token) > LONGEST_TOKEN:
+    if not token or len(token) > MAX_TOKEN_LENGTH:
         raise Unauthenticated("Sign in, and send the token as `Authorization: Bearer TOKEN`.")
     return token
 

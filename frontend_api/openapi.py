@@ -11,7 +11,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import TypeAdapter
 
-from frontend_api.backend import LONGEST_IDEMPOTENCY_KEY
+from frontend_api.backend import MAX_IDEMPOTENCY_KEY_LENGTH
 from frontend_api.problems import MEDIA_TYPE, Problem
 from smarthome_core.messages.base import Event
 from smarthome_core.messages.live import Snapshot
@@ -25,7 +25,7 @@ _IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
     "in": "header",
     "description": "A repeat within 24 hours gets the first result and has no second effect.",
-    "schema": {"type": "string", "minLength": 1, "maxLength": LONGEST_IDEMPOTENCY_KEY},
+    "schema": {"type": "string", "minLength": 1, "maxLength": MAX_IDEMPOTENCY_KEY_LENGTH},
 }
 
 

@@ -3,11 +3,11 @@
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import issue_token, revoke_tokens
-from backend_worker.accounts.quotas import allow_api_token
+from backend_worker.accounts.quotas import check_api_token_quota
 from backend_worker.db.tables.accounts import tokens
 from backend_worker.runtime.paging import as_model, page_of
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import NotFound
 from smarthome_core.messages.accounts import (
     ApiToken,
@@ -20,22 +20,22 @@ from smarthome_core.messages.base import Page
 
 
 @handles(CreateToken)
-async def create_token(work: Work, ask: Ask[CreateToken]) -> IssuedToken:
-    wanted = ask.call.token
-    await allow_api_token(work, ask.user.id)
+async def create_token(work: UnitOfWork, request: Request[CreateToken]) -> IssuedToken:
+    wanted = request.call.token
+    await check_api_token_quota(work, request.user.id)
     token, row = await issue_token(
-        work, ask.user.id, kind="api", name=wanted.name, scope=wanted.scope
+        work, request.user.id, kind="api", name=wanted.name, scope=wanted.scope
     )
     return IssuedToken(token=token, **row._asdict())
 
 
 @handles(ListTokens)
-async def list_tokens(work: Work, ask: Ask[ListTokens]) -> Page[ApiToken]:
-    mine = sa.select(tokens).where(tokens.c.user_id == ask.user.id, tokens.c.kind == "api")
-    return await page_of(work, mine, ask.call.page, as_model(ApiToken))
+async def list_tokens(work: UnitOfWork, request: Request[ListTokens]) -> Page[ApiToken]:
+    mine = sa.select(tokens).where(tokens.c.user_id == request.user.id, tokens.c.kind == "api")
+    return await page_of(work, mine, request.call.page, as_model(ApiToken))
 
 
 @handles(RevokeToken)
-async def revoke_token(work: Work, ask: Ask[RevokeToken]) -> None:
-    if not await revoke_tokens(work, ask.user.id, tokens.c.id == ask.call.token_id):
+async def revoke_token(work: UnitOfWork, request: Request[RevokeToken]) -> None:
+    if not await revoke_tokens(work, request.user.id, tokens.c.id == request.call.token_id):
         raise NotFound("No such token.")

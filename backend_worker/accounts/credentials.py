@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import tokens, users
+from backend_worker.runtime.periodic import delete_some
 from backend_worker.runtime.principal import Principal
-from backend_worker.runtime.registry import sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.errors import Forbidden, PlatformError, Unauthenticated
 from smarthome_core.ids import new_id
@@ -48,16 +48,16 @@ def hash_token(token: str) -> str:
 
 
 async def authenticate(
-    work: Work, presented: Sequence[str | None], call: type[Call[Any]]
+    work: UnitOfWork, presented: Sequence[str | None], call: type[Call[Any]]
 ) -> list[Principal | PlatformError]:
     """Say for each token who holds it, or why it may not make this call."""
     hashes = [hash_token(token or "") for token in presented]
     rows = await work.rows(_HOLDERS, ids=hashes, now=work.now)
     holders = {row[0]: Principal(*row[1:]) for row in rows}
-    return [_verdict(holders.get(each), call) for each in hashes]
+    return [_check_scope(holders.get(each), call) for each in hashes]
 
 
-def _verdict(holder: Principal | None, call: type[Call[Any]]) -> Principal | PlatformError:
+def _check_scope(holder: Principal | None, call: type[Call[Any]]) -> Principal | PlatformError:
     if holder is None:
         return Unauthenticated("The token is unknown, expired or revoked. Sign in again.")
     if _RANK[holder.scope] < _RANK[call.scope]:
@@ -71,7 +71,13 @@ def _verdict(holder: Principal | None, call: type[Call[Any]]) -> Principal | Pla
 
 
 async def issue_token(
-    work: Work, user_id: str, *, kind: str, name: str, scope: Scope, expires_at: float | None = None
+    work: UnitOfWork,
+    user_id: str,
+    *,
+    kind: str,
+    name: str,
+    scope: Scope,
+    expires_at: float | None = None,
 ) -> tuple[str, Row]:
     token = new_token("shu")
     return token, await work.insert(
@@ -87,7 +93,7 @@ async def issue_token(
     )
 
 
-async def revoke_tokens(work: Work, user_id: str, *which: sa.ColumnElement[bool]) -> int:
+async def revoke_tokens(work: UnitOfWork, user_id: str, *which: sa.ColumnElement[bool]) -> int:
     """Delete them, and end the subscriptions that they opened. Return how many there were."""
     theirs = tokens.delete().where(tokens.c.user_id == user_id, *which)
     deleted = await work.write(theirs.returning(tokens.c.id))
@@ -95,6 +101,6 @@ async def revoke_tokens(work: Work, user_id: str, *which: sa.ColumnElement[bool]
     return len(deleted)
 
 
-@sweeps(every_s=3600)
-async def delete_expired_tokens(work: Work) -> bool:
+@periodic(every_s=3600)
+async def delete_expired_tokens(work: UnitOfWork) -> bool:
     return await delete_some(work, tokens, tokens.c.expires_at < work.now)

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from backend_worker.accounts.passwords import hash_password
 from backend_worker.accounts.sign_in import add_user
 from backend_worker.db.tables.accounts import users
-from backend_worker.runtime.work import Worker
+from backend_worker.runtime.unit_of_work import Worker
 from smarthome_core.errors import Invalid
 from smarthome_core.messages.accounts import SignIn
 

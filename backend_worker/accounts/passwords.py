@@ -14,16 +14,16 @@ from smarthome_core.errors import Unavailable
 
 T = TypeVar("T")
 
-MOST_WAITING = 64
+MAX_WAITING = 64
 
 # One of OWASP's equivalent settings for Argon2id. The library's takes 64 MiB and four threads.
 _hasher = PasswordHasher(time_cost=4, memory_cost=9 * 1024, parallelism=1)
 _threads = ThreadPoolExecutor(max_workers=2, thread_name_prefix="passwords")
-_places = asyncio.Semaphore(MOST_WAITING)
+_slots = asyncio.Semaphore(MAX_WAITING)
 
 
 async def hash_password(password: str, deadline: float) -> str:
-    return await _in_turn(lambda: _hasher.hash(password), deadline)
+    return await _in_thread_pool(lambda: _hasher.hash(password), deadline)
 
 
 async def password_matches(stored: str | None, password: str, deadline: float) -> bool:
@@ -35,7 +35,7 @@ async def password_matches(stored: str | None, password: str, deadline: float) -
         except VerifyMismatchError:
             return False
 
-    return await _in_turn(verify, deadline)
+    return await _in_thread_pool(verify, deadline)
 
 
 @functools.cache
@@ -43,7 +43,7 @@ def _decoy() -> str:
     return _hasher.hash("")
 
 
-async def _in_turn(compute: Callable[[], T], deadline: float) -> T:
+async def _in_thread_pool(compute: Callable[[], T], deadline: float) -> T:
     busy = Unavailable("Too many are signing in at once. Try again shortly.", code="overloaded")
 
     def unless_too_late() -> T:
@@ -51,7 +51,7 @@ async def _in_turn(compute: Callable[[], T], deadline: float) -> T:
             raise busy
         return compute()
 
-    if _places.locked():
+    if _slots.locked():
         raise busy
-    async with _places:
+    async with _slots:
         return await asyncio.get_running_loop().run_in_executor(_threads, unless_too_late)

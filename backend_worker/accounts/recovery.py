@@ -9,7 +9,7 @@ from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient, summary
 from backend_worker.db.migrate import migrate
 from backend_worker.db.tables.accounts import users
-from backend_worker.runtime.work import Work, Worker
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.memory import MemoryBroker
@@ -33,7 +33,7 @@ async def recover_account(settings: Settings, email: str | None) -> IssuedPasswo
         raise
 
 
-async def _find(work: Work, email: str | None) -> str:
+async def _find(work: UnitOfWork, email: str | None) -> str:
     which = users.c.operator if email is None else users.c.email == email.strip().lower()
     found = await work.rows(sa.select(users.c.id, users.c.email).where(which))
     if not found:

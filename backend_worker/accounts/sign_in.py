@@ -5,14 +5,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import issue_token, revoke_tokens
-from backend_worker.accounts.guessing import trust_address, try_password
 from backend_worker.accounts.passwords import hash_password
+from backend_worker.accounts.sign_in_throttle import trust_address, verify_password
 from backend_worker.db.dialects import TryAgain
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import tokens, users
 from backend_worker.runtime.paging import as_model
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Forbidden, Unauthenticated
 from smarthome_core.ids import new_id
 from smarthome_core.messages.accounts import (
@@ -24,15 +24,15 @@ from smarthome_core.messages.accounts import (
     User,
 )
 
-SESSION_LIFE_S = 30 * 86400
-MOST_SESSIONS = 200
+SESSION_TTL_S = 30 * 86400
+MAX_SESSIONS = 200
 
 _IS_SESSION = tokens.c.kind == "session"
 present_user = as_model(User)
 
 
 async def add_user(
-    work: Work, email: str, name: str | None, password_hash: str, *, operator: bool = False
+    work: UnitOfWork, email: str, name: str | None, password_hash: str, *, operator: bool = False
 ) -> Row | None:
     """Return `None` if the email is taken."""
     return await work.write_row(
@@ -51,48 +51,48 @@ def email_taken() -> Conflict:
 
 
 @handles(LogIn)
-async def log_in(work: Work, ask: Ask[LogIn]) -> Session:
-    form = ask.call.sign_in
+async def log_in(work: UnitOfWork, request: Request[LogIn]) -> Session:
+    form = request.call.sign_in
     user = await work.row(sa.select(users).where(users.c.email == form.email))
-    matches = await try_password(work, ask, form.email, user, form.password)
+    matches = await verify_password(work, request, form.email, user, form.password)
     if user is None or not matches:
         raise Unauthenticated("The email or the password is wrong.", code="wrong_credentials")
     await _hold_password(work, user)
     await _end_oldest_sessions(work, user.id)
-    return await start_session(work, ask, user)
+    return await start_session(work, request, user)
 
 
 @handles(LogOut)
-async def log_out(work: Work, ask: Ask[LogOut]) -> None:
-    await revoke_tokens(work, ask.user.id, tokens.c.id == ask.user.token_id)
+async def log_out(work: UnitOfWork, request: Request[LogOut]) -> None:
+    await revoke_tokens(work, request.user.id, tokens.c.id == request.user.token_id)
 
 
 @handles(ChangePassword)
-async def change_password(work: Work, ask: Ask[ChangePassword]) -> None:
+async def change_password(work: UnitOfWork, request: Request[ChangePassword]) -> None:
     """Signs out every other session. API tokens stay, so that integrations keep running."""
-    change = ask.call.change
-    user = await _account(work, ask.user.id)
-    if not await try_password(work, ask, user.email, user, change.current_password):
+    change = request.call.change
+    user = await _account(work, request.user.id)
+    if not await verify_password(work, request, user.email, user, change.current_password):
         raise Forbidden("is wrong", code="wrong_password", field="current_password")
-    password_hash = await hash_password(change.new_password, ask.deadline)
+    password_hash = await hash_password(change.new_password, request.deadline)
     await _hold_password(work, user)
     await work.update(users, user.id, password_hash=password_hash)
-    await revoke_tokens(work, user.id, _IS_SESSION, tokens.c.id != ask.user.token_id)
+    await revoke_tokens(work, user.id, _IS_SESSION, tokens.c.id != request.user.token_id)
 
 
 @handles(GetAccount)
-async def get_account(work: Work, ask: Ask[GetAccount]) -> User:
-    return present_user(await _account(work, ask.user.id))
+async def get_account(work: UnitOfWork, request: Request[GetAccount]) -> User:
+    return present_user(await _account(work, request.user.id))
 
 
-async def _account(work: Work, user_id: str) -> Row:
+async def _account(work: UnitOfWork, user_id: str) -> Row:
     user = await work.row(sa.select(users).where(users.c.id == user_id))
     if user is None:
         raise Unauthenticated("The account was deleted.")
     return user
 
 
-async def _hold_password(work: Work, user: Row) -> None:
+async def _hold_password(work: UnitOfWork, user: Row) -> None:
     """Lock the account, and start over if its password changed while we were checking it."""
     unchanged = sa.select(users.c.id).where(
         users.c.id == user.id, users.c.password_hash == user.password_hash
@@ -101,17 +101,17 @@ async def _hold_password(work: Work, user: Row) -> None:
         raise TryAgain
 
 
-async def _end_oldest_sessions(work: Work, user_id: str) -> None:
+async def _end_oldest_sessions(work: UnitOfWork, user_id: str) -> None:
     """Leave room for one more."""
     sessions = sa.select(tokens.c.id).where(tokens.c.user_id == user_id, _IS_SESSION)
-    newest_surplus = sessions.order_by(tokens.c.id.desc()).offset(MOST_SESSIONS - 1).limit(1)
+    newest_surplus = sessions.order_by(tokens.c.id.desc()).offset(MAX_SESSIONS - 1).limit(1)
     if token_id := await work.value(newest_surplus):
         await revoke_tokens(work, user_id, _IS_SESSION, tokens.c.id <= token_id)
 
 
-async def start_session(work: Work, ask: Ask[Any], user: Row) -> Session:
-    await trust_address(work, ask, user)
+async def start_session(work: UnitOfWork, request: Request[Any], user: Row) -> Session:
+    await trust_address(work, request, user)
     token, row = await issue_token(
-        work, user.id, kind="session", name="", scope="admin", expires_at=work.now + SESSION_LIFE_S
+        work, user.id, kind="session", name="", scope="admin", expires_at=work.now + SESSION_TTL_S
     )
     return Session(token=token, expires_at=row.expires_at, user=present_user(user))

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
 from backend_worker.db.tables.accounts import allowances
-from backend_worker.runtime.registry import sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import TooMany
 
 _SPENT = sa.select(allowances).where(among(allowances.c.id))
@@ -25,7 +25,7 @@ class Allowance:
     burst: int
     refill_s: float
     subject: str
-    """Whose it is: `forgive` restores all of one subject's."""
+    """Whose it is: `reset_subject` restores all of one subject's."""
     place: str = ""
 
     @property
@@ -43,7 +43,7 @@ class Allowance:
             )
 
 
-async def require(work: Work, wanted: Sequence[Allowance]) -> None:
+async def require(work: UnitOfWork, wanted: Sequence[Allowance]) -> None:
     """Raise `TooMany` if one of them is used up. Spends nothing."""
     rows = await work.rows(_SPENT, ids=[each.id for each in wanted])
     whole_at = {row.id: row.whole_at for row in rows}
@@ -51,7 +51,7 @@ async def require(work: Work, wanted: Sequence[Allowance]) -> None:
         each.check(whole_at.get(each.id, 0), work.worker.clock())
 
 
-async def spend(work: Work, allowance: Allowance) -> None:
+async def spend(work: UnitOfWork, allowance: Allowance) -> None:
     """Use it once or raise `TooMany`. Its row stays locked, so no two take the last use."""
     now, whole_at = work.worker.clock(), allowances.c.whole_at
     later = sa.case((whole_at > now, whole_at), else_=now) + float(allowance.refill_s)
@@ -66,11 +66,11 @@ async def spend(work: Work, allowance: Allowance) -> None:
     allowance.check(row.whole_at - allowance.refill_s, work.worker.clock())
 
 
-async def restore(work: Work, allowance: Allowance) -> None:
+async def restore(work: UnitOfWork, allowance: Allowance) -> None:
     await work.write(allowances.delete().where(allowances.c.id == allowance.id))
 
 
-async def forgive(work: Work, subject: str) -> None:
+async def reset_subject(work: UnitOfWork, subject: str) -> None:
     await work.write(allowances.delete().where(allowances.c.subject == _digest(subject)))
 
 
@@ -79,6 +79,6 @@ def _digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
-@sweeps(every_s=900)
-async def forget_whole_allowances(work: Work) -> bool:
+@periodic(every_s=900)
+async def delete_full_buckets(work: UnitOfWork) -> bool:
     return await delete_some(work, allowances, allowances.c.whole_at < work.now)

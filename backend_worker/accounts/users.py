@@ -9,8 +9,8 @@ from backend_worker.accounts.sign_in import add_user, email_taken, present_user
 from backend_worker.db.tables.accounts import tokens, users
 from backend_worker.db.tables.homes import memberships
 from backend_worker.runtime.paging import as_model, page_of
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import NotFound
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.users import (
@@ -29,8 +29,8 @@ _EVERYONE = sa.select(users, _OWNED.scalar_subquery().label("homes"))
 
 
 @handles(ListUsers)
-async def list_users(work: Work, ask: Ask[ListUsers]) -> Page[ListedUser]:
-    query, found = ask.call.query, _EVERYONE
+async def list_users(work: UnitOfWork, request: Request[ListUsers]) -> Page[ListedUser]:
+    query, found = request.call.query, _EVERYONE
     if query.search:
         found = found.where(
             users.c.email.contains(query.search.lower(), autoescape=True)
@@ -40,9 +40,9 @@ async def list_users(work: Work, ask: Ask[ListUsers]) -> Page[ListedUser]:
 
 
 @handles(CreateUser)
-async def create_user(work: Work, ask: Ask[CreateUser]) -> IssuedPassword:
-    wanted, password = ask.call.user, new_password()
-    password_hash = await hash_password(password, ask.deadline)
+async def create_user(work: UnitOfWork, request: Request[CreateUser]) -> IssuedPassword:
+    wanted, password = request.call.user, new_password()
+    password_hash = await hash_password(password, request.deadline)
     user = await add_user(work, wanted.email, wanted.name, password_hash)
     if user is None:
         raise email_taken()
@@ -50,12 +50,12 @@ async def create_user(work: Work, ask: Ask[CreateUser]) -> IssuedPassword:
 
 
 @handles(ResetPassword)
-async def reset_password(work: Work, ask: Ask[ResetPassword]) -> IssuedPassword:
-    return await issue_password(work, ask.call.user_id, ask.deadline, ask.user.token_id)
+async def reset_password(work: UnitOfWork, request: Request[ResetPassword]) -> IssuedPassword:
+    return await issue_password(work, request.call.user_id, request.deadline, request.user.token_id)
 
 
 async def issue_password(
-    work: Work, user_id: str, deadline: float, own_session_id: str = ""
+    work: UnitOfWork, user_id: str, deadline: float, own_session_id: str = ""
 ) -> IssuedPassword:
     """Replace a password, end the other sessions, and lift the account's throttling."""
     password = new_password()
@@ -65,5 +65,5 @@ async def issue_password(
     if user is None:
         raise NotFound("No such user.")
     await revoke_tokens(work, user.id, tokens.c.kind == "session", tokens.c.id != own_session_id)
-    await throttle.forgive(work, user.email)
+    await throttle.reset_subject(work, user.email)
     return IssuedPassword(user=present_user(user), password=password)

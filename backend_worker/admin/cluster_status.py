@@ -9,8 +9,8 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.runtime import dead_letters, nodes
 from backend_worker.runtime.nodes import ALIVE_FOR_S, alive
 from backend_worker.runtime.paging import page_of
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.admin import (
     Census,
     DatabaseHealth,
@@ -26,7 +26,7 @@ _DEAD_LETTERS = sa.select(sa.func.count()).select_from(dead_letters)
 
 
 @handles(TakeCensus)
-async def take_census(work: Work, ask: Ask[TakeCensus]) -> Census:
+async def get_cluster_status(work: UnitOfWork, request: Request[TakeCensus]) -> Census:
     asked_at = time.monotonic()
     starts = await work.rows(_STARTS)
     latency_ms = round(1000 * (time.monotonic() - asked_at), 2)
@@ -52,10 +52,10 @@ def _health(node: Row, now: float) -> Literal["up", "down", "stopped"]:
 
 
 @handles(ListNodes)
-async def list_nodes(work: Work, ask: Ask[ListNodes]) -> Page[NodeStatus]:
+async def list_nodes(work: UnitOfWork, request: Request[ListNodes]) -> Page[NodeStatus]:
     return await page_of(
         work,
         alive(work.now),
-        ask.call.page,
+        request.call.page,
         lambda row: NodeStatus(seen_at=row.seen_at, **row.report),
     )

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 from backend_worker.db.dialects import among
 from backend_worker.db.tables.runtime import log_levels
 from backend_worker.runtime.nodes import alive
-from backend_worker.runtime.outage_grace import record_pulse
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.outage_grace import record_heartbeat
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.admin import (
     LevelSetting,
     NodeRole,
@@ -19,11 +19,11 @@ from smarthome_core.messages.admin import (
 
 
 @handles(SetLogLevel)
-async def set_log_level(work: Work, ask: Ask[SetLogLevel]) -> StoredLevel:
+async def set_log_level(work: UnitOfWork, request: Request[SetLogLevel]) -> StoredLevel:
     """Store the level, for processes that start later or miss the caller's broadcast."""
-    change = ask.call.change
+    change = request.call.change
     roles: list[NodeRole] = list(get_args(NodeRole)) if change.target == "all" else [change.target]
-    await record_pulse(work)  # Its row lock gives two changes at once different versions.
+    await record_heartbeat(work)  # Its row lock gives two changes at once different versions.
     newest = await work.value(sa.select(sa.func.max(log_levels.c.version)))
     setting = LevelSetting(level=change.level, version=(newest or 0) + 1)
     await work.write(log_levels.delete().where(among(log_levels.c.role)), ids=roles)

@@ -13,8 +13,8 @@ from prometheus_client import Counter, Gauge, Histogram
 from backend_worker.db.tables.jobs import jobs
 from backend_worker.db.tables.runtime import dead_letters
 from backend_worker.runtime.events import Events, Phase, on_event
-from backend_worker.runtime.registry import runs_alongside
-from backend_worker.runtime.work import Work, Worker
+from backend_worker.runtime.registry import background_task
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core import metrics
 from smarthome_core.bus import wire
 from smarthome_core.bus.caller import DEADLINE_S
@@ -48,19 +48,19 @@ _BACKLOG = sa.select(
 )
 
 
-def noting_age(queue: Queue, take: Take) -> Take:
+def with_age_metric(queue: Queue, take: Take) -> Take:
     ages = QUEUE_AGE.labels(queue.name)
 
-    def note_and_take(items: list[wire.Item]) -> Awaitable[None]:
+    def observe_and_take(items: list[wire.Item]) -> Awaitable[None]:
         if items and isinstance(first := items[0], wire.Request):
             ages.observe(max(0, time.time() - (first.deadline - DEADLINE_S)))
         return take(items)
 
-    return note_and_take
+    return observe_and_take
 
 
 @on_event(Phase.PUBLISH)
-async def count_outcomes(_work: Work, events: Events) -> None:
+async def count_outcomes(_work: UnitOfWork, events: Events) -> None:
     """A transaction that fails in its last step and starts over is counted twice."""
     for of_one_home in events.values():
         for event in of_one_home:
@@ -69,7 +69,7 @@ async def count_outcomes(_work: Work, events: Events) -> None:
                 _OUTCOMES[event.command.status].inc()
 
 
-@runs_alongside
+@background_task
 async def answer_scrapes(worker: Worker) -> None:
     with (
         metrics.at_each_scrape(partial(_read_depths, worker)),

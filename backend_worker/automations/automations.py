@@ -5,18 +5,18 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.automations.checks import check_rule
-from backend_worker.automations.edits import announce, retime
-from backend_worker.automations.rulebook import Rule
+from backend_worker.automations.edits import announce, update_timers
+from backend_worker.automations.rule_index import Rule
 from backend_worker.automations.runner import running
 from backend_worker.automations.timers import DELAY
+from backend_worker.automations.validation import check_rule
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.automations import automation_runs, automation_timers, automations
-from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.homes.access import Permission, authorize, authorize_home
 from backend_worker.runtime.paging import all_where, page_of
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict
 from smarthome_core.ids import new_id
 from smarthome_core.messages.automations import (
@@ -30,7 +30,7 @@ from smarthome_core.messages.automations import (
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.timeline import Edit
 
-MOST_AUTOMATIONS_PER_HOME = 200
+MAX_AUTOMATIONS_PER_HOME = 200
 
 _BEHAVIOUR = {"triggers", "conditions", "actions"}
 _NEXT_TIMES = (
@@ -46,40 +46,54 @@ _LAST_RUNS = sa.select(automation_runs).where(
 
 
 @handles(CreateAutomation)
-async def create_automation(work: Work, ask: Ask[CreateAutomation]) -> Automation:
-    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)).home_id
+async def create_automation(work: UnitOfWork, request: Request[CreateAutomation]) -> Automation:
+    home_id = (
+        await authorize_home(work, request.user, request.call.home_id, Permission.MANAGE)
+    ).home_id
     count = sa.select(sa.func.count()).where(automations.c.home_id == home_id)
-    if await work.value(count) >= MOST_AUTOMATIONS_PER_HOME:
-        limit = f"A home holds at most {MOST_AUTOMATIONS_PER_HOME} automations."
+    if await work.value(count) >= MAX_AUTOMATIONS_PER_HOME:
+        limit = f"A home holds at most {MAX_AUTOMATIONS_PER_HOME} automations."
         raise Conflict(limit, code="too_many_automations")
-    rule = Rule(id=new_id(), home_id=home_id, author_id=ask.user.id, **dict(ask.call.automation))
+    rule = Rule(
+        id=new_id(), home_id=home_id, author_id=request.user.id, **dict(request.call.automation)
+    )
     await check_rule(work, rule)
     row = await work.insert(automations, created_at=work.now, **rule.model_dump())
-    await retime(work, None, rule)
-    await announce(work, rule, "created", ask.user.cause)
+    await update_timers(work, None, rule)
+    await announce(work, rule, "created", request.user.cause)
     return (await _present(work, [row]))[0]
 
 
 @handles(ListAutomations)
-async def list_automations(work: Work, ask: Ask[ListAutomations]) -> Page[Automation]:
-    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)).home_id
+async def list_automations(work: UnitOfWork, request: Request[ListAutomations]) -> Page[Automation]:
+    home_id = (
+        await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
+    ).home_id
     in_home = all_where(automations.c.home_id)
-    page = await page_of(work, in_home, ask.call.page, lambda row: row, home_id=home_id)
+    page = await page_of(work, in_home, request.call.page, lambda row: row, home_id=home_id)
     return Page(items=await _present(work, page.items), next=page.next)
 
 
 @handles(GetAutomation)
-async def get_automation(work: Work, ask: Ask[GetAutomation]) -> Automation:
-    access = await reach(work, ask.user, automations, ask.call.automation_id, Need.VIEW)
+async def get_automation(work: UnitOfWork, request: Request[GetAutomation]) -> Automation:
+    access = await authorize(
+        work, request.user, automations, request.call.automation_id, Permission.VIEW
+    )
     return (await _present(work, [access.row]))[0]
 
 
 @handles(UpdateAutomation)
-async def update_automation(work: Work, ask: Ask[UpdateAutomation]) -> Automation:
-    row = (await reach(work, ask.user, automations, ask.call.automation_id, Need.MANAGE)).row
+async def update_automation(work: UnitOfWork, request: Request[UpdateAutomation]) -> Automation:
+    row = (
+        await authorize(
+            work, request.user, automations, request.call.automation_id, Permission.MANAGE
+        )
+    ).row
     stored = row._asdict()
     changes: dict[str, Any] = {
-        name: value for name, value in ask.call.patch.model_dump().items() if value != stored[name]
+        name: value
+        for name, value in request.call.patch.model_dump().items()
+        if value != stored[name]
     }
     if not changes:
         return (await _present(work, [row]))[0]
@@ -91,24 +105,26 @@ async def update_automation(work: Work, ask: Ask[UpdateAutomation]) -> Automatio
     # A rule that names a deleted device can still be renamed, or switched off.
     if edit == "enabled" or changes.keys() & _BEHAVIOUR:
         await check_rule(work, after)
-        changes["author_id"] = ask.user.id
+        changes["author_id"] = request.user.id
     row = await work.update(automations, row.id, **changes)
-    await retime(work, before, after)
-    await announce(work, after, edit, ask.user.cause)
+    await update_timers(work, before, after)
+    await announce(work, after, edit, request.user.cause)
     return (await _present(work, [row]))[0]
 
 
 @handles(DeleteAutomation)
-async def delete_automation(work: Work, ask: Ask[DeleteAutomation]) -> None:
-    access = await reach(work, ask.user, automations, ask.call.automation_id, Need.MANAGE)
+async def delete_automation(work: UnitOfWork, request: Request[DeleteAutomation]) -> None:
+    access = await authorize(
+        work, request.user, automations, request.call.automation_id, Permission.MANAGE
+    )
     rule = Rule(**access.row._asdict())
     async with running(work, rule.home_id, [rule]) as runner:
         runner.cancel(rule, "The automation was deleted.")
     await work.write(automations.delete().where(automations.c.id == rule.id))
-    await announce(work, rule, "deleted", ask.user.cause)
+    await announce(work, rule, "deleted", request.user.cause)
 
 
-async def _present(work: Work, rows: Sequence[Row]) -> list[Automation]:
+async def _present(work: UnitOfWork, rows: Sequence[Row]) -> list[Automation]:
     ids = [row.id for row in rows]
     next_times = {row[0]: row[1] for row in await work.rows(_NEXT_TIMES, ids=ids)}
     last_runs = {run.automation_id: run._asdict() for run in await work.rows(_LAST_RUNS, ids=ids)}

@@ -1,6 +1,7 @@
 """Whether a condition holds, and if not, why, in words for the timeline. No I/O."""
 
 from collections.abc import Mapping
+from typing import assert_never
 
 from backend_worker.automations.schedule import Place
 from backend_worker.db.schema import Row
@@ -9,7 +10,7 @@ from smarthome_core.fields import Scalar, State
 from smarthome_core.messages.rules import Condition, StateCondition
 
 
-def objection(
+def failure_reason(
     condition: Condition,
     place: Place,
     ts: float,
@@ -21,7 +22,7 @@ def objection(
         case "state":
             if (device := devices.get(condition.device_id)) is None:
                 return "A device in its conditions was deleted."
-            return _state_objection(condition, device, states.get(device.id, device.state))
+            return _state_failure_reason(condition, device, states.get(device.id, device.state))
         case "time":
             now, start, end = f"{place.local(ts):%H:%M}", condition.after, condition.before
             inside = start <= now < end if start < end else not end <= now < start
@@ -32,9 +33,11 @@ def objection(
             if (up := place.sun_is_up(ts)) is None:
                 return "The home has no location, so the sun's position is unknown."
             return None if up == condition.up else f"The sun was {'up' if up else 'down'}."
+        case _:
+            assert_never(condition)
 
 
-def _state_objection(condition: StateCondition, device: Row, state: State) -> str | None:
+def _state_failure_reason(condition: StateCondition, device: Row, state: State) -> str | None:
     value = state.get(condition.property)
     if condition.matches(value):
         return None

@@ -1,17 +1,17 @@
 """What follows when an automation changes, or the home around it does."""
 
-from backend_worker.automations.rulebook import Rule, restamp, rulebook_of
+from backend_worker.automations.rule_index import Rule, invalidate_rule_index, rule_index_of
 from backend_worker.automations.runner import running
 from backend_worker.automations.schedule import Place
 from backend_worker.automations.timers import Timers
 from backend_worker.db.tables.automations import automations
 from backend_worker.db.tables.homes import homes
-from backend_worker.homes.access import ALLOWS, Need
+from backend_worker.homes.access import ROLE_PERMISSIONS, Permission
 from backend_worker.notifications.outbox import notify_home
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.paging import all_where
-from backend_worker.runtime.work import Work
-from backend_worker.timeline.notes import note_edit
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from backend_worker.timeline.recording import record_edit
 from smarthome_core.ids import new_id
 from smarthome_core.messages.automations import AutomationChanged
 from smarthome_core.messages.base import Cause
@@ -22,7 +22,7 @@ from smarthome_core.messages.timeline import Edit, EditEntry
 AUTHOR_LEFT = "The person who set it up is no longer a member of this home."
 
 
-async def retime(work: Work, before: Rule | None, after: Rule) -> None:
+async def update_timers(work: UnitOfWork, before: Rule | None, after: Rule) -> None:
     """Bring a rule's timers in line with an edit. A trigger that stays as it was keeps its own."""
     old = before.triggers if before and before.enabled else []
     async with running(work, after.home_id, [after]) as runner:
@@ -40,9 +40,9 @@ async def retime(work: Work, before: Rule | None, after: Rule) -> None:
 
 
 async def announce(
-    work: Work, rule: Rule, edit: Edit, cause: Cause, reason: str | None = None
+    work: UnitOfWork, rule: Rule, edit: Edit, cause: Cause, reason: str | None = None
 ) -> None:
-    await restamp(work, rule.home_id)
+    await invalidate_rule_index(work, rule.home_id)
     entry = EditEntry(
         id=new_id(),
         ts=work.now,
@@ -52,31 +52,31 @@ async def announce(
         cause=cause,
         reason=reason,
     )
-    await note_edit(work, rule.home_id, entry, rule.device_ids)
+    await record_edit(work, rule.home_id, entry, rule.device_ids)
     work.emit(rule.home_id, AutomationChanged(automation_id=rule.id))
 
 
 @on_event(Phase.RECONFIGURE)
-async def follow_home(work: Work, events: Events) -> None:
+async def apply_home_changes(work: UnitOfWork, events: Events) -> None:
     for home_id, happened in events.items():
         if work.homes[home_id].rules_stamp is None:
             continue
         for event in happened:
             if type(event) is MemberRemoved or (
-                type(event) is MemberSaved and ALLOWS[event.role] < Need.MANAGE
+                type(event) is MemberSaved and ROLE_PERMISSIONS[event.role] < Permission.MANAGE
             ):
                 await _disable_rules_of(work, home_id, event.user_id)
             elif type(event) is HomeChanged:
                 await _reschedule(work, home_id)
 
 
-async def _disable_rules_of(work: Work, home_id: str, user_id: str) -> None:
+async def _disable_rules_of(work: UnitOfWork, home_id: str, user_id: str) -> None:
     # Read afresh, not from the cache: this transaction may have deleted the whole home.
     stored = await work.rows(all_where(automations.c.home_id), home_id=home_id)
     theirs = [Rule(**row._asdict()) for row in stored if row.enabled and row.author_id == user_id]
     for rule in theirs:
         row = await work.update(automations, rule.id, enabled=False, disabled_reason=AUTHOR_LEFT)
-        await retime(work, rule, Rule(**row._asdict()))
+        await update_timers(work, rule, Rule(**row._asdict()))
         await announce(work, rule, "disabled", Cause(kind="system"), AUTHOR_LEFT)
     if theirs:
         which = f"“{theirs[0].name}”" + (f" and {len(theirs) - 1} more" if theirs[1:] else "")
@@ -89,10 +89,10 @@ async def _disable_rules_of(work: Work, home_id: str, user_id: str) -> None:
         )
 
 
-async def _reschedule(work: Work, home_id: str) -> None:
+async def _reschedule(work: UnitOfWork, home_id: str) -> None:
     """Its zone or location may have changed. What is already due is left to fire."""
     [home] = await work.rows(all_where(homes.c.id), id=home_id)
-    rules = (await rulebook_of(work, home_id)).enabled
+    rules = (await rule_index_of(work, home_id)).enabled
     timers = await Timers.open(work, rules)
     for rule in rules:
         for slot in range(len(rule.triggers)):

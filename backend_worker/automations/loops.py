@@ -5,44 +5,44 @@ Each run carries its chain: the automations that led to it, each through a comma
 
 from collections.abc import Sequence
 
-from backend_worker.automations.rulebook import Rule, rulebook_of
+from backend_worker.automations.rule_index import Rule, rule_index_of
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.automations import automation_runs, automations
 from backend_worker.notifications.outbox import notify_home
 from backend_worker.runtime.paging import all_where
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 
 # Coming round again can be harmless: rules that keep two lamps alike do so, and then settle.
-MOST_TURNS = 3
+MAX_RUNS_PER_RULE = 3
 # A cycle with a pause this long in it was meant, such as a pump's ten minutes in every hour.
 DELIBERATE_WAIT_S = 60
 REPORT_EVERY_S = 3600
-MOST_NAMED = 5
+MAX_NAMED = 5
 
 
 def is_loop(chain: Sequence[str]) -> bool:
-    return chain.count(chain[-1]) > MOST_TURNS
+    return chain.count(chain[-1]) > MAX_RUNS_PER_RULE
 
 
 def after_waiting(chain: list[str], wait_s: float) -> list[str]:
     return chain if wait_s < DELIBERATE_WAIT_S else []
 
 
-async def chain_behind(work: Work, command: Row | None) -> list[str]:
+async def chain_behind(work: UnitOfWork, command: Row | None) -> list[str]:
     if command is None or command.cause["kind"] != "automation":
         return []
     run = await work.row(all_where(automation_runs.c.id), id=command.request_id)
     return list(run.chain) if run else []
 
 
-async def report(work: Work, rule: Rule, chain: Sequence[str]) -> str:
+async def report(work: UnitOfWork, rule: Rule, chain: Sequence[str]) -> str:
     """Tell the household, unless it has heard lately. Return the explanation."""
-    rules = (await rulebook_of(work, rule.home_id)).rules
+    rules = (await rule_index_of(work, rule.home_id)).rules
     circle = dict.fromkeys(chain[chain.index(rule.id) :])
-    names = [f"“{rules[each].name}”" for each in circle if each in rules][:MOST_NAMED]
+    names = [f"“{rules[each].name}”" for each in circle if each in rules][:MAX_NAMED]
     reason = (
         f"{' and '.join(names)} kept setting {'each other' if names[1:] else 'itself'} off, "
-        f"and {'were' if names[1:] else 'was'} stopped after {MOST_TURNS} turns."
+        f"and {'were' if names[1:] else 'was'} stopped after {MAX_RUNS_PER_RULE} turns."
     )
     reported_at = automations.c.loop_reported_at
     stale = reported_at.is_(None) | (reported_at < work.now - REPORT_EVERY_S)

@@ -7,13 +7,13 @@ A run commits with the report or timer that caused it, under the home's lock. Th
 import contextlib
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, assert_never
 
 import sqlalchemy as sa
 
 from backend_worker.automations import loops
-from backend_worker.automations.conditions import objection
-from backend_worker.automations.rulebook import Rule
+from backend_worker.automations.conditions import failure_reason
+from backend_worker.automations.rule_index import Rule
 from backend_worker.automations.schedule import Place
 from backend_worker.automations.timers import DELAY, Timers
 from backend_worker.db.dialects import among
@@ -21,13 +21,18 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.automations import automation_runs
 from backend_worker.db.tables.scenes import scenes
 from backend_worker.notifications.outbox import call_webhook, notify_home
-from backend_worker.runtime.work import Work
-from backend_worker.scenes.orders import Order, Orders
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from backend_worker.scenes.run_commands import IssuedCommand, RunCommands
 from smarthome_core.errors import NotFound, PlatformError
 from smarthome_core.fields import State
 from smarthome_core.ids import new_id
 from smarthome_core.messages.automations import Occurrence, RunChanged, RunStatus
-from smarthome_core.messages.rules import Action
+from smarthome_core.messages.rules import (
+    CommandAction,
+    NotificationAction,
+    SceneAction,
+    WebhookAction,
+)
 
 _SCENES = sa.select(scenes).where(among(scenes.c.id))
 _RUNS = sa.select(automation_runs).where(among(automation_runs.c.id))
@@ -51,11 +56,13 @@ class StoredRun:
     stopped_by: dict[str, Any] | None = None
     actions_taken: int = 0
     resumes_at: float | None = None
-    orders: list[Order] = field(default_factory=list)
+    orders: list[IssuedCommand] = field(default_factory=list)
 
 
 @contextlib.asynccontextmanager
-async def running(work: Work, home_id: str, rules: Collection[Rule]) -> AsyncIterator["Runner"]:
+async def running(
+    work: UnitOfWork, home_id: str, rules: Collection[Rule]
+) -> AsyncIterator["Runner"]:
     """Load all that these rules of a locked home can touch, and store it at the block's end."""
     timers = await Timers.open(work, rules)
     run_ids = [timer.detail["run_id"] for timer in timers.all() if timer.slot == DELAY]
@@ -64,7 +71,7 @@ async def running(work: Work, home_id: str, rules: Collection[Rule]) -> AsyncIte
     used = await work.rows(_SCENES, ids=scene_ids) if scene_ids else []
     device_ids = {each for rule in rules for each in rule.device_ids}
     device_ids |= {each["device_id"] for scene in used for each in scene.devices}
-    orders = await Orders.open(work, home_id, device_ids)
+    orders = await RunCommands.open(work, home_id, device_ids)
     runner = Runner(work, Place.of(work.homes[home_id]), timers, orders, used, waiting)
     yield runner
     await runner.save()
@@ -73,10 +80,10 @@ async def running(work: Work, home_id: str, rules: Collection[Rule]) -> AsyncIte
 class Runner:
     def __init__(
         self,
-        work: Work,
+        work: UnitOfWork,
         place: Place,
         timers: Timers,
-        orders: Orders,
+        orders: RunCommands,
         used_scenes: Sequence[Row],
         waiting: Sequence[Row],
     ) -> None:
@@ -84,7 +91,7 @@ class Runner:
         self.timers = timers
         self.devices = orders.devices
         self._work = work
-        self._orders = orders
+        self._commands = orders
         self._scenes = {scene.id: scene for scene in used_scenes}
         self._waiting = {row.automation_id: StoredRun(**row._asdict()) for row in waiting}
         self._added: dict[str, StoredRun] = {}
@@ -112,7 +119,7 @@ class Runner:
         by_hand = occurrence.trigger is None
         for condition in () if by_hand else rule.conditions:
             ts = occurrence.ts.timestamp()
-            if reason := objection(condition, self.place, ts, self.devices, states or {}):
+            if reason := failure_reason(condition, self.place, ts, self.devices, states or {}):
                 run.status, run.reason, run.stopped_by = "skipped", reason, condition.model_dump()
                 return run
         if rule.id in self._waiting and rule.mode == "single":
@@ -163,7 +170,7 @@ class Runner:
             event = RunChanged(automation_id=run.automation_id, run_id=run.id, status=run.status)
             self._work.emit(run.home_id, event)
         await self.timers.save()
-        await self._orders.settle()
+        await self._commands.flush()
 
     def _stop_waiting(self, rule: Rule) -> StoredRun | None:
         self.timers.take(rule, DELAY)
@@ -185,21 +192,26 @@ class Runner:
             try:
                 given = await self._act(rule, run, action)
                 run.orders += given
-                error = next((order["error"] for order in given if order["error"]), None)
+                error = next((issued["error"] for issued in given if issued["error"]), None)
             except PlatformError as refusal:
                 error = refusal.message
             if error and not run.reason:
                 run.reason = f"Action {run.actions_taken} failed. {error}"
         run.status = "failed" if run.reason else "done"
 
-    async def _act(self, rule: Rule, run: StoredRun, action: Action) -> list[Order]:
+    async def _act(
+        self,
+        rule: Rule,
+        run: StoredRun,
+        action: CommandAction | SceneAction | NotificationAction | WebhookAction,
+    ) -> list[IssuedCommand]:
         match action.type:
             case "command":
-                return [self._orders.give(action.device_id, action, rule.cause, run.id)]
+                return [self._commands.issue(action.device_id, action, rule.cause, run.id)]
             case "scene":
                 if (scene := self._scenes.get(action.scene_id)) is None:
                     raise NotFound("The scene was deleted.")
-                return self._orders.give_scene(scene, rule.cause, run.id)
+                return self._commands.issue_scene(scene, rule.cause, run.id)
             case "notification":
                 title = action.title or rule.name
                 await notify_home(self._work, rule.home_id, title=title, message=action.message)
@@ -210,6 +222,8 @@ class Runner:
                     "occurrence": run.occurrence,
                 }
                 await call_webhook(self._work, rule.home_id, action.webhook_id, payload)
+            case _:
+                assert_never(action)
         return []
 
 

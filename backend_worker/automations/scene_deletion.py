@@ -1,10 +1,10 @@
 """Deleting a scene, unless an automation uses it."""
 
-from backend_worker.automations.rulebook import rulebook_of
+from backend_worker.automations.rule_index import rule_index_of
 from backend_worker.db.tables.scenes import scenes
-from backend_worker.homes.access import Need, reach
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.homes.access import Permission, authorize
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.scenes.scenes import announce_scene
 from smarthome_core.errors import Conflict
 from smarthome_core.messages.scenes import (
@@ -13,9 +13,11 @@ from smarthome_core.messages.scenes import (
 
 
 @handles(DeleteScene)
-async def delete_scene(work: Work, ask: Ask[DeleteScene]) -> None:
-    scene = (await reach(work, ask.user, scenes, ask.call.scene_id, Need.MANAGE)).row
-    rules = (await rulebook_of(work, scene.home_id)).rules.values()
+async def delete_scene(work: UnitOfWork, request: Request[DeleteScene]) -> None:
+    scene = (
+        await authorize(work, request.user, scenes, request.call.scene_id, Permission.MANAGE)
+    ).row
+    rules = (await rule_index_of(work, scene.home_id)).rules.values()
     if users := [rule.name for rule in rules if scene.id in rule.scene_ids]:
         reason = f"Take it out of these automations first: {', '.join(users)}."
         raise Conflict(reason, code="scene_in_use")

@@ -13,7 +13,7 @@ from smarthome_core.messages.rules import WEEK, Day, SunTrigger, TimeTrigger
 
 # The sun's centre at sunrise and sunset, allowing for its radius and for refraction.
 HORIZON_DEGREES = -0.833
-LONGEST_SEARCH_DAYS = 370
+MAX_SEARCH_DAYS = 370
 
 Schedule = TimeTrigger | SunTrigger
 
@@ -62,7 +62,7 @@ def _next_sun(trigger: SunTrigger, place: Place, after: float) -> float | None:
     solar_time = timezone(timedelta(minutes=round(place.observer.longitude * 4)))
     first_date = datetime.fromtimestamp(after - trigger.offset_s, solar_time).date()
     find = sun.sunrise if trigger.event == "sunrise" else sun.sunset
-    for days in range(LONGEST_SEARCH_DAYS):
+    for days in range(MAX_SEARCH_DAYS):
         try:
             moment = find(place.observer, first_date + timedelta(days=days), solar_time)
         except ValueError:  # Polar day or night.

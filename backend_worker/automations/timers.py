@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from backend_worker.automations.rulebook import Rule
+from backend_worker.automations.rule_index import Rule
 from backend_worker.automations.schedule import Place, Schedule, next_due
 from backend_worker.db.dialects import among
 from backend_worker.db.tables.automations import automation_timers
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 
 DELAY = -1
 """The slot of a rule's one waiting run. Every other slot is a trigger's position."""
@@ -36,13 +36,13 @@ class Timer:
 class Timers:
     """Those of some rules in a locked home. Change them, then `save`."""
 
-    def __init__(self, work: Work, stored: Collection[Timer]) -> None:
+    def __init__(self, work: UnitOfWork, stored: Collection[Timer]) -> None:
         self._work = work
         self._stored = {(each.automation_id, each.slot): each for each in stored}
         self._current = dict(self._stored)
 
     @classmethod
-    async def open(cls, work: Work, rules: Collection[Rule]) -> Self:
+    async def open(cls, work: UnitOfWork, rules: Collection[Rule]) -> Self:
         rows = await work.rows(_OF_RULES, ids=[rule.id for rule in rules])
         return cls(work, [Timer(**row._asdict()) for row in rows])
 

@@ -19,7 +19,7 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 
 FORMAT_VERSION = 1
 BATCH_BYTES = 2**19
-LONGEST_HEADER_BYTES = 2**16
+MAX_HEADER_BYTES = 2**16
 
 _UNREADABLE = (gzip.BadGzipFile, EOFError, zlib.error, ValueError)
 
@@ -76,7 +76,7 @@ class Reader:
         self.rows = 0
         self._lines = gzip.GzipFile(mode="rb", fileobj=file)
         try:
-            first = json.loads(self._lines.readline(LONGEST_HEADER_BYTES))
+            first = json.loads(self._lines.readline(MAX_HEADER_BYTES))
             if first["format"] == "smarthome-backup" and first["version"] > FORMAT_VERSION:
                 raise made_by_newer_release()
             self.header = Header.model_validate(first)

@@ -13,13 +13,13 @@ from typing import IO, Any
 import sqlalchemy as sa
 from alembic import command
 
-from backend_worker.backup import archive, layout
+from backend_worker.backup import archive, reflection
 from backend_worker.backup.archive import BackupError, Batch, Header, Reader
-from backend_worker.backup.faults import explained
-from backend_worker.backup.settling import settle
+from backend_worker.backup.cleanup import clean_up
+from backend_worker.backup.errors import as_backup_errors
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient
-from backend_worker.db.encryption import Seal, is_sealed
+from backend_worker.db.encryption import ColumnCipher, is_encrypted
 from backend_worker.db.migrate import MIGRATION_LOCK, alembic_config
 from backend_worker.db.schema import metadata
 from backend_worker.db.tables.accounts import users
@@ -40,28 +40,28 @@ async def restore(settings: Settings, file: IO[bytes]) -> Restored:
     reader = Reader(file)
     engine = Database(settings.secret("database_url")).engine()
     try:
-        with explained():
+        with as_backup_errors():
             async with engine.begin() as connection:
-                return await connection.run_sync(_restore, reader, Seal.of(settings))
+                return await connection.run_sync(_restore, reader, ColumnCipher.of(settings))
     finally:
         await engine.dispose()
 
 
-def _restore(connection: sa.Connection, reader: Reader, seal: Seal) -> Restored:
-    known = {script.revision for script in layout.scripts(connection).walk_revisions()}
+def _restore(connection: sa.Connection, reader: Reader, cipher: ColumnCipher) -> Restored:
+    known = {script.revision for script in reflection.scripts(connection).walk_revisions()}
     if not known.issuperset(reader.header.revisions):
         raise archive.made_by_newer_release()
     _clear(connection, known)
     config = alembic_config(connection)
     for revision in reader.header.revisions:
         command.upgrade(config, revision)
-    tables = {table.name: table for table in layout.tables_in(connection)}
+    tables = {table.name: table for table in reflection.tables_in(connection)}
     for batch in reader.batches():
         if batch.table in tables:
             connection.execute(tables[batch.table].insert(), _records(tables[batch.table], batch))
     command.upgrade(config, "heads")
-    _seal_again(connection, Seal(bytes.fromhex(reader.header.sealing_key)), seal)
-    settle(connection, time.time())
+    _reencrypt(connection, ColumnCipher(bytes.fromhex(reader.header.sealing_key)), cipher)
+    clean_up(connection, time.time())
     first_operator = sa.select(users.c.email).where(users.c.operator).order_by(users.c.id)
     return Restored(reader.header, reader.rows, connection.scalar(first_operator))
 
@@ -70,17 +70,17 @@ def _clear(connection: sa.Connection, known_revisions: set[str]) -> None:
     """Drop the tables of a system that holds no more than its first start made."""
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-    if not (revisions := layout.revisions_in(connection)):
+    if not (revisions := reflection.revisions_in(connection)):
         return
     if not known_revisions.issuperset(revisions):
         raise BackupError("The database is newer than this program. Upgrade smarthome-cloud.")
-    tables = layout.tables_in(connection)
+    tables = reflection.tables_in(connection)
     _require_empty(connection)  # First without locks, so that a mistake stalls no live system.
     _lock(connection, tables)
     _require_empty(connection)
     for table in reversed(tables):
         table.drop(connection)
-    connection.execute(sa.table(layout.VERSION_TABLE).delete())
+    connection.execute(sa.table(reflection.VERSION_TABLE).delete())
 
 
 def _require_empty(connection: sa.Connection) -> None:
@@ -122,15 +122,15 @@ def _records(table: sa.Table, batch: Batch) -> list[dict[str, Any]]:
     return records
 
 
-def _seal_again(connection: sa.Connection, old: Seal, new: Seal) -> None:
+def _reencrypt(connection: sa.Connection, old: ColumnCipher, new: ColumnCipher) -> None:
     for table in metadata.tables.values():
         key = sa.tuple_(*table.primary_key)
-        for column in filter(is_sealed, table.c):
+        for column in filter(is_encrypted, table.c):
             holders = sa.select(*table.primary_key).where(column.is_not(None))
             for holder in connection.execute(holders).all():
                 is_holder = key == tuple(holder)
                 sealed = connection.execute(sa.select(column).where(is_holder)).scalar_one()
                 # What the old system could no longer read stays as it is.
                 with contextlib.suppress(PlatformError):
-                    values = {column: new.close(old.open(sealed))}
+                    values = {column: new.encrypt(old.decrypt(sealed))}
                     connection.execute(table.update().where(is_holder).values(values))

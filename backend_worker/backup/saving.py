@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from backend_worker.backup.archive import FORMAT_VERSION, BackupError, Header, Writer
-from backend_worker.backup.faults import explained
-from backend_worker.backup.layout import revisions_in, tables_in
+from backend_worker.backup.errors import as_backup_errors
+from backend_worker.backup.reflection import revisions_in, tables_in
 from backend_worker.db.database import Database
-from backend_worker.db.encryption import Seal
+from backend_worker.db.encryption import ColumnCipher
 from smarthome_core.settings import Settings
 
 # Few, because a row of an export's result can be large.
@@ -21,9 +21,11 @@ async def save(settings: Settings, file: IO[bytes], *, demo_password: str | None
     """Return the number of rows."""
     engine = _reading_engine(settings.secret("database_url"))
     try:
-        with explained():
+        with as_backup_errors():
             async with engine.connect() as connection:
-                return await connection.run_sync(_save, file, Seal.of(settings), demo_password)
+                return await connection.run_sync(
+                    _save, file, ColumnCipher.of(settings), demo_password
+                )
     finally:
         await engine.dispose()
 
@@ -38,7 +40,9 @@ def _reading_engine(url: str) -> AsyncEngine:
     )
 
 
-def _save(connection: sa.Connection, file: IO[bytes], seal: Seal, demo_password: str | None) -> int:
+def _save(
+    connection: sa.Connection, file: IO[bytes], cipher: ColumnCipher, demo_password: str | None
+) -> int:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN")  # Its driver would begin none for reading.
     if not (revisions := revisions_in(connection)):
@@ -48,7 +52,7 @@ def _save(connection: sa.Connection, file: IO[bytes], seal: Seal, demo_password:
         version=FORMAT_VERSION,
         made_at=datetime.now(UTC),
         revisions=revisions,
-        sealing_key=seal.key.hex(),
+        sealing_key=cipher.key.hex(),
         demo_password=demo_password,
     )
     writer = Writer(file, header)

@@ -28,12 +28,12 @@ class Pool:
 
     def __init__(self, connect: Callable[[], Awaitable[Connection]], size: int) -> None:
         self._connect = connect
-        self._places = asyncio.Semaphore(size)
+        self._slots = asyncio.Semaphore(size)
         self._idle: list[Connection] = []
 
     async def take(self) -> Connection:
-        async with asyncio.timeout(POOL_WAIT_S if self._places.locked() else None):
-            await self._places.acquire()
+        async with asyncio.timeout(POOL_WAIT_S if self._slots.locked() else None):
+            await self._slots.acquire()
         try:
             while self._idle:
                 if (connection := self._idle.pop()).is_usable:
@@ -41,12 +41,12 @@ class Pool:
                 await connection.close()
             return await self._connect()
         except BaseException:
-            self._places.release()
+            self._slots.release()
             raise
 
-    def give_back(self, connection: Connection) -> None:
+    def release(self, connection: Connection) -> None:
         self._idle.append(connection)
-        self._places.release()
+        self._slots.release()
 
     async def close(self) -> None:
         while self._idle:

@@ -8,8 +8,8 @@ from typing import Any, Protocol, Self
 import aiosqlite
 import asyncpg
 
-CONNECT_WITHIN_S = 2
-ANSWER_WITHIN_S = 5
+CONNECT_TIMEOUT_S = 2
+RESPONSE_TIMEOUT_S = 5
 # A frozen worker loses its locks first, so whoever waits for them still meets a call's deadline.
 POSTGRES_SETTINGS = {
     "idle_in_transaction_session_timeout": "1500",
@@ -57,8 +57,8 @@ class PostgresConnection:
     async def open(cls, url: str, *, writes: bool) -> Self:
         driver = await asyncpg.connect(
             url,
-            timeout=CONNECT_WITHIN_S,
-            command_timeout=ANSWER_WITHIN_S,
+            timeout=CONNECT_TIMEOUT_S,
+            command_timeout=RESPONSE_TIMEOUT_S,
             statement_cache_size=500,
             server_settings=POSTGRES_SETTINGS,
         )

@@ -14,30 +14,31 @@ from smarthome_core.settings import Settings
 NONCE_BYTES = 12
 
 
-def sealed_column(name: str) -> sa.Column[bytes]:
-    """A restore finds such columns, and seals their values again under the new system's key."""
-    return sa.Column(name, sa.LargeBinary, info={"sealed": True})
+def encrypted_column(name: str) -> sa.Column[bytes]:
+    """A restore finds such columns, and encrypts their values again under the new system's key."""
+    return sa.Column(name, sa.LargeBinary, info={"encrypted": True})
 
 
-def is_sealed(column: sa.Column[Any]) -> bool:
-    return "sealed" in column.info
+def is_encrypted(column: sa.Column[Any]) -> bool:
+    return "encrypted" in column.info
 
 
-class Seal:
+class ColumnCipher:
     def __init__(self, key: bytes) -> None:
         self.key = key
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
+        # Stored secrets depend on this label, so it never changes.
         return cls(hmac.digest(settings.secret("secret_key").encode(), b"sealed columns", "sha256"))
 
-    def close(self, text: str) -> bytes:
+    def encrypt(self, text: str) -> bytes:
         nonce = os.urandom(NONCE_BYTES)
         return nonce + AESGCM(self.key).encrypt(nonce, text.encode(), None)
 
-    def open(self, sealed: bytes) -> str:
+    def decrypt(self, encrypted: bytes) -> str:
         try:
-            nonce, rest = sealed[:NONCE_BYTES], sealed[NONCE_BYTES:]
+            nonce, rest = encrypted[:NONCE_BYTES], encrypted[NONCE_BYTES:]
             return AESGCM(self.key).decrypt(nonce, rest, None).decode()
         except InvalidTag:
             raise Conflict(

@@ -15,7 +15,7 @@ from sqlalchemy.sql.cache_key import CacheKey
 from backend_worker.db.schema import Row
 
 Statement = sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update | sa.Delete
-MOST_CACHED = 500
+MAX_CACHED = 500
 
 
 class _Shape:
@@ -72,13 +72,13 @@ class Compiler:
     def __init__(self, dialect: sa.Dialect) -> None:
         self._dialect = dialect
         self._shapes: dict[tuple[Any, ...], _Shape] = {}
-        self.query = functools.lru_cache(MOST_CACHED)(self._query)
+        self.query = functools.lru_cache(MAX_CACHED)(self._query)
         """`names` are the parameters. In an INSERT or UPDATE they also choose the columns."""
 
     def _query(self, statement: Statement, names: tuple[str, ...]) -> Query:
         key = (_shape_of(statement).key, names)
         if (shape := self._shapes.get(key)) is None:
-            if len(self._shapes) >= MOST_CACHED:
+            if len(self._shapes) >= MAX_CACHED:
                 self._shapes.clear()
             shape = self._shapes[key] = _Shape(statement, self._dialect, names)
         return Query(shape, statement, names)

@@ -10,7 +10,7 @@ from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.sessions import Answer, Report, StoreReports
 
 _BY_KEY = sa.select(devices).where(among(devices.c.hub_id), among(devices.c.child_key, "keys"))
@@ -30,7 +30,7 @@ class Children:
 
     @classmethod
     async def named_in(
-        cls, work: Work, calls: Sequence[StoreReports], senders: Mapping[str, Row]
+        cls, work: UnitOfWork, calls: Sequence[StoreReports], senders: Mapping[str, Row]
     ) -> Self:
         """Makes no query for a batch without a hub."""
         children = cls()

@@ -15,7 +15,7 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
 from backend_worker.devices.records import properties_of
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.device_types import check_values
 from smarthome_core.errors import TooMany
@@ -33,11 +33,11 @@ from smarthome_core.messages.commands import (
 )
 from smarthome_core.messages.sessions import Answer
 
-MOST_WAITING_PER_DEVICE = 100
+MAX_WAITING_PER_DEVICE = 100
 # A device may act in the last moment, and its answer needs time to get here.
 ANSWER_SLACK_S = 1.0
 # A connected device that stays silent this long no longer holds up newer commands.
-GIVE_WAY_AFTER_S = 10.0
+UNBLOCK_AFTER_S = 10.0
 RESEND_EVERY_S = 1.0
 SLOW_RESEND_EVERY_S = 5.0
 
@@ -74,23 +74,23 @@ class StoredCommand:
         return Command.model_validate(vars(self))
 
 
-class CommandBook:
-    """The open commands of some devices, whose homes are locked. Change them, then `settle`."""
+class CommandQueue:
+    """The open commands of some devices, whose homes are locked. Change them, then `flush`."""
 
-    def __init__(self, work: Work, targets: Collection[Row], rows: Collection[Row]) -> None:
+    def __init__(self, work: UnitOfWork, targets: Collection[Row], rows: Collection[Row]) -> None:
         self._work = work
         self._devices = {device.id: device for device in targets}
-        self._lines: dict[str, list[StoredCommand]] = {device.id: [] for device in targets}
+        self._by_device: dict[str, list[StoredCommand]] = {device.id: [] for device in targets}
         self._before: dict[str, tuple[CommandStatus, float | None]] = {}
         self._counts: dict[str, int] = {}
         for row in rows:
             command = StoredCommand(**row._asdict())
             command.cause = Cause(**row.cause)
-            self._lines[command.device_id].append(command)
+            self._by_device[command.device_id].append(command)
             self._before[command.id] = (command.status, command.due_at)
 
     @classmethod
-    async def open(cls, work: Work, targets: Collection[Row]) -> Self:
+    async def open(cls, work: UnitOfWork, targets: Collection[Row]) -> Self:
         ids = [device.id for device in targets]
         return cls(work, targets, await work.rows(_OPEN, ids=ids) if ids else ())
 
@@ -107,10 +107,10 @@ class CommandBook:
         device, now = self._devices[device_id], self._work.now
         properties = properties_of(device)
         check_values(properties, wanted.set, field="set", writing=True)
-        queued = [each for each in self._lines[device_id] if each.status == "queued"]
+        queued = [each for each in self._by_device[device_id] if each.status == "queued"]
         covered = [each for each in queued if each.set.keys() <= wanted.set.keys()]
-        if len(queued) - len(covered) >= MOST_WAITING_PER_DEVICE:
-            raise TooMany(f"{MOST_WAITING_PER_DEVICE} commands already wait for this device.")
+        if len(queued) - len(covered) >= MAX_WAITING_PER_DEVICE:
+            raise TooMany(f"{MAX_WAITING_PER_DEVICE} commands already wait for this device.")
         for older in covered:
             if older.expires_at > now:
                 self._finish(older, "superseded", "A newer command sets the same properties.")
@@ -132,7 +132,7 @@ class CommandBook:
             expires_at=expires_at,
             due_at=expires_at,
         )
-        self._lines[device_id].append(command)
+        self._by_device[device_id].append(command)
         return command
 
     def answer(self, device_id: str, answer: Answer) -> StoredCommand | None:
@@ -150,13 +150,13 @@ class CommandBook:
             self._finish(command, "cancelled", "It was withdrawn.")
         return command
 
-    async def settle(self, *, resend: bool = False) -> None:
+    async def flush(self, *, resend: bool = False) -> None:
         """End what has run out, send what is next, and store it all. Call it once, last."""
         added: list[dict[str, Any]] = []
         changed: list[dict[str, Any]] = []
-        for device_id, line in self._lines.items():
-            self._advance(self._devices[device_id], line, resend)
-            for command in line:
+        for device_id, of_device in self._by_device.items():
+            self._advance(self._devices[device_id], of_device, resend)
+            for command in of_device:
                 before = self._before.get(command.id)
                 if before is None:
                     added.append(vars(command) | {"cause": command.cause.model_dump()})
@@ -170,12 +170,12 @@ class CommandBook:
         await self._work.write_many(_SAVE, changed)
         await self._work.write_many(_SAVE_COUNT, counts)
 
-    def _advance(self, device: Row, line: list[StoredCommand], resend: bool) -> None:
+    def _advance(self, device: Row, of_device: list[StoredCommand], resend: bool) -> None:
         now = self._work.now
-        for command in line:
+        for command in of_device:
             if command.status == "queued" and command.expires_at <= now:
                 self._finish(command, "expired", "Its time ran out before it could be sent.")
-        waiting = [each for each in line if each.status in OPEN_STATUSES]
+        waiting = [each for each in of_device if each.status in OPEN_STATUSES]
         if waiting and self._unanswered_too_long(device, waiting[0], holds_up=bool(waiting[1:])):
             self._finish(waiting.pop(0), "unconfirmed", "The device did not answer in time.")
         if not waiting:
@@ -197,13 +197,13 @@ class CommandBook:
         if command.sent_at is None:
             return False
         if work.now >= command.expires_at + ANSWER_SLACK_S:
-            return work.steady or holds_up
+            return work.healthy or holds_up
         silent_s = work.now - max(command.sent_at, device.session_opened_at or 0)
-        return holds_up and work.steady and device.online and silent_s > GIVE_WAY_AFTER_S
+        return holds_up and work.healthy and device.online and silent_s > UNBLOCK_AFTER_S
 
     def _deliver(self, device: Row, command: StoredCommand) -> None:
         now = self._work.now
-        young = now - (command.sent_at or now) < GIVE_WAY_AFTER_S
+        young = now - (command.sent_at or now) < UNBLOCK_AFTER_S
         again_at = now + (RESEND_EVERY_S if young else SLOW_RESEND_EVERY_S)
         command.due_at = command.expires_at + ANSWER_SLACK_S
         if not self._work.settings.unsafe_no_resend:
@@ -221,8 +221,10 @@ class CommandBook:
         self._work.notify(topology.direct(device.gateway_key), delivery)
 
     def _find(self, device_id: str, command_id: str, status: CommandStatus) -> StoredCommand | None:
-        line = self._lines[device_id]
-        return next((each for each in line if (each.id, each.status) == (command_id, status)), None)
+        of_device = self._by_device[device_id]
+        return next(
+            (each for each in of_device if (each.id, each.status) == (command_id, status)), None
+        )
 
     def _finish(self, command: StoredCommand, status: CommandStatus, reason: str | None) -> None:
         command.status, command.reason = status, reason

@@ -7,13 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.quotas import allow_device
+from backend_worker.accounts.quotas import check_device_quota
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import declarations, devices
 from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.records import announce_device, lock_devices, still_valid, token_refused
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import BUILT_IN_TYPES
 from smarthome_core.errors import Conflict, Failure, Invalid, PlatformError
 from smarthome_core.ids import new_id
@@ -25,7 +25,7 @@ from smarthome_core.messages.sessions import (
     StoreDeclarations,
 )
 
-MOST_FORMER_VALUES = 256
+MAX_FORMER_VALUES = 256
 SELF_DESCRIBING = [each.key for each in BUILT_IN_TYPES.values() if each.self_describing]
 
 _DECLARED = sa.select(declarations).where(declarations.c.device_id == sa.bindparam("of_device"))
@@ -39,8 +39,10 @@ _DECLARED_OF_CHILDREN = (
 
 
 @handles(StoreDeclarations)
-async def store_declarations(work: Work, ask: Ask[StoreDeclarations]) -> list[Failure | None]:
-    call = ask.call
+async def store_declarations(
+    work: UnitOfWork, request: Request[StoreDeclarations]
+) -> list[Failure | None]:
+    call = request.call
     loaded = await lock_devices(work, [call.device])
     if not still_valid(call.device, loaded):
         raise token_refused()
@@ -53,20 +55,20 @@ async def store_declarations(work: Work, ask: Ask[StoreDeclarations]) -> list[Fa
         return [None] * len(call.entries)
     await work.write(_REVISE, of_device=device.id, session_id=call.session_id, number=call.number)
 
-    family = _Family(work, device)
-    await family.load()
+    batch = _DeclarationBatch(work, device)
+    await batch.load()
     refusals: list[Failure | None] = []
     for entry in call.entries:
         try:
-            await family.take(entry)
+            await batch.take(entry)
             refusals.append(None)
         except PlatformError as refusal:
             refusals.append(refusal.as_failure())
-    await family.settle()
+    await batch.flush()
     return refusals
 
 
-async def claim_for_hardware(work: Work, device: DeviceIdentity, hardware_id: str) -> bool:
+async def claim_for_hardware(work: UnitOfWork, device: DeviceIdentity, hardware_id: str) -> bool:
     """Bind the token to this hardware, unless other hardware was first. The home is locked.
 
     One address pasted into two relays would otherwise send each one's commands to the other.
@@ -79,7 +81,7 @@ async def claim_for_hardware(work: Work, device: DeviceIdentity, hardware_id: st
     return True
 
 
-async def _declared(work: Work, device_id: str) -> Row:
+async def _declared(work: UnitOfWork, device_id: str) -> Row:
     found = await work.row(_DECLARED, of_device=device_id)
     return found or await work.insert(declarations, device_id=device_id)
 
@@ -90,10 +92,10 @@ def _overtaken(call: StoreDeclarations, declared: Row, device: Row) -> bool:
     return declared.session_id is not None and declared.session_id == device.session_id
 
 
-class _Family:
+class _DeclarationBatch:
     """A device and its children, while a batch of declarations is applied to them."""
 
-    def __init__(self, work: Work, device: Row) -> None:
+    def __init__(self, work: UnitOfWork, device: Row) -> None:
         self._work = work
         self._device = device
         self._children: dict[str, Row] = {}
@@ -123,7 +125,7 @@ class _Family:
             child = self._children[key] = await self._describe_child(key, entry)
             self._names[child.id] = entry.name or self._names.get(child.id)
 
-    async def settle(self) -> None:
+    async def flush(self) -> None:
         """Store what was said of the children, and take them online or offline to match."""
         work, hub, children = self._work, self._device, self._children.values()
         added, changed = [], []
@@ -152,7 +154,7 @@ class _Family:
         if len(self._children) >= MOST_CHILDREN:
             reason = f"a hub has at most {MOST_CHILDREN} children; delete some"
             raise Invalid(reason, code="too_many_children", field="child")
-        await allow_device(self._work, self._device.home_id)
+        await check_device_quota(self._work, self._device.home_id)
         child = await self._work.insert(
             devices,
             id=new_id(),
@@ -180,7 +182,7 @@ class _Family:
             if key not in by_key or by_key[key].objection_to(value) is None
         }
         # Former properties' values are kept, so endless new keys would make the row grow for ever.
-        for key in [key for key in changes["state"] if key not in by_key][MOST_FORMER_VALUES:]:
+        for key in [key for key in changes["state"] if key not in by_key][MAX_FORMER_VALUES:]:
             del changes["state"][key]
         changes["state_times"] = {key: device.state_times.get(key, 0) for key in changes["state"]}
         revised = await self._work.update(devices, device.id, **changes)

@@ -3,17 +3,17 @@
 import sqlalchemy as sa
 
 from backend_worker.db.tables.history import history_purges, readings
-from backend_worker.runtime.registry import sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 
 
-async def discard_history(work: Work, device_ids: list[str]) -> None:
+async def discard_history(work: UnitOfWork, device_ids: list[str]) -> None:
     await work.write_many(history_purges.insert(), [{"id": each} for each in device_ids])
 
 
-@sweeps(every_s=2)
-async def purge_history(work: Work) -> bool:
+@periodic(every_s=2)
+async def purge_history(work: UnitOfWork) -> bool:
     device_id = await work.value(sa.select(history_purges.c.id).limit(1))
     if device_id is None:
         return False

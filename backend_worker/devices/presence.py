@@ -13,16 +13,16 @@ from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import declarations, devices
 from backend_worker.db.tables.runtime import nodes
-from backend_worker.devices.command_queue import CommandBook
+from backend_worker.devices.command_queue import CommandQueue
 from backend_worker.devices.records import load_devices
 from backend_worker.runtime.nodes import LEASE_S
-from backend_worker.runtime.registry import sweeps
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.messages.devices import PresenceChanged
 from smarthome_core.messages.sessions import EndReason, EndSession
 
-DEVICES_PER_SWEEP = 500
+DEVICES_PER_STEP = 500
 # Sleepers' timers run late, so the second wake gets a quarter of a period more.
 PERIODS_OF_SILENCE = 2.25
 
@@ -57,7 +57,7 @@ class Attachment:
     gateway_key: str
 
 
-async def go_online(work: Work, arrivals: Sequence[tuple[Row, Attachment]]) -> None:
+async def go_online(work: UnitOfWork, arrivals: Sequence[tuple[Row, Attachment]]) -> None:
     """Give devices of locked homes their new sessions, and send the commands that waited."""
     if not arrivals:
         return
@@ -78,11 +78,11 @@ async def go_online(work: Work, arrivals: Sequence[tuple[Row, Attachment]]) -> N
         if not device.online:
             _announce(work, device, online=True)
     attached = await load_devices(work, [device.id for device, _ in arrivals])
-    book = await CommandBook.open(work, attached.values())
-    await book.settle(resend=True)
+    command_queue = await CommandQueue.open(work, attached.values())
+    await command_queue.flush(resend=True)
 
 
-async def go_offline(work: Work, leaving: Sequence[Row]) -> None:
+async def go_offline(work: UnitOfWork, leaving: Sequence[Row]) -> None:
     leaving = [*leaving, *await _reachable_children(work, leaving)]
     if leaving:
         await work.write(_DETACH.values(online=False), ids=[device.id for device in leaving])
@@ -91,46 +91,48 @@ async def go_offline(work: Work, leaving: Sequence[Row]) -> None:
             _announce(work, device, online=False)
 
 
-async def lose_sessions(work: Work, leaving: Sequence[Row]) -> None:
+async def lose_sessions(work: UnitOfWork, leaving: Sequence[Row]) -> None:
     """Their connections closed. If that may be our own fault, they get time to come back."""
     if sleepers := [each for each in leaving if each.sleeps_s]:
         await _detach(work, _FALL_ASLEEP, sleepers, now=work.now)
     awake = [each for each in leaving if not each.sleeps_s]
-    if work.steady:
+    if work.healthy:
         await go_offline(work, awake)
     elif awake:
         await _detach(work, _DETACH, awake)
 
 
-def end_session(work: Work, device: Row, reason: EndReason) -> None:
+def end_session(work: UnitOfWork, device: Row, reason: EndReason) -> None:
     if device.session_id and not device.hub_id:
         notice = EndSession(session_id=device.session_id, reason=reason)
         work.notify(topology.direct(device.gateway_key), notice)
 
 
-@sweeps(every_s=2)
-async def lapse_sessions(work: Work) -> bool:
+@periodic(every_s=2)
+async def expire_sessions(work: UnitOfWork) -> bool:
     """Mark offline the devices that no gateway with a running lease holds."""
-    if not work.steady:
+    if not work.healthy:
         return False
     since = work.now - LEASE_S
-    suspects = await work.rows(_ABANDONED.limit(DEVICES_PER_SWEEP), since=since)
-    if suspects:
-        await work.lock_homes({each.home_id for each in suspects})
+    candidates = await work.rows(_ABANDONED.limit(DEVICES_PER_STEP), since=since)
+    if candidates:
+        await work.lock_homes({each.home_id for each in candidates})
         still = _ABANDONED.with_only_columns(devices).where(among(devices.c.id))
-        await go_offline(work, await work.rows(still, since=since, ids=[s.id for s in suspects]))
-    return len(suspects) == DEVICES_PER_SWEEP
+        await go_offline(work, await work.rows(still, since=since, ids=[s.id for s in candidates]))
+    return len(candidates) == DEVICES_PER_STEP
 
 
-async def _detach(work: Work, how: sa.Update, leaving: Sequence[Row], **values: float) -> None:
+async def _detach(
+    work: UnitOfWork, how: sa.Update, leaving: Sequence[Row], **values: float
+) -> None:
     leaving = [*leaving, *await _reachable_children(work, leaving)]
     await work.write(how, ids=[device.id for device in leaving], **values)
 
 
-async def _reachable_children(work: Work, parents: Sequence[Row]) -> list[Row]:
+async def _reachable_children(work: UnitOfWork, parents: Sequence[Row]) -> list[Row]:
     hub_ids = [each.id for each in parents if each.type == "hub"]
     return await work.rows(_REACHABLE_CHILDREN, ids=hub_ids) if hub_ids else []
 
 
-def _announce(work: Work, device: Row, *, online: bool) -> None:
+def _announce(work: UnitOfWork, device: Row, *, online: bool) -> None:
     work.emit(device.home_id, PresenceChanged(device_id=device.id, online=online, ts=work.now))

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import BUILT_IN_TYPES, Property
 from smarthome_core.errors import Invalid, Unauthenticated
 from smarthome_core.fields import State
@@ -39,13 +39,13 @@ def current_state(device: Row, properties: list[Property]) -> State:
     return {each.key: state[each.key] for each in properties if each.key in state}
 
 
-def announce_device(work: Work, row: Row) -> Device:
+def announce_device(work: UnitOfWork, row: Row) -> Device:
     device = present_device(row)
     work.emit(device.home_id, DeviceSaved(device=device))
     return device
 
 
-async def load_devices(work: Work, device_ids: Collection[str]) -> dict[str, Row]:
+async def load_devices(work: UnitOfWork, device_ids: Collection[str]) -> dict[str, Row]:
     """No access check: for ids that came from a checked row, or from a device's own token."""
     return {row.id: row for row in await work.rows(_BY_IDS, ids=device_ids)}
 
@@ -58,7 +58,7 @@ def own_device(devices: Mapping[str, Row], home_id: str, device_id: str, field: 
     return device
 
 
-async def lock_devices(work: Work, identities: Collection[DeviceIdentity]) -> dict[str, Row]:
+async def lock_devices(work: UnitOfWork, identities: Collection[DeviceIdentity]) -> dict[str, Row]:
     await work.lock_homes({each.home_id for each in identities})
     return await load_devices(work, {each.device_id for each in identities})
 

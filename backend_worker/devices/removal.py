@@ -9,20 +9,22 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.runtime import dead_letters
 from backend_worker.devices.history_purge import discard_history
 from backend_worker.devices.presence import end_session
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 
 _DELETE_DEAD_REPORTS = dead_letters.delete().where(
     among(dead_letters.c.body["device"]["device_id"].as_string())
 )
 
 
-async def remove_devices(work: Work, which: sa.ColumnElement[bool], **parameters: Any) -> list[str]:
+async def remove_devices(
+    work: UnitOfWork, which: sa.ColumnElement[bool], **parameters: Any
+) -> list[str]:
     """Delete devices of locked homes, with their connections and history. Return their ids."""
-    doomed = await work.rows(sa.select(devices).where(which), **parameters)
+    to_delete = await work.rows(sa.select(devices).where(which), **parameters)
     await work.write(devices.delete().where(which), **parameters)
-    for device in doomed:
+    for device in to_delete:
         end_session(work, device, "revoked")
-    await discard_history(work, [device.id for device in doomed if device.report_count])
-    ids = [device.id for device in doomed]
+    await discard_history(work, [device.id for device in to_delete if device.report_count])
+    ids = [device.id for device in to_delete]
     await work.write(_DELETE_DEAD_REPORTS, ids=ids)
     return ids

@@ -9,14 +9,14 @@ from backend_worker.db.tables.devices import declarations, devices
 from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.records import announce_device, load_devices, properties_of
 from backend_worker.devices.removal import remove_devices
-from backend_worker.homes.access import Need, reach
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.homes.access import Permission, authorize
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Invalid
 from smarthome_core.messages.devices import Device, DeviceRemoved
 from smarthome_core.messages.replacement import ReplaceHardware
 
-_FORGET_DECLARED = declarations.delete().where(declarations.c.device_id == sa.bindparam("old_id"))
+_DELETE_DECLARED = declarations.delete().where(declarations.c.device_id == sa.bindparam("old_id"))
 _MOVE_DECLARED = (
     declarations.update()
     .where(declarations.c.device_id == sa.bindparam("new_id"))
@@ -25,18 +25,20 @@ _MOVE_DECLARED = (
 
 
 @handles(ReplaceHardware)
-async def replace_hardware(work: Work, ask: Ask[ReplaceHardware]) -> Device:
-    old = (await reach(work, ask.user, devices, ask.call.device_id, Need.MANAGE)).row
+async def replace_hardware(work: UnitOfWork, request: Request[ReplaceHardware]) -> Device:
+    old = (
+        await authorize(work, request.user, devices, request.call.device_id, Permission.MANAGE)
+    ).row
     if old.hub_id is None:
         reason = "It has a token of its own. Make a new one, and give that to the new hardware."
         raise Conflict(reason, code="has_own_token")
-    new_id = ask.call.replacement.device_id
+    new_id = request.call.replacement.device_id
     new = (await load_devices(work, [new_id])).get(new_id)
     if new is None or new.home_id != old.home_id or new.hub_id is None or new.id == old.id:
         reason = "must be another device behind a hub of this home"
         raise Invalid(reason, code="unknown_device", field="device_id")
 
-    await work.write(_FORGET_DECLARED, old_id=old.id)
+    await work.write(_DELETE_DECLARED, old_id=old.id)
     await work.write(_MOVE_DECLARED, old_id=old.id, new_id=new.id)
     await remove_devices(work, devices.c.id == new.id)
     work.emit(new.home_id, DeviceRemoved(device_id=new.id))

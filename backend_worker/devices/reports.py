@@ -12,10 +12,10 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
 from backend_worker.devices.children import Children
-from backend_worker.devices.command_queue import CommandBook, StoredCommand
+from backend_worker.devices.command_queue import CommandQueue, StoredCommand
 from backend_worker.devices.records import lock_devices, properties_of, still_valid, token_refused
-from backend_worker.runtime.registry import Ask, handles_many
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles_many
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import Property, check_values
 from smarthome_core.errors import Failure, Invalid, PlatformError
 from smarthome_core.fields import State
@@ -29,7 +29,7 @@ _SAVE_STATE = devices.update().where(devices.c.id == sa.bindparam("device_id"))
 
 
 @dataclass(slots=True)
-class _Draft:
+class _PendingState:
     """A device's state while the batch is applied to it."""
 
     row: Row
@@ -39,11 +39,11 @@ class _Draft:
     count: int
 
 
-class _Intake:
-    def __init__(self, work: Work, known: set[str]) -> None:
+class _ReportBatch:
+    def __init__(self, work: UnitOfWork, known: set[str]) -> None:
         self._work = work
         self._known = known
-        self._drafts: dict[str, _Draft] = {}
+        self._states: dict[str, _PendingState] = {}
         self._readings: list[dict[str, Any]] = []
 
     def take(
@@ -51,28 +51,28 @@ class _Intake:
     ) -> Failure | None:
         if entry.state is None or fingerprint in self._known:
             return None
-        draft = self._draft(device)
+        pending = self._pending_state(device)
         try:
-            check_values(draft.properties, entry.state, field="state")
+            check_values(pending.properties, entry.state, field="state")
         except Invalid as refusal:
             return refusal.as_failure()
         self._known.add(fingerprint)
         restored = entry.kind == "report" and entry.restored
         if not restored:
-            draft.count += 1
+            pending.count += 1
             self._readings.append(
                 {
                     "device_id": device.id,
                     "ts": entry.ts,
-                    "number": draft.count,
+                    "number": pending.count,
                     "fingerprint": fingerprint,
                     "state": entry.state,
                 }
             )
         # A value older than the stored one goes to history, and changes nothing else.
-        fresh = {k: v for k, v in entry.state.items() if entry.ts >= draft.times.get(k, 0)}
+        fresh = {k: v for k, v in entry.state.items() if entry.ts >= pending.times.get(k, 0)}
         if restored:
-            events = {each.key for each in draft.properties if each.kind == "event"}
+            events = {each.key for each in pending.properties if each.kind == "event"}
             fresh = {k: v for k, v in fresh.items() if k not in events}
         if fresh:
             changed = StateChanged(
@@ -82,12 +82,12 @@ class _Intake:
                 cause=command.cause if command else None,
                 command_id=command.id if command else None,
                 restored=restored,
-                previous=draft.state,
-                properties=draft.properties,
+                previous=pending.state,
+                properties=pending.properties,
             )
             self._work.emit(device.home_id, changed)
-            draft.state = draft.state | fresh
-            draft.times |= dict.fromkeys(fresh, entry.ts)
+            pending.state = pending.state | fresh
+            pending.times |= dict.fromkeys(fresh, entry.ts)
         return None
 
     async def save(self) -> None:
@@ -95,40 +95,42 @@ class _Intake:
         states = [
             {
                 "device_id": device_id,
-                "state": draft.state,
-                "state_times": draft.times,
-                "report_count": draft.count,
+                "state": pending.state,
+                "state_times": pending.times,
+                "report_count": pending.count,
                 "last_seen": (
-                    self._work.now if draft.count > draft.row.report_count else draft.row.last_seen
+                    self._work.now
+                    if pending.count > pending.row.report_count
+                    else pending.row.last_seen
                 ),
             }
-            for device_id, draft in self._drafts.items()
+            for device_id, pending in self._states.items()
         ]
         await self._work.write_many(_SAVE_STATE, states)
 
-    def _draft(self, device: Row) -> _Draft:
-        if (draft := self._drafts.get(device.id)) is None:
-            draft = self._drafts[device.id] = _Draft(
+    def _pending_state(self, device: Row) -> _PendingState:
+        if (pending := self._states.get(device.id)) is None:
+            pending = self._states[device.id] = _PendingState(
                 device, properties_of(device), device.state, device.state_times, device.report_count
             )
-        return draft
+        return pending
 
 
 @handles_many(StoreReports)
 async def store_reports(
-    work: Work, asks: list[Ask[StoreReports]]
+    work: UnitOfWork, requests: list[Request[StoreReports]]
 ) -> list[list[Failure | None] | PlatformError]:
-    calls = [ask.call for ask in asks]
+    calls = [request.call for request in requests]
     loaded = await lock_devices(work, [call.device for call in calls])
     prints = [[_fingerprint(work, call, entry) for entry in call.entries] for call in calls]
     known = await work.rows(_KNOWN, ids=[each for of_call in prints for each in of_call])
-    intake = _Intake(work, {row.fingerprint for row in known})
+    batch = _ReportBatch(work, {row.fingerprint for row in known})
     answering = {
         call.device.device_id for call in calls for entry in call.entries if entry.kind == "answer"
     }
     children = await Children.named_in(work, calls, loaded)
     commanded = [loaded[each] for each in answering & loaded.keys()]
-    book = await CommandBook.open(work, [*commanded, *children.answering()])
+    queue = await CommandQueue.open(work, [*commanded, *children.answering()])
 
     results: list[list[Failure | None] | PlatformError] = []
     for call, fingerprints in zip(calls, prints, strict=True):
@@ -143,15 +145,15 @@ async def store_reports(
                 reason = "is not a child of this hub; describe it first"
                 refusals.append(Invalid(reason, code="unknown_child", field="child").as_failure())
                 continue
-            command = book.answer(device.id, entry) if entry.kind == "answer" else None
-            refusals.append(intake.take(device, entry, fingerprint, command))
+            command = queue.answer(device.id, entry) if entry.kind == "answer" else None
+            refusals.append(batch.take(device, entry, fingerprint, command))
         results.append(refusals)
-    await intake.save()
-    await book.settle()
+    await batch.save()
+    await queue.flush()
     return results
 
 
-def _fingerprint(work: Work, call: StoreReports, entry: Report | Answer) -> str:
+def _fingerprint(work: UnitOfWork, call: StoreReports, entry: Report | Answer) -> str:
     if work.settings.unsafe_no_dedup:
         return new_id()
     identity = entry.identity if entry.kind == "report" else f"answer {entry.command_id}"

@@ -17,8 +17,8 @@ from backend_worker.devices.records import (
     still_valid,
     token_refused,
 )
-from backend_worker.runtime.registry import Ask, handles, handles_many
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles, handles_many
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, PlatformError, Unauthenticated
 from smarthome_core.messages.sessions import (
     Admission,
@@ -33,10 +33,10 @@ from smarthome_core.messages.sessions import (
 )
 
 # A stored session that is further ahead than this was stamped by a clock that has been set back.
-LONGEST_OVERTAKING_S = 60
+MAX_REORDERING_S = 60
 # An announcement cannot know of sessions that opened while it was on its way.
 ANNOUNCEMENT_MARGIN_S = 1
-MOST_REPAIRS = 1000
+MAX_REPAIRS = 1000
 
 _OWNER = sa.select(sa.func.min(memberships.c.user_id)).where(
     memberships.c.home_id == devices.c.home_id, memberships.c.role == "owner"
@@ -60,11 +60,14 @@ _SESSIONS = sa.select(
 
 @handles_many(AuthenticateDevice)
 async def authenticate_devices(
-    work: Work, asks: list[Ask[AuthenticateDevice]]
+    work: UnitOfWork, requests: list[Request[AuthenticateDevice]]
 ) -> list[Admission | PlatformError]:
-    hashes = [hash_token(ask.call.token) for ask in asks]
+    hashes = [hash_token(request.call.token) for request in requests]
     known = {row.token_hash: row for row in await work.rows(_BY_TOKEN, ids=hashes)}
-    return [_admit(ask.call, known.get(each)) for ask, each in zip(asks, hashes, strict=True)]
+    return [
+        _admit(request.call, known.get(each))
+        for request, each in zip(requests, hashes, strict=True)
+    ]
 
 
 def _admit(call: AuthenticateDevice, row: Row | None) -> Admission | PlatformError:
@@ -76,12 +79,14 @@ def _admit(call: AuthenticateDevice, row: Row | None) -> Admission | PlatformErr
 
 
 @handles_many(OpenSession)
-async def open_sessions(work: Work, asks: list[Ask[OpenSession]]) -> list[Welcome | PlatformError]:
-    loaded = await lock_devices(work, [ask.call.device for ask in asks])
+async def open_sessions(
+    work: UnitOfWork, requests: list[Request[OpenSession]]
+) -> list[Welcome | PlatformError]:
+    loaded = await lock_devices(work, [request.call.device for request in requests])
     winners: dict[str, Attachment] = {}
     refusals: dict[str, PlatformError] = {}
-    for ask in sorted(asks, key=lambda ask: ask.call.opened_at):
-        call = ask.call
+    for request in sorted(requests, key=lambda request: request.call.opened_at):
+        call = request.call
         if not still_valid(call.device, loaded):
             refusals[call.session_id] = token_refused()
         elif call.hardware_id and not await claim_for_hardware(work, call.device, call.hardware_id):
@@ -89,7 +94,7 @@ async def open_sessions(work: Work, asks: list[Ask[OpenSession]]) -> list[Welcom
             refusals[call.session_id] = Unauthenticated(reason, code="other_hardware")
         elif not _outdated(loaded[call.device.device_id], call):
             winners[call.device.device_id] = Attachment(
-                call.session_id, call.opened_at, call.gateway_id, ask.reply_to
+                call.session_id, call.opened_at, call.gateway_id, request.reply_to
             )
     await go_online(work, [(loaded[device_id], to) for device_id, to in winners.items()])
 
@@ -108,27 +113,27 @@ async def open_sessions(work: Work, asks: list[Ask[OpenSession]]) -> list[Welcom
             sleeps_s=device.sleeps_s,
         )
 
-    return [outcome(ask.call) for ask in asks]
+    return [outcome(request.call) for request in requests]
 
 
 def _outdated(device: Row, call: OpenSession) -> bool:
     """Whether a newer session has opened since, or this very one has already closed."""
     if device.session_opened_at is None or device.session_id == call.session_id:
         return False
-    return bool(0 <= device.session_opened_at - call.opened_at < LONGEST_OVERTAKING_S)
+    return bool(0 <= device.session_opened_at - call.opened_at < MAX_REORDERING_S)
 
 
 @handles_many(CloseSession)
-async def close_sessions(work: Work, asks: list[Ask[CloseSession]]) -> list[None]:
-    loaded = await lock_devices(work, [ask.call.device for ask in asks])
-    closed = {ask.call.session_id for ask in asks}
+async def close_sessions(work: UnitOfWork, requests: list[Request[CloseSession]]) -> list[None]:
+    loaded = await lock_devices(work, [request.call.device for request in requests])
+    closed = {request.call.session_id for request in requests}
     await lose_sessions(work, [each for each in loaded.values() if each.session_id in closed])
-    return [None] * len(asks)
+    return [None] * len(requests)
 
 
 @handles(AnnounceSessions)
-async def reconcile_sessions(work: Work, ask: Ask[AnnounceSessions]) -> Reconciled:
-    call = ask.call
+async def reconcile_sessions(work: UnitOfWork, request: Request[AnnounceSessions]) -> Reconciled:
+    call = request.call
     held = {each.device.device_id: each for each in call.sessions}
     on_gateway = sa.and_(devices.c.online, devices.c.gateway_id == call.gateway_id)
     stored = await work.rows(_SESSIONS.where(on_gateway, devices.c.hub_id.is_(None)))
@@ -137,7 +142,7 @@ async def reconcile_sessions(work: Work, ask: Ask[AnnounceSessions]) -> Reconcil
     }
     disputed = {row.id: row.home_id for row in stored if row.id not in agreed}
     disputed |= {key: each.device.home_id for key, each in held.items() if key not in agreed}
-    chosen = list(disputed)[:MOST_REPAIRS]
+    chosen = list(disputed)[:MAX_REPAIRS]
     if not chosen:
         return Reconciled(ended=[], complete=True)
 
@@ -156,7 +161,9 @@ async def reconcile_sessions(work: Work, ask: Ask[AnnounceSessions]) -> Reconcil
             ended.append(EndSession(session_id=session.session_id, reason="replaced"))
         elif device.session_id is None:
             # Its lease lapsed while the gateway was cut off, but the socket is still open.
-            back = Attachment(session.session_id, session.opened_at, call.gateway_id, ask.reply_to)
+            back = Attachment(
+                session.session_id, session.opened_at, call.gateway_id, request.reply_to
+            )
             returning.append((device, back))
     await lose_sessions(work, gone)
     await go_online(work, returning)

@@ -5,23 +5,23 @@ from collections import defaultdict
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import revoke_tokens
-from backend_worker.accounts.guessing import try_password
+from backend_worker.accounts.sign_in_throttle import verify_password
 from backend_worker.db.dialects import TryAgain, among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import users
 from backend_worker.db.tables.homes import memberships
 from backend_worker.db.tables.sharing import past_memberships
+from backend_worker.erasure.anonymization import anonymize_causes
 from backend_worker.erasure.homes import remove_homes
-from backend_worker.erasure.traces import erase_traces
-from backend_worker.homes.access import in_force
+from backend_worker.homes.access import is_unexpired
 from backend_worker.runtime.paging import all_where
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
-from backend_worker.sharing.leaving import end_membership
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from backend_worker.sharing.membership_end import end_membership
 from smarthome_core.errors import Conflict, Forbidden
 from smarthome_core.messages.erasure import DeleteAccount
 
-MOST_HOMES_NAMED = 5
+MAX_HOMES_NAMED = 5
 
 _ACCOUNT = all_where(users.c.id)
 _LOCK_ACCOUNT = _ACCOUNT.with_for_update()
@@ -31,15 +31,17 @@ _LOCK_OPERATORS = (
 _OTHERS = sa.select(memberships).where(
     among(memberships.c.home_id),
     memberships.c.user_id != sa.bindparam("user_id"),
-    in_force(sa.bindparam("now")),
+    is_unexpired(sa.bindparam("now")),
 )
 
 
 @handles(DeleteAccount)
-async def delete_account(work: Work, ask: Ask[DeleteAccount]) -> None:
-    user = await work.row(_ACCOUNT, id=ask.user.id)
+async def delete_account(work: UnitOfWork, request: Request[DeleteAccount]) -> None:
+    user = await work.row(_ACCOUNT, id=request.user.id)
     if (
-        not await try_password(work, ask, ask.user.email, user, ask.call.deletion.password)
+        not await verify_password(
+            work, request, request.user.email, user, request.call.deletion.password
+        )
         or not user
     ):
         raise Forbidden("is wrong", code="wrong_password", field="password")
@@ -53,7 +55,7 @@ async def delete_account(work: Work, ask: Ask[DeleteAccount]) -> None:
     await work.write(users.delete().where(users.c.id == user.id))
 
 
-async def _leave_every_home(work: Work, user: Row) -> None:
+async def _leave_every_home(work: UnitOfWork, user: Row) -> None:
     current = await _home_ids(work, memberships, user)
     await work.lock_homes(current | await _home_ids(work, past_memberships, user))
     current = await _home_ids(work, memberships, user)
@@ -68,16 +70,16 @@ async def _leave_every_home(work: Work, user: Row) -> None:
     await work.dispatch_events()
     alone = current - others.keys()
     await remove_homes(work, alone)
-    await erase_traces(work, user.id, work.homes.keys() - alone)
+    await anonymize_causes(work, user.id, work.homes.keys() - alone)
 
 
-async def _home_ids(work: Work, table: sa.Table, user: Row) -> set[str]:
+async def _home_ids(work: UnitOfWork, table: sa.Table, user: Row) -> set[str]:
     return {row.home_id for row in await work.rows(all_where(table.c.user_id), user_id=user.id)}
 
 
 def _needs_an_owner(names: list[str]) -> Conflict:
-    named = ", ".join(names[:MOST_HOMES_NAMED])
-    more = f" and {len(names) - MOST_HOMES_NAMED} more" if names[MOST_HOMES_NAMED:] else ""
+    named = ", ".join(names[:MAX_HOMES_NAMED])
+    more = f" and {len(names) - MAX_HOMES_NAMED} more" if names[MAX_HOMES_NAMED:] else ""
     return Conflict(
         f"Other people use {named}{more}, and you are the only owner. "
         "Make one of them an owner first, or delete the home.",

@@ -9,9 +9,9 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes, memberships, rooms
 from backend_worker.devices.records import announce_device
 from backend_worker.devices.removal import remove_devices
-from backend_worker.homes.access import Need, reach, reach_home
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.homes.access import Permission, authorize, authorize_home
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.messages.homes import (
     DeleteHome,
@@ -24,9 +24,9 @@ _MEMBERS = sa.select(memberships.c.user_id).where(among(memberships.c.home_id)).
 
 
 @handles(DeleteRoom)
-async def delete_room(work: Work, ask: Ask[DeleteRoom]) -> None:
+async def delete_room(work: UnitOfWork, request: Request[DeleteRoom]) -> None:
     """Its devices stay in the home, without a room."""
-    room = (await reach(work, ask.user, rooms, ask.call.room_id, Need.MANAGE)).row
+    room = (await authorize(work, request.user, rooms, request.call.room_id, Permission.MANAGE)).row
     move_out = devices.update().where(devices.c.room_id == room.id).values(room_id=None)
     for device in await work.write(move_out.returning(*devices.c)):
         announce_device(work, device)
@@ -35,12 +35,12 @@ async def delete_room(work: Work, ask: Ask[DeleteRoom]) -> None:
 
 
 @handles(DeleteHome)
-async def delete_home(work: Work, ask: Ask[DeleteHome]) -> None:
-    access = await reach_home(work, ask.user, ask.call.home_id, Need.OWN)
+async def delete_home(work: UnitOfWork, request: Request[DeleteHome]) -> None:
+    access = await authorize_home(work, request.user, request.call.home_id, Permission.OWN)
     await remove_homes(work, [access.home_id])
 
 
-async def remove_homes(work: Work, home_ids: Collection[str]) -> None:
+async def remove_homes(work: UnitOfWork, home_ids: Collection[str]) -> None:
     """Delete locked homes with all that is in them, and end their sockets."""
     members = await work.rows(_MEMBERS, ids=home_ids)
     work.notify(topology.EVENTS, AccessChanged(user_ids=[each.user_id for each in members]))

@@ -17,9 +17,9 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
 from backend_worker.db.tables.homes import homes
 from backend_worker.devices.records import properties_of
-from backend_worker.homes.access import Need, reach
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.homes.access import Permission, authorize
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import Property
 from smarthome_core.errors import Invalid
 from smarthome_core.messages.base import Page
@@ -77,7 +77,7 @@ class _Gap:
 
 
 class _Meter:
-    def __init__(self, work: Work, device: Row, meter: Property, zone: ZoneInfo) -> None:
+    def __init__(self, work: UnitOfWork, device: Row, meter: Property, zone: ZoneInfo) -> None:
         self._work = work
         self._which = {"device_id": device.id, "key": meter.key}
         self._unit = meter.unit
@@ -107,9 +107,11 @@ class _Meter:
 
 
 @handles(GetEnergy)
-async def get_energy(work: Work, ask: Ask[GetEnergy]) -> Page[EnergyDay]:
-    query, give_up_at = ask.call.query, time.monotonic() + PAGE_WITHIN_S
-    device = (await reach(work, ask.user, devices, ask.call.device_id, Need.VIEW)).row
+async def get_energy(work: UnitOfWork, request: Request[GetEnergy]) -> Page[EnergyDay]:
+    query, give_up_at = request.call.query, time.monotonic() + PAGE_WITHIN_S
+    device = (
+        await authorize(work, request.user, devices, request.call.device_id, Permission.VIEW)
+    ).row
     zone_name = await work.value(sa.select(homes.c.timezone).where(homes.c.id == device.home_id))
     zone = ZoneInfo(zone_name or "UTC")
     meter = _Meter(work, device, _meter_of(device, query.property), zone)

@@ -10,10 +10,10 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.devices.records import properties_of
 from backend_worker.history.queries import READINGS_AFTER
-from backend_worker.homes.access import Need, reach_home
+from backend_worker.homes.access import Permission, authorize_home
 from backend_worker.jobs.steps import Step, runs_jobs, start_job
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.fields import Scalar
 from smarthome_core.messages.history import StartExport
 from smarthome_core.messages.jobs import Job
@@ -47,19 +47,19 @@ class _Position(BaseModel):
 
 
 @handles(StartExport)
-async def start_export(work: Work, ask: Ask[StartExport]) -> Job:
-    access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
-    start, end = ask.call.period.start, ask.call.period.end
+async def start_export(work: UnitOfWork, request: Request[StartExport]) -> Job:
+    access = await authorize_home(work, request.user, request.call.home_id, Permission.MANAGE)
+    start, end = request.call.period.start, request.call.period.end
     parameters = {
         "start": start.timestamp() if start else 0,
         "end": end.timestamp() if end else None,
     }
     file_name = f"history-{datetime.fromtimestamp(work.now, UTC):%Y-%m-%d}.csv"
-    return await start_job(work, ask.user, access, "export", parameters, file_name)
+    return await start_job(work, request.user, access, "export", parameters, file_name)
 
 
 @runs_jobs("export")
-async def export_step(work: Work, job: Row) -> Step:
+async def export_step(work: UnitOfWork, job: Row) -> Step:
     in_home = sa.select(devices).where(devices.c.home_id == job.home_id).order_by(devices.c.id)
     if job.checkpoint is None:
         every_device = await work.rows(in_home)

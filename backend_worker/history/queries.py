@@ -10,9 +10,9 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
 from backend_worker.devices.records import properties_of
-from backend_worker.homes.access import Need, reach
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.homes.access import Permission, authorize
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Invalid
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.history import GetHistory, HistoryQuery, Point
@@ -49,9 +49,11 @@ _SUMMARIES = (
 
 
 @handles(GetHistory)
-async def get_history(work: Work, ask: Ask[GetHistory]) -> Page[Point]:
-    device = (await reach(work, ask.user, devices, ask.call.device_id, Need.VIEW)).row
-    query = ask.call.query
+async def get_history(work: UnitOfWork, request: Request[GetHistory]) -> Page[Point]:
+    device = (
+        await authorize(work, request.user, devices, request.call.device_id, Permission.VIEW)
+    ).row
+    query = request.call.query
     kinds = {each.key: each.kind for each in properties_of(device)}
     if query.property not in kinds and query.property not in device.state:
         known = ", ".join(kinds) or "none"
@@ -73,15 +75,15 @@ async def get_history(work: Work, ask: Ask[GetHistory]) -> Page[Point]:
     rows = await _summaries(work, which, query.property, start, query.step_s, query.limit + 1)
     return Page(
         items=[
-            Point(ts=step * query.step_s, value=mean, min=least, max=most)
-            for step, mean, least, most in rows[: query.limit]
+            Point(ts=step * query.step_s, value=mean, min=lowest, max=highest)
+            for step, mean, lowest, highest in rows[: query.limit]
         ],
         next=f"{rows[-1].step * query.step_s}_0" if rows[query.limit :] else None,
     )
 
 
 async def _summaries(
-    work: Work, which: dict[str, Any], key: str, start: float, step_s: int, count: int
+    work: UnitOfWork, which: dict[str, Any], key: str, start: float, step_s: int, count: int
 ) -> list[Row]:
     """The first `count` steps that have readings.
 

@@ -10,9 +10,9 @@ from backend_worker.db.dialects import is_transient
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
-from backend_worker.runtime.registry import runs_alongside
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Worker
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import background_task
+from backend_worker.runtime.unit_of_work import Worker
 from smarthome_core.ids import id_at
 from smarthome_core.logs import get_logger
 
@@ -43,7 +43,7 @@ _CANDIDATES = (
 )
 
 
-@runs_alongside
+@background_task
 async def keep_within_retention(worker: Worker) -> None:
     trim_at = 0.0
     while True:
@@ -101,4 +101,4 @@ async def shrink_file(database: Database) -> bool:
         [[left]] = await connection.fetch("PRAGMA freelist_count")
         return bool(0 < left < free_pages)
     finally:
-        database.writers.give_back(connection)
+        database.writers.release(connection)

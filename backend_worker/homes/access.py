@@ -13,23 +13,23 @@ from backend_worker.db.schema import Row
 from backend_worker.db.statements import Statement
 from backend_worker.db.tables.homes import homes, memberships
 from backend_worker.runtime.principal import Principal
-from backend_worker.runtime.work import Work, homes_locked
+from backend_worker.runtime.unit_of_work import UnitOfWork, homes_locked
 from smarthome_core.errors import Forbidden, NotFound, PlatformError
 from smarthome_core.messages.homes import Role
 
 
-class Need(enum.IntEnum):
+class Permission(enum.IntEnum):
     VIEW = enum.auto()
     CONTROL = enum.auto()
     MANAGE = enum.auto()
     OWN = enum.auto()
 
 
-ALLOWS: dict[Role, Need] = {
-    "viewer": Need.VIEW,
-    "guest": Need.CONTROL,
-    "member": Need.MANAGE,
-    "owner": Need.OWN,
+ROLE_PERMISSIONS: dict[Role, Permission] = {
+    "viewer": Permission.VIEW,
+    "guest": Permission.CONTROL,
+    "member": Permission.MANAGE,
+    "owner": Permission.OWN,
 }
 
 
@@ -42,54 +42,67 @@ class Access:
     role: Role
 
 
-def in_force(now: float | sa.BindParameter[Any]) -> sa.ColumnElement[bool]:
+def is_unexpired(now: float | sa.BindParameter[Any]) -> sa.ColumnElement[bool]:
     return sa.or_(memberships.c.expires_at.is_(None), memberships.c.expires_at > now)
 
 
-def trusted_to(need: Need) -> sa.ColumnElement[bool]:
+def has_permission(permission: Permission) -> sa.ColumnElement[bool]:
     """The memberships that allow this at the time in the parameter `now`."""
-    roles = [memberships.c.role == role for role, allowed in ALLOWS.items() if allowed >= need]
-    return sa.and_(sa.or_(*roles), in_force(sa.bindparam("now")))
+    roles = [
+        memberships.c.role == role
+        for role, allowed in ROLE_PERMISSIONS.items()
+        if allowed >= permission
+    ]
+    return sa.and_(sa.or_(*roles), is_unexpired(sa.bindparam("now")))
 
 
-async def reach_many(
-    work: Work, table: sa.Table, wanted: Sequence[tuple[Principal, str]], need: Need
+async def authorize_many(
+    work: UnitOfWork,
+    table: sa.Table,
+    wanted: Sequence[tuple[Principal, str]],
+    permission: Permission,
 ) -> list[Access | PlatformError]:
     """Look up each user's row, in `homes` or in any table that has an `id` and a `home_id`.
 
     Anything more than viewing locks the homes, and the rows are as they are under that lock.
     """
     ids = {row_id for _, row_id in wanted}
-    if need > Need.VIEW:
+    if permission > Permission.VIEW:
         users = {user.id for user, _ in wanted}
         await work.lock_homes_in(_their_homes(table), ids=ids, users=users)
     rows = await work.rows(_with_members(table), ids=ids, now=work.now)
-    by_asker = {(row.member_id, row.id): row for row in rows}
-    return [_judge(table, by_asker.get((user.id, row_id)), need) for user, row_id in wanted]
+    by_user = {(row.member_id, row.id): row for row in rows}
+    return [
+        _check_role(table, by_user.get((user.id, row_id)), permission) for user, row_id in wanted
+    ]
 
 
-async def reach(work: Work, user: Principal, table: sa.Table, row_id: str, need: Need) -> Access:
-    """Like `reach_many` for one row, raising `NotFound` or `Forbidden`."""
-    [found] = await reach_many(work, table, [(user, row_id)], need)
+async def authorize(
+    work: UnitOfWork, user: Principal, table: sa.Table, row_id: str, permission: Permission
+) -> Access:
+    """Like `authorize_many` for one row, raising `NotFound` or `Forbidden`."""
+    [found] = await authorize_many(work, table, [(user, row_id)], permission)
     if isinstance(found, PlatformError):
         raise found
     return found
 
 
-async def reach_home(work: Work, user: Principal, home_id: str, need: Need) -> Access:
-    return await reach(work, user, homes, home_id, need)
+async def authorize_home(
+    work: UnitOfWork, user: Principal, home_id: str, permission: Permission
+) -> Access:
+    return await authorize(work, user, homes, home_id, permission)
 
 
-async def lock_home(work: Work, user: Principal, home_id: str) -> Access:
+async def lock_home(work: UnitOfWork, user: Principal, home_id: str) -> Access:
     """For the few changes that even a viewer may make, such as leaving."""
     await work.lock_homes_in(_their_homes(homes), ids=[home_id], users=[user.id])
-    return await reach_home(work, user, home_id, Need.VIEW)
+    return await authorize_home(work, user, home_id, Permission.VIEW)
 
 
-def _judge(table: sa.Table, row: Row | None, need: Need) -> Access | PlatformError:
+def _check_role(table: sa.Table, row: Row | None, permission: Permission) -> Access | PlatformError:
     if row is None:
         return NotFound(f"No such {table.name.removesuffix('s').replace('_', ' ')}.")
-    if ALLOWS[row.member_role] < need:
+    if ROLE_PERMISSIONS[row.member_role] < permission:
         reason = f"As a {row.member_role} of this home you may not do that."
         return Forbidden(reason, code="insufficient_role")
     return Access(row, row.member_home_id, row.member_role)
@@ -121,5 +134,5 @@ def _with_members(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
             memberships.c.role.label("member_role"),
         )
         .join_from(table, memberships, memberships.c.home_id == _home_of(table))
-        .where(among(table.c.id), in_force(sa.bindparam("now")))
+        .where(among(table.c.id), is_unexpired(sa.bindparam("now")))
     )

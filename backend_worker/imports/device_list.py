@@ -6,9 +6,9 @@ from typing import NamedTuple
 from smarthome_core.errors import Invalid
 from smarthome_core.spreadsheets import SpreadsheetError, Table, column_key, read_table, read_text
 
-MOST_ROWS = 5000
+MAX_ROWS = 5000
 # Longer than any valid value, so that a cell that is cut here still fails.
-LONGEST_CELL = 200
+MAX_CELL_LENGTH = 200
 COLUMNS = {
     "name": ("name", "device_name", "device"),
     "type": ("type", "device_type"),
@@ -52,14 +52,16 @@ def read_devices(text: str) -> DeviceTable:
         ]
         if not rows:
             raise SpreadsheetError("There are no devices below the header.")
-        if len(rows) > MOST_ROWS:
-            raise SpreadsheetError(f"It has {len(rows)} rows. Split it into files of {MOST_ROWS}.")
+        if len(rows) > MAX_ROWS:
+            raise SpreadsheetError(f"It has {len(rows)} rows. Split it into files of {MAX_ROWS}.")
     except SpreadsheetError as error:
         raise Invalid(str(error), code="unreadable_file", field="csv") from None
     entries = []
     first_lines: dict[str, int] = {}
     for row in rows:
-        cells = {column: read_text(row.values[key])[:LONGEST_CELL] for column, key in keys.items()}
+        cells = {
+            column: read_text(row.values[key])[:MAX_CELL_LENGTH] for column, key in keys.items()
+        }
         name, room = cells["name"], cells.get("room", "")
         first = first_lines.setdefault(place_of(room, name), row.line)
         repeats = first if name and first != row.line else None

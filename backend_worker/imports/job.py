@@ -11,15 +11,15 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import memberships, rooms
 from backend_worker.db.tables.imports import imported_devices
-from backend_worker.devices.catalogue import types_of
 from backend_worker.devices.devices import add_device
-from backend_worker.homes.access import Need, reach_home, trusted_to
+from backend_worker.devices.type_catalog import types_of
+from backend_worker.homes.access import Permission, authorize_home, has_permission
 from backend_worker.homes.rooms import add_room
 from backend_worker.imports.device_list import Entry, folded, place_of, read_devices
 from backend_worker.jobs.steps import Step, runs_jobs, start_job
 from backend_worker.runtime.paging import all_where
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Forbidden, Invalid, PlatformError, printable
 from smarthome_core.fields import Input, Name
 from smarthome_core.messages.devices import NewDevice
@@ -29,11 +29,11 @@ from smarthome_core.spreadsheets import column_key, csv_text
 
 # The home is locked during a step, so its reports and commands wait for this many rows.
 ROWS_PER_STEP = 40
-MOST_PROBLEMS_REPORTED = 20
+MAX_PROBLEMS_REPORTED = 20
 HEADER = ("line", "name", "type", "room", "result", "message", "device_id", "token")
 
 _MAY_MANAGE = all_where(memberships.c.home_id).where(
-    memberships.c.user_id == sa.bindparam("user_id"), trusted_to(Need.MANAGE)
+    memberships.c.user_id == sa.bindparam("user_id"), has_permission(Permission.MANAGE)
 )
 _DEVICES = (
     sa.select(devices.c.id, devices.c.name, devices.c.type, devices.c.room_id)
@@ -58,7 +58,7 @@ class _Result(NamedTuple):
 class _Importer:
     """A locked home, as it is at the start of a step."""
 
-    def __init__(self, work: Work, job: Row) -> None:
+    def __init__(self, work: UnitOfWork, job: Row) -> None:
         self._work = work
         self._job = job
         self._type_keys: list[str] = []
@@ -116,22 +116,22 @@ class _Importer:
 
 
 @handles(StartImport)
-async def start_import(work: Work, ask: Ask[StartImport]) -> Job:
-    await reach_home(
-        work, ask.user, ask.call.home_id, Need.VIEW
+async def start_import(work: UnitOfWork, request: Request[StartImport]) -> Job:
+    await authorize_home(
+        work, request.user, request.call.home_id, Permission.VIEW
     )  # Not yet locked: reading is slow.
-    table = await asyncio.to_thread(read_devices, ask.call.devices.csv)
-    access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
+    table = await asyncio.to_thread(read_devices, request.call.devices.csv)
+    access = await authorize_home(work, request.user, request.call.home_id, Permission.MANAGE)
     parameters = {
         "entries": [list(entry) for entry in table.entries],
         "ignored": printable(", ".join(table.ignored_columns), 200),
     }
     file_name = f"import-{datetime.fromtimestamp(work.now, UTC):%Y-%m-%d}.csv"
-    return await start_job(work, ask.user, access, "import", parameters, file_name)
+    return await start_job(work, request.user, access, "import", parameters, file_name)
 
 
 @runs_jobs("import")
-async def import_step(work: Work, job: Row) -> Step:
+async def import_step(work: UnitOfWork, job: Row) -> Step:
     await work.lock_homes([job.home_id])
     if not await work.row(_MAY_MANAGE, home_id=job.home_id, user_id=job.user_id, now=work.now):
         raise Forbidden("Whoever started this import may no longer add devices to the home.")
@@ -144,7 +144,7 @@ async def import_step(work: Work, job: Row) -> Step:
         outcome = await importer.take(entry)
         lines.append((entry.line, entry.name, entry.type, entry.room, *outcome))
         report.counts[outcome.result] += 1
-        if outcome.result == "failed" and len(report.problems) < MOST_PROBLEMS_REPORTED:
+        if outcome.result == "failed" and len(report.problems) < MAX_PROBLEMS_REPORTED:
             report.problems.append(f"Line {entry.line}: {outcome.message}")
         done += 1
     checkpoint = {"done": done} if done < len(entries) else None

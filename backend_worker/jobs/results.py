@@ -2,14 +2,14 @@
 
 import sqlalchemy as sa
 
-from backend_worker.db.encryption import Seal
+from backend_worker.db.encryption import ColumnCipher
 from backend_worker.db.tables.jobs import job_parts, jobs
-from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.homes.access import Permission, authorize, authorize_home
 from backend_worker.jobs.steps import present_job
 from backend_worker.runtime.paging import all_where, page_of
-from backend_worker.runtime.registry import Ask, handles, sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import Request, handles, periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Forbidden
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.jobs import GetJob, GetResultPart, Job, ListJobs, ResultPart
@@ -20,33 +20,37 @@ _PART = all_where(job_parts.c.job_id).where(job_parts.c.number == sa.bindparam("
 
 
 @handles(GetJob)
-async def get_job(work: Work, ask: Ask[GetJob]) -> Job:
-    return present_job((await reach(work, ask.user, jobs, ask.call.job_id, Need.VIEW)).row)
+async def get_job(work: UnitOfWork, request: Request[GetJob]) -> Job:
+    return present_job(
+        (await authorize(work, request.user, jobs, request.call.job_id, Permission.VIEW)).row
+    )
 
 
 @handles(ListJobs)
-async def list_jobs(work: Work, ask: Ask[ListJobs]) -> Page[Job]:
-    access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
-    mine = sa.select(jobs).where(jobs.c.home_id == access.home_id, jobs.c.user_id == ask.user.id)
-    return await page_of(work, mine, ask.call.page, present_job, newest_first=True)
+async def list_jobs(work: UnitOfWork, request: Request[ListJobs]) -> Page[Job]:
+    access = await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
+    mine = sa.select(jobs).where(
+        jobs.c.home_id == access.home_id, jobs.c.user_id == request.user.id
+    )
+    return await page_of(work, mine, request.call.page, present_job, newest_first=True)
 
 
 @handles(GetResultPart)
-async def get_result_part(work: Work, ask: Ask[GetResultPart]) -> ResultPart:
-    job = (await reach(work, ask.user, jobs, ask.call.job_id, Need.VIEW)).row
-    if job.user_id != ask.user.id:
+async def get_result_part(work: UnitOfWork, request: Request[GetResultPart]) -> ResultPart:
+    job = (await authorize(work, request.user, jobs, request.call.job_id, Permission.VIEW)).row
+    if job.user_id != request.user.id:
         raise Forbidden("Only the person who started a job may download its result.")
     if job.status != "done":
         raise Conflict(f"The job has no result: it is {job.status}.", code="job_not_done")
-    part = await work.row(_PART, job_id=job.id, number=ask.call.number)
+    part = await work.row(_PART, job_id=job.id, number=request.call.number)
     if part is None or part.secret is None:
         return ResultPart(text=part.text if part else "", **job._asdict())
-    if ask.user.scope != "admin":
+    if request.user.scope != "admin":
         reason = "This result holds device tokens, so it needs a token with the scope admin."
         raise Forbidden(reason, code="insufficient_scope")
-    return ResultPart(text=Seal.of(work.settings).open(part.secret), **job._asdict())
+    return ResultPart(text=ColumnCipher.of(work.settings).decrypt(part.secret), **job._asdict())
 
 
-@sweeps(every_s=600)
-async def delete_old_jobs(work: Work) -> bool:
+@periodic(every_s=600)
+async def delete_old_jobs(work: UnitOfWork) -> bool:
     return await delete_some(work, jobs, jobs.c.finished_at < work.now - KEEP_FINISHED_S, limit=1)

@@ -6,13 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import among, is_transient
-from backend_worker.db.encryption import Seal
+from backend_worker.db.encryption import ColumnCipher
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.jobs import job_parts, jobs
 from backend_worker.jobs.steps import ANNOUNCE_AGAIN_AFTER_S, JOB_KINDS, Step, announce_job
-from backend_worker.runtime.dead_letters import MOST_TRIES, bury
-from backend_worker.runtime.registry import Ask, handles, sweeps
-from backend_worker.runtime.work import Work, Worker
+from backend_worker.runtime.dead_letters import MAX_ATTEMPTS, dead_letter
+from backend_worker.runtime.registry import Request, handles, periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core.bus import wire
 from smarthome_core.errors import PlatformError
 from smarthome_core.logs import get_logger
@@ -21,13 +21,13 @@ from smarthome_core.tasks import Tasks
 
 log = get_logger(__name__)
 
-JOBS_AT_ONCE = 2
+MAX_CONCURRENT_JOBS = 2
 CLAIM_S = 5.0
 # After this long a job goes to the back of the queue, so that a huge one starves no small one.
-TURN_S = 10.0
-JOBS_PER_SWEEP = 100
+TIME_SLICE_S = 10.0
+JOBS_PER_STEP = 100
 # A step that always times out, or kills its worker, raises nothing that could be counted.
-MOST_LAPSED_CLAIMS = 10
+MAX_EXPIRED_CLAIMS = 10
 
 
 class _ClaimLost(Exception):
@@ -50,13 +50,13 @@ class JobRunner:
     async def _run(self, job_id: str) -> None:
         try:
             job = await self._claim(job_id)
-            if job is not None and job.crashes >= MOST_LAPSED_CLAIMS:
+            if job is not None and job.crashes >= MAX_EXPIRED_CLAIMS:
                 job = await self._count_crash(job, TimeoutError("its step never finishes"))
-            turn_ends_at = self._worker.clock() + TURN_S
+            turn_ends_at = self._worker.clock() + TIME_SLICE_S
             while job is not None and job.status == "running":
                 if self.stopping or self._worker.clock() > turn_ends_at:
                     async with self._worker.work() as work:
-                        await _hand_back(work, job)
+                        await _release_claim(work, job)
                     return
                 job = await self._step(job)
         except _ClaimLost:
@@ -101,24 +101,26 @@ class JobRunner:
 
     async def _count_crash(self, job: Row, error: Exception) -> Row:
         async with self._worker.work() as work:
-            if job.crashes + 1 < MOST_TRIES:
+            if job.crashes + 1 < MAX_ATTEMPTS:
                 return await _save(work, job, crashes=job.crashes + 1, **_held(work))
             log.error("job crashed", job_id=job.id, kind=job.kind, exc_info=error)
-            await bury(work, RetryJob(job_id=job.id), error, source=f"{job.id} {job.attempt}")
+            await dead_letter(
+                work, RetryJob(job_id=job.id), error, source=f"{job.id} {job.attempt}"
+            )
             reason = "Something went wrong on our side. The operator can run it again."
             return await _save(work, job, error=reason, **_ended(work, "failed"))
 
 
-def _held(work: Work) -> dict[str, Any]:
+def _held(work: UnitOfWork) -> dict[str, Any]:
     until = work.worker.clock() + CLAIM_S
     return {"claimed_until": until, "due_at": until}
 
 
-def _ended(work: Work, status: str) -> dict[str, Any]:
+def _ended(work: UnitOfWork, status: str) -> dict[str, Any]:
     return {"status": status, "finished_at": work.now, "due_at": None, "claimed_until": 0}
 
 
-async def _save(work: Work, job: Row, **values: Any) -> Row:
+async def _save(work: UnitOfWork, job: Row, **values: Any) -> Row:
     ours = jobs.update().where(jobs.c.id == job.id, jobs.c.attempt == job.attempt)
     saved = await work.write_row(ours.values(values).returning(*jobs.c))
     if saved is None:
@@ -126,31 +128,31 @@ async def _save(work: Work, job: Row, **values: Any) -> Row:
     return saved
 
 
-async def _add_part(work: Work, job: Row, step: Step) -> None:
+async def _add_part(work: UnitOfWork, job: Row, step: Step) -> None:
     text, secret = step.text, None
     if step.text_is_secret:
-        text, secret = "", Seal.of(work.settings).close(text)
+        text, secret = "", ColumnCipher.of(work.settings).encrypt(text)
     await work.write(job_parts.insert(), job_id=job.id, number=job.parts, text=text, secret=secret)
 
 
-async def _hand_back(work: Work, job: Row) -> None:
+async def _release_claim(work: UnitOfWork, job: Row) -> None:
     await _save(work, job, claimed_until=0, due_at=work.now + ANNOUNCE_AGAIN_AFTER_S)
     announce_job(work, job.id)
 
 
 @handles(RetryJob)
-async def retry_job(work: Work, ask: Ask[RetryJob]) -> None:
-    failed = jobs.update().where(jobs.c.id == ask.call.job_id, jobs.c.status == "failed")
+async def retry_job(work: UnitOfWork, request: Request[RetryJob]) -> None:
+    failed = jobs.update().where(jobs.c.id == request.call.job_id, jobs.c.status == "failed")
     await work.write(
         failed.values(status="queued", crashes=0, error=None, finished_at=None, due_at=work.now)
     )
 
 
-@sweeps(every_s=1)
-async def announce_unfinished_jobs(work: Work) -> None:
+@periodic(every_s=1)
+async def announce_unfinished_jobs(work: UnitOfWork) -> None:
     """Their message may be on a broker that is gone, or their worker may be."""
     overdue = jobs.c.due_at <= work.now
-    due = await work.rows(sa.select(jobs.c.id).where(overdue).limit(JOBS_PER_SWEEP))
+    due = await work.rows(sa.select(jobs.c.id).where(overdue).limit(JOBS_PER_STEP))
     if due and not work.settings.unsafe_no_resend:
         postpone = jobs.update().where(overdue, among(jobs.c.id))
         postpone = postpone.values(due_at=work.now + ANNOUNCE_AGAIN_AFTER_S)

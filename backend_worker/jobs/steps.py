@@ -11,14 +11,14 @@ from backend_worker.db.tables.jobs import jobs
 from backend_worker.homes.access import Access
 from backend_worker.runtime.paging import as_model
 from backend_worker.runtime.principal import Principal
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.errors import TooMany
 from smarthome_core.ids import new_id
 from smarthome_core.messages.jobs import Job, JobReport, RunJob
 
 ANNOUNCE_AGAIN_AFTER_S = 3.0
-MOST_UNFINISHED_PER_HOME = 50
+MAX_UNFINISHED_PER_HOME = 50
 
 present_job = as_model(Job)
 
@@ -34,7 +34,7 @@ class Step:
     report: JobReport | None = None
 
 
-StepFunction = Callable[[Work, Row], Awaitable[Step]]
+StepFunction = Callable[[UnitOfWork, Row], Awaitable[Step]]
 JOB_KINDS: dict[str, StepFunction] = {}
 
 
@@ -47,13 +47,13 @@ def runs_jobs(kind: str) -> Callable[[StepFunction], StepFunction]:
 
 
 async def start_job(
-    work: Work, user: Principal, home: Access, kind: str, parameters: Any, file_name: str
+    work: UnitOfWork, user: Principal, home: Access, kind: str, parameters: Any, file_name: str
 ) -> Job:
     unfinished = sa.select(sa.func.count()).where(
         jobs.c.home_id == home.home_id, jobs.c.due_at.is_not(None)
     )
-    if await work.value(unfinished) >= MOST_UNFINISHED_PER_HOME:
-        raise TooMany(f"This home already has {MOST_UNFINISHED_PER_HOME} unfinished jobs.")
+    if await work.value(unfinished) >= MAX_UNFINISHED_PER_HOME:
+        raise TooMany(f"This home already has {MAX_UNFINISHED_PER_HOME} unfinished jobs.")
     row = await work.insert(
         jobs,
         id=new_id(),
@@ -70,5 +70,5 @@ async def start_job(
     return present_job(row)
 
 
-def announce_job(work: Work, job_id: str) -> None:
+def announce_job(work: UnitOfWork, job_id: str) -> None:
     work.notify(topology.JOBS.route, RunJob(job_id=job_id))

@@ -6,18 +6,18 @@ from typing import Any
 import httpx
 import sqlalchemy as sa
 
-from backend_worker.db.encryption import Seal
+from backend_worker.db.encryption import ColumnCipher
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.notifications import deliveries, destinations
-from backend_worker.homes.access import ALLOWS, Need, reach, reach_home
-from backend_worker.notifications.guard import AddressRefused, Policy
+from backend_worker.homes.access import ROLE_PERMISSIONS, Permission, authorize, authorize_home
 from backend_worker.notifications.outbox import cancellation, enqueue, require_room
 from backend_worker.notifications.sending import new_webhook_secret
+from backend_worker.notifications.ssrf_guard import AddressRefused, Policy
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.principal import Principal
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Invalid, NotFound, TooMany
 from smarthome_core.ids import new_id
 from smarthome_core.messages import notifications as calls
@@ -31,7 +31,7 @@ from smarthome_core.messages.notifications import (
 )
 from smarthome_core.messages.sharing import MemberSaved
 
-MOST_OF_A_KIND_PER_HOME = 20
+MAX_OF_A_KIND_PER_HOME = 20
 NOUNS: dict[DestinationKind, str] = {"webhook": "webhook", "ntfy": "ntfy topic"}
 
 _OF_KIND = all_where(destinations.c.home_id).where(destinations.c.kind == sa.bindparam("kind"))
@@ -45,66 +45,76 @@ _TURN_OFF = (
 
 
 @handles(calls.CreateWebhook)
-async def create_webhook(work: Work, ask: Ask[calls.CreateWebhook]) -> WebhookWithSecret:
+async def create_webhook(
+    work: UnitOfWork, request: Request[calls.CreateWebhook]
+) -> WebhookWithSecret:
     secret = new_webhook_secret()
-    values = dict(ask.call.webhook, secret=secret)
-    added = await _add(work, ask.user, ask.call.home_id, "webhook", values)
+    values = dict(request.call.webhook, secret=secret)
+    added = await _add(work, request.user, request.call.home_id, "webhook", values)
     return WebhookWithSecret(secret=secret, **dict(added))
 
 
 @handles(calls.UpdateWebhook)
-async def update_webhook(work: Work, ask: Ask[calls.UpdateWebhook]) -> Destination:
-    row = await _reach(work, ask.user, "webhook", ask.call.webhook_id)
-    return await _change(work, ask.user, row, ask.call.patch.model_dump())
+async def update_webhook(work: UnitOfWork, request: Request[calls.UpdateWebhook]) -> Destination:
+    row = await _reach(work, request.user, "webhook", request.call.webhook_id)
+    return await _change(work, request.user, row, request.call.patch.model_dump())
 
 
 @handles(calls.RotateWebhookSecret)
-async def rotate_secret(work: Work, ask: Ask[calls.RotateWebhookSecret]) -> WebhookWithSecret:
-    row = await _reach(work, ask.user, "webhook", ask.call.webhook_id)
+async def rotate_secret(
+    work: UnitOfWork, request: Request[calls.RotateWebhookSecret]
+) -> WebhookWithSecret:
+    row = await _reach(work, request.user, "webhook", request.call.webhook_id)
     secret = new_webhook_secret()
-    changed = await _change(work, ask.user, row, {"secret": secret})
+    changed = await _change(work, request.user, row, {"secret": secret})
     return WebhookWithSecret(secret=secret, **dict(changed))
 
 
 @handles(calls.CreateNtfyTopic)
-async def create_topic(work: Work, ask: Ask[calls.CreateNtfyTopic]) -> Destination:
-    topic = ask.call.topic
+async def create_topic(work: UnitOfWork, request: Request[calls.CreateNtfyTopic]) -> Destination:
+    topic = request.call.topic
     values = {"name": topic.name, "url": topic.url, "secret": topic.token}
-    return await _add(work, ask.user, ask.call.home_id, "ntfy", values)
+    return await _add(work, request.user, request.call.home_id, "ntfy", values)
 
 
 @handles(calls.UpdateNtfyTopic)
-async def update_topic(work: Work, ask: Ask[calls.UpdateNtfyTopic]) -> Destination:
-    row = await _reach(work, ask.user, "ntfy", ask.call.topic_id)
-    changes = ask.call.patch.model_dump()
+async def update_topic(work: UnitOfWork, request: Request[calls.UpdateNtfyTopic]) -> Destination:
+    row = await _reach(work, request.user, "ntfy", request.call.topic_id)
+    changes = request.call.patch.model_dump()
     # Otherwise one member could have another's token sent to a server of their own.
     if "token" in changes or changes.get("url", row.url) != row.url:
         changes["secret"] = changes.pop("token", None)
-    return await _change(work, ask.user, row, changes)
+    return await _change(work, request.user, row, changes)
 
 
 @handles(calls.ListDestinations)
-async def list_destinations(work: Work, ask: Ask[calls.ListDestinations]) -> Page[Destination]:
-    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)).home_id
+async def list_destinations(
+    work: UnitOfWork, request: Request[calls.ListDestinations]
+) -> Page[Destination]:
+    home_id = (
+        await authorize_home(work, request.user, request.call.home_id, Permission.MANAGE)
+    ).home_id
     return await page_of(
-        work, _OF_KIND, ask.call.page, _present, home_id=home_id, kind=ask.call.kind
+        work, _OF_KIND, request.call.page, _present, home_id=home_id, kind=request.call.kind
     )
 
 
 @handles(calls.GetDestination)
-async def get_destination(work: Work, ask: Ask[calls.GetDestination]) -> Destination:
-    return _present(await _reach(work, ask.user, ask.call.kind, ask.call.destination_id))
+async def get_destination(work: UnitOfWork, request: Request[calls.GetDestination]) -> Destination:
+    return _present(
+        await _reach(work, request.user, request.call.kind, request.call.destination_id)
+    )
 
 
 @handles(calls.DeleteDestination)
-async def delete_destination(work: Work, ask: Ask[calls.DeleteDestination]) -> None:
-    row = await _reach(work, ask.user, ask.call.kind, ask.call.destination_id)
+async def delete_destination(work: UnitOfWork, request: Request[calls.DeleteDestination]) -> None:
+    row = await _reach(work, request.user, request.call.kind, request.call.destination_id)
     await work.write(destinations.delete().where(destinations.c.id == row.id))
 
 
 @handles(calls.SendTest)
-async def send_test(work: Work, ask: Ask[calls.SendTest]) -> Delivery:
-    row = await _reach(work, ask.user, ask.call.kind, ask.call.destination_id)
+async def send_test(work: UnitOfWork, request: Request[calls.SendTest]) -> Delivery:
+    row = await _reach(work, request.user, request.call.kind, request.call.destination_id)
     await require_room(work, row)
     payload: dict[str, Any]
     if row.kind == "ntfy":
@@ -117,28 +127,30 @@ async def send_test(work: Work, ask: Ask[calls.SendTest]) -> Delivery:
 
 
 @handles(calls.ListDeliveries)
-async def list_deliveries(work: Work, ask: Ask[calls.ListDeliveries]) -> Page[Delivery]:
-    row = await _reach(work, ask.user, ask.call.kind, ask.call.destination_id)
+async def list_deliveries(
+    work: UnitOfWork, request: Request[calls.ListDeliveries]
+) -> Page[Delivery]:
+    row = await _reach(work, request.user, request.call.kind, request.call.destination_id)
     log = all_where(deliveries.c.destination_id)
     return await page_of(
-        work, log, ask.call.page, _present_delivery, newest_first=True, destination_id=row.id
+        work, log, request.call.page, _present_delivery, newest_first=True, destination_id=row.id
     )
 
 
 @on_event(Phase.RECONFIGURE)
-async def turn_off_for_former_members(work: Work, events: Events) -> None:
+async def turn_off_for_former_members(work: UnitOfWork, events: Events) -> None:
     for home_id, of_home in events.items():
         for event in of_home:
             if isinstance(event, MemberRemoved) or (
-                isinstance(event, MemberSaved) and ALLOWS[event.role] < Need.MANAGE
+                isinstance(event, MemberSaved) and ROLE_PERMISSIONS[event.role] < Permission.MANAGE
             ):
                 for row in await work.write(_TURN_OFF, home=home_id, person=event.user_id):
                     await _cancel_pending(work, row, "Whoever set it up is no longer a member.")
 
 
-async def _reach(work: Work, user: Principal, kind: DestinationKind, row_id: str) -> Row:
+async def _reach(work: UnitOfWork, user: Principal, kind: DestinationKind, row_id: str) -> Row:
     try:
-        row = (await reach(work, user, destinations, row_id, Need.MANAGE)).row
+        row = (await authorize(work, user, destinations, row_id, Permission.MANAGE)).row
     except NotFound:
         row = None
     if row is None or row.kind != kind:
@@ -147,16 +159,18 @@ async def _reach(work: Work, user: Principal, kind: DestinationKind, row_id: str
 
 
 async def _add(
-    work: Work, user: Principal, home_id: str, kind: DestinationKind, values: dict[str, Any]
+    work: UnitOfWork, user: Principal, home_id: str, kind: DestinationKind, values: dict[str, Any]
 ) -> Destination:
-    await reach_home(work, user, home_id, Need.MANAGE)
-    if len(await work.rows(_OF_KIND, home_id=home_id, kind=kind)) >= MOST_OF_A_KIND_PER_HOME:
-        raise TooMany(f"A home can have {MOST_OF_A_KIND_PER_HOME} {NOUNS[kind]}s. Delete one.")
+    await authorize_home(work, user, home_id, Permission.MANAGE)
+    if len(await work.rows(_OF_KIND, home_id=home_id, kind=kind)) >= MAX_OF_A_KIND_PER_HOME:
+        raise TooMany(f"A home can have {MAX_OF_A_KIND_PER_HOME} {NOUNS[kind]}s. Delete one.")
     ours = {"id": new_id(), "home_id": home_id, "user_id": user.id, "created_at": work.now}
     return _present(await work.insert(destinations, kind=kind, **ours, **_storable(work, values)))
 
 
-async def _change(work: Work, user: Principal, row: Row, changes: dict[str, Any]) -> Destination:
+async def _change(
+    work: UnitOfWork, user: Principal, row: Row, changes: dict[str, Any]
+) -> Destination:
     if changes.get("url", row.url) != row.url or (changes.get("enabled") and not row.enabled):
         changes["user_id"] = user.id
     if changes.get("enabled") is False:
@@ -164,7 +178,7 @@ async def _change(work: Work, user: Principal, row: Row, changes: dict[str, Any]
     return _present(await work.update(destinations, row.id, **_storable(work, changes)))
 
 
-def _storable(work: Work, values: dict[str, Any]) -> dict[str, Any]:
+def _storable(work: UnitOfWork, values: dict[str, Any]) -> dict[str, Any]:
     """Check the address and seal the secret, where they are among the values."""
     if "url" in values:
         try:
@@ -174,11 +188,11 @@ def _storable(work: Work, values: dict[str, Any]) -> dict[str, Any]:
         except (httpx.InvalidURL, UnicodeError):
             raise Invalid("does not have a valid host name", field="url") from None
     if secret := values.get("secret"):
-        return values | {"secret": Seal.of(work.settings).close(secret)}
+        return values | {"secret": ColumnCipher.of(work.settings).encrypt(secret)}
     return values
 
 
-async def _cancel_pending(work: Work, destination: Row, reason: str) -> None:
+async def _cancel_pending(work: UnitOfWork, destination: Row, reason: str) -> None:
     await work.write(cancellation(reason).where(deliveries.c.destination_id == destination.id))
 
 

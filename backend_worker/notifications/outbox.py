@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.notifications import deliveries, destinations, notifications
 from backend_worker.runtime.paging import all_where, as_model
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Invalid, NotFound, TooMany
 from smarthome_core.ids import new_id
 from smarthome_core.messages.notifications import (
@@ -19,7 +19,7 @@ from smarthome_core.messages.notifications import (
     NotificationPosted,
 )
 
-MOST_PENDING_PER_DESTINATION = 1000
+MAX_PENDING_PER_DESTINATION = 1000
 
 _TOPICS = all_where(destinations.c.home_id).where(
     destinations.c.kind == "ntfy", destinations.c.enabled
@@ -32,7 +32,7 @@ _PENDING = sa.select(sa.func.count()).where(
 )
 
 
-async def notify_home(work: Work, home_id: str, *, title: str, message: str) -> str:
+async def notify_home(work: UnitOfWork, home_id: str, *, title: str, message: str) -> str:
     """Post to a locked home's app and ntfy topics, and return the notification's id.
 
     Long texts are cut. A topic that is backed up misses it; the app never does.
@@ -53,7 +53,7 @@ async def notify_home(work: Work, home_id: str, *, title: str, message: str) -> 
 
 
 async def call_webhook(
-    work: Work, home_id: str, webhook_id: str, payload: Mapping[str, Any]
+    work: UnitOfWork, home_id: str, webhook_id: str, payload: Mapping[str, Any]
 ) -> str:
     """Queue `payload` for a locked home's webhook, and return the delivery's id.
 
@@ -68,24 +68,24 @@ async def call_webhook(
     return str((await enqueue(work, webhook, payload)).id)
 
 
-async def check_webhook(work: Work, home_id: str, webhook_id: str, *, field: str) -> None:
+async def check_webhook(work: UnitOfWork, home_id: str, webhook_id: str, *, field: str) -> None:
     if not await work.row(_WEBHOOK, id=webhook_id, home_id=home_id):
         raise Invalid("is not a webhook of this home", code="unknown_webhook", field=field)
 
 
-async def has_room(work: Work, destination: Row) -> bool:
+async def has_room(work: UnitOfWork, destination: Row) -> bool:
     pending: int = await work.value(_PENDING, destination_id=destination.id)
-    return pending < MOST_PENDING_PER_DESTINATION
+    return pending < MAX_PENDING_PER_DESTINATION
 
 
-async def require_room(work: Work, destination: Row) -> None:
+async def require_room(work: UnitOfWork, destination: Row) -> None:
     if not await has_room(work, destination):
-        limit = MOST_PENDING_PER_DESTINATION
+        limit = MAX_PENDING_PER_DESTINATION
         raise TooMany(f"{limit} deliveries already wait for {destination.name}.")
 
 
 async def enqueue(
-    work: Work, destination: Row, payload: Mapping[str, Any], *, test: bool = False
+    work: UnitOfWork, destination: Row, payload: Mapping[str, Any], *, test: bool = False
 ) -> Row:
     return await work.insert(
         deliveries,

@@ -9,11 +9,16 @@ from dataclasses import dataclass
 import httpx
 import orjson
 
-from backend_worker.notifications.guard import AddressRefused, GuardedTransport, Policy, resolve
+from backend_worker.notifications.ssrf_guard import (
+    AddressRefused,
+    GuardedTransport,
+    Policy,
+    resolve,
+)
 from smarthome_core.errors import printable
 
-CONNECT_WITHIN_S = 4
-ANSWER_WITHIN_S = 10
+CONNECT_TIMEOUT_S = 4
+RESPONSE_TIMEOUT_S = 10
 SECRET_PREFIX = "whsec_"
 
 _HEADERS = {"Content-Type": "application/json", "User-Agent": "smarthome-cloud"}
@@ -23,7 +28,7 @@ _HEADERS = {"Content-Type": "application/json", "User-Agent": "smarthome-cloud"}
 class Outcome:
     http_status: int | None = None
     error: str | None = None
-    hopeless: bool = False
+    permanent: bool = False
     """Another attempt would end the same way."""
 
 
@@ -63,13 +68,13 @@ def guarded_transport(policy: Policy) -> httpx.AsyncBaseTransport:
 
 async def attempt(transport: httpx.AsyncBaseTransport, request: httpx.Request) -> Outcome:
     """Follows no redirect, uses no proxy, and never reads the answer's body."""
-    request.extensions["timeout"] = httpx.Timeout(None, connect=CONNECT_WITHIN_S).as_dict()
+    request.extensions["timeout"] = httpx.Timeout(None, connect=CONNECT_TIMEOUT_S).as_dict()
     try:
-        async with asyncio.timeout(ANSWER_WITHIN_S):
+        async with asyncio.timeout(RESPONSE_TIMEOUT_S):
             response = await transport.handle_async_request(request)
             await response.aclose()
     except AddressRefused as refusal:
-        return Outcome(error=f"The address {refusal}.", hopeless=True)
+        return Outcome(error=f"The address {refusal}.", permanent=True)
     except (TimeoutError, httpx.TimeoutException):
         return Outcome(error="The server did not answer in time.")
     except httpx.ConnectError as error:
@@ -81,5 +86,5 @@ async def attempt(transport: httpx.AsyncBaseTransport, request: httpx.Request) -
         return Outcome(status)
     if response.is_redirect:
         reason = f"The server redirects ({status}), which is not followed. Use the final address."
-        return Outcome(status, reason, hopeless=True)
-    return Outcome(status, f"The server answered {status}.", hopeless=status == httpx.codes.GONE)
+        return Outcome(status, reason, permanent=True)
+    return Outcome(status, f"The server answered {status}.", permanent=status == httpx.codes.GONE)

@@ -9,12 +9,12 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.homes import homes
 from backend_worker.db.tables.queues import queue_consumers as consumers
 from backend_worker.db.tables.queues import queue_messages as messages
-from backend_worker.homes.access import Need, reach_home, reach_many
-from backend_worker.queues.book import HELD, IN_QUEUE, Consumer, QueueBook, subscription_gone
+from backend_worker.homes.access import Permission, authorize_home, authorize_many
 from backend_worker.queues.home_events import create_home_queue
-from backend_worker.queues.limits import MOST_CONSUMERS_PER_QUEUE, usage_of
-from backend_worker.runtime.registry import Ask, handles, handles_many, sweeps
-from backend_worker.runtime.work import Work
+from backend_worker.queues.limits import MAX_CONSUMERS_PER_QUEUE, usage_of
+from backend_worker.queues.store import HELD, IN_QUEUE, Consumer, QueueStore, subscription_gone
+from backend_worker.runtime.registry import Request, handles, handles_many, periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import PlatformError, TooMany
 from smarthome_core.letters import Letter
 from smarthome_core.messages.queues import CloseConsumer, OpenConsumer, TakeMessages, Taken
@@ -22,7 +22,7 @@ from smarthome_core.messages.queues import CloseConsumer, OpenConsumer, TakeMess
 LEASE_S = 12.0
 # One that holds nothing is in nobody's way, so it outlasts any fault that its connection does.
 IDLE_LEASE_S = 60.0
-CONSUMERS_PER_SWEEP = 20
+CONSUMERS_PER_STEP = 20
 BYTES_PER_TURN = 256 * 2**10
 # Past these, the rest of a batch gets nothing and asks again. That keeps the transaction short.
 MESSAGES_PER_BATCH = 1000
@@ -33,7 +33,7 @@ _READY = (
     sa.select(messages.c.id, messages.c.size)
     .where(IN_QUEUE, messages.c.holder.is_(None))
     .order_by(messages.c.id)
-    .limit(sa.bindparam("most"))
+    .limit(sa.bindparam("limit"))
 )
 _CLAIM = (
     messages.update()
@@ -42,7 +42,7 @@ _CLAIM = (
     .returning(*_LETTER)
 )
 _CLAIMED = sa.select(*_LETTER).where(HELD, messages.c.turn == sa.bindparam("turn"))
-_LAPSED = (
+_EXPIRED = (
     sa.select(consumers.c.id)
     .where(consumers.c.seen_at < sa.bindparam("since"))
     .where(
@@ -51,59 +51,59 @@ _LAPSED = (
             sa.exists().where(messages.c.holder == consumers.c.id),
         )
     )
-    .limit(CONSUMERS_PER_SWEEP)
+    .limit(CONSUMERS_PER_STEP)
 )
 
 
 @handles(OpenConsumer)
-async def open_consumer(work: Work, ask: Ask[OpenConsumer]) -> None:
-    call, user_id, book = ask.call, ask.user.id, QueueBook(work)
+async def open_consumer(work: UnitOfWork, request: Request[OpenConsumer]) -> None:
+    call, user_id, store = request.call, request.user.id, QueueStore(work)
     if call.home_id:
         # Before the lock, so that a stranger cannot slow the home; after it, against a removal.
-        await reach_home(work, ask.user, call.home_id, Need.VIEW)
+        await authorize_home(work, request.user, call.home_id, Permission.VIEW)
         await work.lock_homes([call.home_id])
-        await reach_home(work, ask.user, call.home_id, Need.VIEW)
-    await book.lock_accounts([user_id])
-    await book.load_named([(user_id, call.name)])
-    if call.consumer_id in book.consumers:
+        await authorize_home(work, request.user, call.home_id, Permission.VIEW)
+    await store.lock_accounts([user_id])
+    await store.load_named([(user_id, call.name)])
+    if call.consumer_id in store.consumers:
         return
-    queue = book.named(user_id, call.name)
+    queue = store.named(user_id, call.name)
     if queue is None and call.home_id:
-        queue = await create_home_queue(work, book, user_id, call.name, call.home_id)
+        queue = await create_home_queue(work, store, user_id, call.name, call.home_id)
     elif queue is None:
         (await usage_of(work, [user_id]))[user_id].reserve(new_queues=1)
-        queue = await book.create(user_id, call.name)
-    if len(queue.consumers) >= MOST_CONSUMERS_PER_QUEUE:
-        reason = f"A queue may have {MOST_CONSUMERS_PER_QUEUE} subscribers."
+        queue = await store.create(user_id, call.name)
+    if len(queue.consumers) >= MAX_CONSUMERS_PER_QUEUE:
+        reason = f"A queue may have {MAX_CONSUMERS_PER_QUEUE} subscribers."
         raise TooMany(reason, code="too_many_subscribers")
     await work.insert(
         consumers,
         id=call.consumer_id,
         queue_id=queue.id,
-        gateway_key=ask.reply_to,
+        gateway_key=request.reply_to,
         turn=0,
         seen_at=work.now,
     )
 
 
-class _Dealer:
-    def __init__(self, work: Work, book: QueueBook) -> None:
+class _Distributor:
+    def __init__(self, work: UnitOfWork, store: QueueStore) -> None:
         self._work = work
-        self._book = book
+        self._store = store
         self._messages_left = MESSAGES_PER_BATCH
         self._bytes_left = BYTES_PER_BATCH
 
-    async def deal(self, consumer: Consumer, call: TakeMessages) -> Taken:
-        work, queue = self._work, self._book.queues[consumer.queue_id]
+    async def distribute(self, consumer: Consumer, call: TakeMessages) -> Taken:
+        work, queue = self._work, self._store.queues[consumer.queue_id]
         if call.turn <= consumer.turn:
             return Taken(
                 letters=_letters(await work.rows(_CLAIMED, consumer=consumer.id, turn=call.turn))
             )
         consumer.turn, consumer.seen_at = call.turn, work.now
-        await self._book.settle(consumer, call.consumed, requeue=False)
+        await self._store.acknowledge(consumer, call.consumed, requeue=False)
         # No more than its share, so that a burst is spread over the subscribers.
-        most = min(call.most, math.ceil(queue.ready / len(queue.consumers)), self._messages_left)
-        letters = await self._claim(consumer, most) if most and self._bytes_left > 0 else []
+        limit = min(call.most, math.ceil(queue.ready / len(queue.consumers)), self._messages_left)
+        letters = await self._claim(consumer, limit) if limit and self._bytes_left > 0 else []
         queue.held += len(letters)
         drained = not queue.ready and len(letters) < call.most
         if not drained:
@@ -112,9 +112,9 @@ class _Dealer:
             consumer.waiting_since = work.now
         return Taken(letters=letters, drained=drained)
 
-    async def _claim(self, consumer: Consumer, most: int) -> list[Letter]:
+    async def _claim(self, consumer: Consumer, limit: int) -> list[Letter]:
         ids, size = [], 0
-        for row in await self._work.rows(_READY, queue=consumer.queue_id, most=most):
+        for row in await self._work.rows(_READY, queue=consumer.queue_id, limit=limit):
             if size < BYTES_PER_TURN:
                 ids.append(row.id)
                 size += row.size
@@ -129,53 +129,57 @@ def _letters(rows: list[Row]) -> list[Letter]:
 
 
 @handles_many(TakeMessages)
-async def take_messages(work: Work, asks: list[Ask[TakeMessages]]) -> list[Taken | PlatformError]:
-    book = QueueBook(work)
-    await book.open_consumers({ask.call.consumer_id for ask in asks})
-    found = [book.consumer_of(ask.user.id, ask.call.consumer_id) for ask in asks]
+async def take_messages(
+    work: UnitOfWork, requests: list[Request[TakeMessages]]
+) -> list[Taken | PlatformError]:
+    store = QueueStore(work)
+    await store.open_consumers({request.call.consumer_id for request in requests})
+    found = [store.consumer_of(request.user.id, request.call.consumer_id) for request in requests]
     watching = {
-        ask.call.consumer_id: (ask.user, home_id)
-        for ask, consumer in zip(asks, found, strict=True)
-        if consumer and (home_id := book.queues[consumer.queue_id].home_id)
+        request.call.consumer_id: (request.user, home_id)
+        for request, consumer in zip(requests, found, strict=True)
+        if consumer and (home_id := store.queues[consumer.queue_id].home_id)
     }
-    verdicts = await reach_many(work, homes, [*watching.values()], Need.VIEW) if watching else []
-    access = dict(zip(watching, verdicts, strict=True))
-    dealer = _Dealer(work, book)
+    checked = (
+        await authorize_many(work, homes, [*watching.values()], Permission.VIEW) if watching else []
+    )
+    access = dict(zip(watching, checked, strict=True))
+    distributor = _Distributor(work, store)
     results: list[Taken | PlatformError] = []
-    for ask, consumer in zip(asks, found, strict=True):
+    for request, consumer in zip(requests, found, strict=True):
         if consumer is None:
             results.append(subscription_gone())
         elif isinstance(refusal := access.get(consumer.id), PlatformError):
             results.append(refusal)
         else:
-            results.append(await dealer.deal(consumer, ask.call))
-    await book.save()
+            results.append(await distributor.distribute(consumer, request.call))
+    await store.save()
     return results
 
 
 @handles_many(CloseConsumer)
-async def close_consumers(work: Work, asks: list[Ask[CloseConsumer]]) -> list[None]:
-    book = QueueBook(work)
-    await book.open_consumers({ask.call.consumer_id for ask in asks})
-    for ask in asks:
-        if consumer := book.consumers.get(ask.call.consumer_id):
-            await book.settle(consumer, ask.call.consumed, requeue=False)
-            await book.dismiss(consumer)
-    await book.save()
-    return [None] * len(asks)
+async def close_consumers(work: UnitOfWork, requests: list[Request[CloseConsumer]]) -> list[None]:
+    store = QueueStore(work)
+    await store.open_consumers({request.call.consumer_id for request in requests})
+    for request in requests:
+        if consumer := store.consumers.get(request.call.consumer_id):
+            await store.acknowledge(consumer, request.call.consumed, requeue=False)
+            await store.dismiss(consumer)
+    await store.save()
+    return [None] * len(requests)
 
 
-@sweeps(every_s=3)
-async def lapse_consumers(work: Work) -> bool:
+@periodic(every_s=3)
+async def expire_consumers(work: UnitOfWork) -> bool:
     """Free the messages that a dead gateway's subscribers held."""
-    if not work.steady:
+    if not work.healthy:
         return False
     since = work.now - LEASE_S
-    suspects = await work.rows(_LAPSED, since=since, idle_since=work.now - IDLE_LEASE_S)
-    book = QueueBook(work)
-    await book.open_consumers([row.id for row in suspects])
-    for row in suspects:
-        if (consumer := book.consumers.get(row.id)) and consumer.seen_at < since:
-            await book.dismiss(consumer)
-    await book.save()
-    return len(suspects) == CONSUMERS_PER_SWEEP
+    candidates = await work.rows(_EXPIRED, since=since, idle_since=work.now - IDLE_LEASE_S)
+    store = QueueStore(work)
+    await store.open_consumers([row.id for row in candidates])
+    for row in candidates:
+        if (consumer := store.consumers.get(row.id)) and consumer.seen_at < since:
+            await store.dismiss(consumer)
+    await store.save()
+    return len(candidates) == CONSUMERS_PER_STEP

@@ -9,14 +9,14 @@ from backend_worker.db.dialects import among
 from backend_worker.db.tables.homes import homes
 from backend_worker.db.tables.queues import queue_messages as messages
 from backend_worker.db.tables.queues import queues
-from backend_worker.queues.book import IN_QUEUE, QueueBook, StoredQueue
 from backend_worker.queues.limits import (
-    MOST_BYTES_PER_HOME_QUEUE,
-    MOST_HOME_QUEUES,
-    MOST_MESSAGES_PER_HOME_QUEUE,
+    MAX_BYTES_PER_HOME_QUEUE,
+    MAX_HOME_QUEUES,
+    MAX_MESSAGES_PER_HOME_QUEUE,
 )
+from backend_worker.queues.store import IN_QUEUE, QueueStore, StoredQueue
 from backend_worker.runtime.events import Events, Phase, on_event
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import TooMany
 from smarthome_core.letters import seal_event, unseal
 from smarthome_core.messages.base import Event
@@ -29,60 +29,60 @@ _FLAG = homes.update().where(among(homes.c.id))
 _OLDEST = sa.select(messages.c.id).where(IN_QUEUE).order_by(messages.c.id).correlate(None)
 _DROP = (
     messages.delete()
-    .where(IN_QUEUE, messages.c.id.in_(_OLDEST.limit(sa.bindparam("most"))))
+    .where(IN_QUEUE, messages.c.id.in_(_OLDEST.limit(sa.bindparam("limit"))))
     .returning(messages.c.id, messages.c.size, messages.c.holder, messages.c.content)
 )
 
 
 async def create_home_queue(
-    work: Work, book: QueueBook, user_id: str, name: str, home_id: str
+    work: UnitOfWork, store: QueueStore, user_id: str, name: str, home_id: str
 ) -> StoredQueue:
     """The home and the account are locked."""
     theirs = sa.select(sa.func.count()).where(
         queues.c.user_id == user_id, queues.c.home_id.is_not(None)
     )
-    if await work.value(theirs) >= MOST_HOME_QUEUES:
-        reason = f"An account may have {MOST_HOME_QUEUES} home queues. Delete some."
+    if await work.value(theirs) >= MAX_HOME_QUEUES:
+        reason = f"An account may have {MAX_HOME_QUEUES} home queues. Delete some."
         raise TooMany(reason, code="too_many_queues")
     await work.write(_FLAG, ids=[home_id], has_queues=True)
-    return await book.create(user_id, name, home_id)
+    return await store.create(user_id, name, home_id)
 
 
 @on_event(Phase.PUBLISH)
-async def keep_events(work: Work, events: Events) -> None:
+async def enqueue_home_events(work: UnitOfWork, events: Events) -> None:
     flagged = {home_id for home_id in events if work.homes[home_id].has_queues}
     if not flagged:
         return
-    book = QueueBook(work)
-    await book.load(_OF_HOMES, ids=flagged)
+    store = QueueStore(work)
+    await store.load(_OF_HOMES, ids=flagged)
     for home_id in flagged:
-        await _fill(work, book, home_id, events[home_id])
-    await book.save()
-    for queue in book.queues.values():
-        while queue.messages > MOST_MESSAGES_PER_HOME_QUEUE or (
-            queue.bytes > MOST_BYTES_PER_HOME_QUEUE
+        await _fill(work, store, home_id, events[home_id])
+    await store.save()
+    for queue in store.queues.values():
+        while queue.messages > MAX_MESSAGES_PER_HOME_QUEUE or (
+            queue.bytes > MAX_BYTES_PER_HOME_QUEUE
         ):
-            await _drop_oldest(work, book, queue)
-            await book.save()
+            await _drop_oldest(work, store, queue)
+            await store.save()
 
 
-async def _fill(work: Work, book: QueueBook, home_id: str, events: Sequence[Event]) -> None:
-    listening = [queue for queue in book.queues.values() if queue.home_id == home_id]
+async def _fill(work: UnitOfWork, store: QueueStore, home_id: str, events: Sequence[Event]) -> None:
+    listening = [queue for queue in store.queues.values() if queue.home_id == home_id]
     if not listening:
         await work.write(_FLAG, ids=[home_id], has_queues=False)
     gone = {event.user_id for event in events if isinstance(event, MemberRemoved)}
     contents = [seal_event(vars(each)["type"], each.model_dump_json().encode()) for each in events]
     for queue in listening:
         if queue.user_id in gone:
-            await book.delete(queue)
+            await store.delete(queue)
         else:
             for content in contents:
-                book.put(queue, content)
+                store.put(queue, content)
 
 
-async def _drop_oldest(work: Work, book: QueueBook, queue: StoredQueue) -> None:
+async def _drop_oldest(work: UnitOfWork, store: QueueStore, queue: StoredQueue) -> None:
     """Put a gap event in their place. A tenth goes at once, so that most reports drop nothing."""
-    rows = await work.write(_DROP, queue=queue.id, most=max(queue.messages // 10, 2))
+    rows = await work.write(_DROP, queue=queue.id, limit=max(queue.messages // 10, 2))
     queue.messages -= len(rows)
     queue.bytes -= sum(row.size for row in rows)
     queue.held -= sum(row.holder is not None for row in rows)
@@ -91,4 +91,4 @@ async def _drop_oldest(work: Work, book: QueueBook, queue: StoredQueue) -> None:
         for row in rows
     )
     gap = seal_event("gap", orjson.dumps({"type": "gap", "dropped": dropped}))
-    book.put_as(max(row.id for row in rows) + GAP_SUFFIX, queue, gap)
+    store.put_as(max(row.id for row in rows) + GAP_SUFFIX, queue, gap)

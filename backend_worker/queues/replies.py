@@ -10,11 +10,11 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes
 from backend_worker.db.tables.queues import owed_replies
 from backend_worker.devices.commands import send_commands
-from backend_worker.queues.book import QueueBook
 from backend_worker.queues.limits import usage_of
+from backend_worker.queues.store import QueueStore
 from backend_worker.runtime.events import Events, Phase, on_event
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.errors import PlatformError
 from smarthome_core.ids import new_id
@@ -28,30 +28,35 @@ from smarthome_core.messages.stomp import RelayCommand, ReplyAddress, TopicMessa
 ROOM_FOR_REPLY_BYTES = 1024
 
 _OWED = sa.select(owed_replies).where(among(owed_replies.c.home_id)).order_by(owed_replies.c.id)
-_FORGET = owed_replies.delete().where(among(owed_replies.c.id))
+_DELETE = owed_replies.delete().where(among(owed_replies.c.id))
 _FLAG = homes.update().where(among(homes.c.id))
 _HOME_OF = sa.select(devices.c.home_id).where(devices.c.id == sa.bindparam("device_id"))
 
 
 @handles(RelayCommand)
-async def relay_command(work: Work, ask: Ask[RelayCommand]) -> None:
-    wanted, reply_to = ask.call.command, ask.call.reply_to
+async def relay_command(work: UnitOfWork, request: Request[RelayCommand]) -> None:
+    wanted, reply_to = request.call.command, request.call.reply_to
     as_by_http = SendCommand(device_id=wanted.device_id, command=wanted)
     [command] = await send_commands(
-        work, [Ask(as_by_http, ask.context, ask.reply_to, ask.deadline, ask.principal)]
+        work,
+        [
+            Request(
+                as_by_http, request.context, request.reply_to, request.deadline, request.principal
+            )
+        ],
     )
     if isinstance(command, PlatformError):
         raise command
     if reply_to is None:
         return
     if reply_to.kind == "queue":
-        await _require_room(work, ask.user.id, reply_to)
+        await _require_room(work, request.user.id, reply_to)
     home_id = await work.value(_HOME_OF, device_id=command.device_id)
     await work.insert(
         owed_replies,
         id=command.id,
         home_id=home_id,
-        user_id=ask.user.id,
+        user_id=request.user.id,
         device_id=command.device_id,
         **reply_to.model_dump(),
     )
@@ -59,19 +64,19 @@ async def relay_command(work: Work, ask: Ask[RelayCommand]) -> None:
     work.homes[home_id] = await work.update(homes, home_id, owes_replies=True)
 
 
-async def _require_room(work: Work, user_id: str, reply_to: ReplyAddress) -> None:
+async def _require_room(work: UnitOfWork, user_id: str, reply_to: ReplyAddress) -> None:
     """The limits are checked now, because the device's answer must never be refused."""
-    book = QueueBook(work)
-    await book.lock_accounts([user_id])
-    await book.load_named([(user_id, reply_to.name)])
-    is_new = book.named(user_id, reply_to.name) is None
+    store = QueueStore(work)
+    await store.lock_accounts([user_id])
+    await store.load_named([(user_id, reply_to.name)])
+    is_new = store.named(user_id, reply_to.name) is None
     (await usage_of(work, [user_id]))[user_id].reserve(int(is_new), [ROOM_FOR_REPLY_BYTES])
     if is_new:
-        await book.create(user_id, reply_to.name)
+        await store.create(user_id, reply_to.name)
 
 
 @on_event(Phase.REPLY)
-async def send_replies(work: Work, events: Events) -> None:
+async def send_replies(work: UnitOfWork, events: Events) -> None:
     endings = {
         home_id: ending
         for home_id, of_home in events.items()
@@ -83,7 +88,7 @@ async def send_replies(work: Work, events: Events) -> None:
     due = {row: content for row in owed if (content := _reply(row, endings[row.home_id]))}
     await _send(work, due)
     if due:
-        await work.write(_FORGET, ids=[row.id for row in due])
+        await work.write(_DELETE, ids=[row.id for row in due])
     if settled := endings.keys() - {row.home_id for row in owed if row not in due}:
         await work.write(_FLAG, ids=settled, owes_replies=False)
 
@@ -105,18 +110,18 @@ def _reply(owed: Row, events: Sequence[Event]) -> bytes | None:
     return None
 
 
-async def _send(work: Work, replies: Mapping[Row, bytes]) -> None:
+async def _send(work: UnitOfWork, replies: Mapping[Row, bytes]) -> None:
     targets = {(owed.user_id, owed.name) for owed in replies if owed.kind == "queue"}
-    book = QueueBook(work)
-    await book.lock_accounts({user_id for user_id, _ in targets})
-    await book.load_named(targets)
+    store = QueueStore(work)
+    await store.lock_accounts({user_id for user_id, _ in targets})
+    await store.load_named(targets)
     for owed, content in replies.items():
         if owed.kind == "queue":
             target = (owed.user_id, owed.name)
-            book.put(book.named(*target) or await book.create(*target), content)
+            store.put(store.named(*target) or await store.create(*target), content)
         else:
             reply = TopicMessages(
                 id=new_id(), user_id=owed.user_id, messages=[(owed.name, content)]
             )
             work.notify(topology.GATEWAY_CONTROL, reply)
-    await book.save()
+    await store.save()

@@ -15,7 +15,7 @@ from smarthome_core.tasks import Tasks
 log = get_logger(__name__)
 
 # Keeps a transaction, and so its locks, to a fraction of a second.
-MOST_BATCH_WEIGHT = 1000
+MAX_BATCH_WEIGHT = 1000
 
 
 class Dispatcher:
@@ -24,10 +24,10 @@ class Dispatcher:
     Every other call is a task of its own, so a slow one holds up nothing else.
     """
 
-    def __init__(self, executor: Executor, tasks: Tasks, most_weight: int) -> None:
+    def __init__(self, executor: Executor, tasks: Tasks, max_weight: int) -> None:
         self._executor = executor
         self._tasks = tasks
-        self._most_weight = most_weight
+        self._max_weight = max_weight
         self._weight = 0
         self._has_room = asyncio.Event()
         self._in_progress: set[str] = set()
@@ -39,7 +39,7 @@ class Dispatcher:
             if isinstance(item, wire.Request) and item.id not in self._in_progress:
                 self._admit(item)
         # Holding back the ack leaves further messages in the broker, or to the other worker.
-        while self._weight >= self._most_weight:
+        while self._weight >= self._max_weight:
             self._has_room.clear()
             await self._has_room.wait()
 
@@ -69,7 +69,7 @@ class Dispatcher:
         try:
             while lane:
                 batch, weight = [], 0
-                while lane and weight < MOST_BATCH_WEIGHT:
+                while lane and weight < MAX_BATCH_WEIGHT:
                     batch.append(lane.popleft())
                     weight += batch[-1].call.weight
                 await self._run(operation, batch)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from backend_worker.db.dialects import TryAgain, is_transient, summary
-from backend_worker.runtime.dead_letters import MOST_TRIES, bury
+from backend_worker.runtime.dead_letters import MAX_ATTEMPTS, dead_letter
+from backend_worker.runtime.idempotency import IdempotencyStore
 from backend_worker.runtime.principal import Authenticate
-from backend_worker.runtime.registry import Ask, Operation
-from backend_worker.runtime.remembered import Memory
-from backend_worker.runtime.work import Work, Worker
+from backend_worker.runtime.registry import Operation, Request
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core.bus import wire
 from smarthome_core.bus.caller import DEADLINE_S
 from smarthome_core.errors import SEND_IN_PARTS, PlatformError
@@ -24,13 +24,13 @@ log = get_logger(__name__)
 RETRY_AFTER_S = 0.1
 WARN_EVERY_S = 5
 # Sooner than any caller resends.
-TWINS_LIKELY_AFTER_S = 0.5
-LARGEST_MARGIN_S = DEADLINE_S / 2
+DUPLICATES_LIKELY_AFTER_S = 0.5
+MAX_MARGIN_S = DEADLINE_S / 2
 # By then every call that waited behind the slow transaction is gone.
 MARGIN_LASTS_S = DEADLINE_S
 
 
-class _TooLate(Exception):
+class _DeadlineExceeded(Exception):
     """A call ran out its deadline during the transaction, which is rolled back."""
 
 
@@ -42,10 +42,12 @@ class Pending:
     tried: bool = False
 
     @property
-    def may_be_repeat(self) -> bool:
+    def may_be_duplicate(self) -> bool:
         """Whether to look for its result first. Any other repeat is caught when it commits."""
         age_s = time.time() - (self.request.deadline - DEADLINE_S)
-        return self.tried or self.request.context.key_is_clients or age_s > TWINS_LIKELY_AFTER_S
+        return (
+            self.tried or self.request.context.key_is_clients or age_s > DUPLICATES_LIKELY_AFTER_S
+        )
 
 
 @dataclass(slots=True)
@@ -65,7 +67,7 @@ class Executor:
         self._authenticate = authenticate
         self._worker = worker
         self._meter = meter
-        self._memory = Memory(worker.settings.secret("secret_key"))
+        self._idempotency = IdempotencyStore(worker.settings.secret("secret_key"))
         self._warned_at = 0.0
         self._margins: dict[Operation, _Margin] = {}
 
@@ -74,7 +76,7 @@ class Executor:
         while batch := self._in_time(operation, batch):
             try:
                 outcomes = await self._timed_attempt(operation, batch)
-            except _TooLate:
+            except _DeadlineExceeded:
                 continue
             except Exception as error:
                 # A batch that loses a race twice may hold both twins itself.
@@ -82,7 +84,7 @@ class Executor:
                 for pending in batch:
                     pending.tried = True
                 if is_transient(error) and not stuck:
-                    await self._wait_out(error)
+                    await self._back_off(error)
                     continue
                 if batch[1:]:
                     # Halving finds the call at fault, and lets its neighbours commit.
@@ -90,12 +92,12 @@ class Executor:
                     await self.run(operation, batch[len(batch) // 2 :])
                     return
                 crashes += 1
-                if crashes < MOST_TRIES:
+                if crashes < MAX_ATTEMPTS:
                     continue
                 try:
                     outcomes = {batch[0]: await self._give_up(batch[0], error)}
-                except Exception as burial_error:
-                    await self._wait_out(burial_error)
+                except Exception as storing_error:
+                    await self._back_off(storing_error)
                     continue
             for pending, outcome in outcomes.items():
                 self.answer(pending.request, outcome)
@@ -131,9 +133,9 @@ class Executor:
         started_at = time.monotonic()
         try:
             return await self._attempt(operation, batch)
-        except _TooLate:
+        except _DeadlineExceeded:
             if operation.batched:
-                self._margins[operation] = _Margin(LARGEST_MARGIN_S)
+                self._margins[operation] = _Margin(MAX_MARGIN_S)
             raise
         finally:
             if margin_s := self._margin_s(operation):
@@ -141,55 +143,63 @@ class Executor:
                 self._margins[operation] = _Margin(min(margin_s, 2 * took_s))
 
     async def _attempt(self, operation: Operation, batch: list[Pending]) -> Outcomes:
-        remembers = operation.call.remembered and not self._worker.settings.unsafe_no_dedup
+        idempotent = operation.call.remembered and not self._worker.settings.unsafe_no_dedup
         outcomes: Outcomes = {}
         try:
             async with self._worker.work() as work:
-                if remembers:
-                    outcomes = await self._recall(work, [p for p in batch if p.may_be_repeat])
+                if idempotent:
+                    outcomes = await self._stored_outcomes(
+                        work, [p for p in batch if p.may_be_duplicate]
+                    )
                 fresh = await self._handle(work, operation, [p for p in batch if p not in outcomes])
-                if remembers:
+                if idempotent:
                     results = {p: r for p, r in fresh.items() if not isinstance(r, PlatformError)}
-                    await self._memory.keep(
+                    await self._idempotency.save(
                         work, [(p.request, p.call, results[p]) for p in results]
                     )
                 # A write whose sender has given up must not commit beside its neighbours.
                 late = [pending.request.deadline < time.time() for pending in batch]
-                if any(late) if remembers else all(late):
-                    raise _TooLate
+                if any(late) if idempotent else all(late):
+                    raise _DeadlineExceeded
         except PlatformError as refusal:
             fresh = {pending: refusal for pending in batch if pending not in outcomes}
         outcomes |= fresh
         refused = [pending for pending in fresh if isinstance(fresh[pending], PlatformError)]
-        if remembers and refused:
+        if idempotent and refused:
             # "No such room" may only mean that this very request's twin has just deleted it.
             async with self._worker.work() as work:
-                outcomes |= await self._recall(work, refused)
+                outcomes |= await self._stored_outcomes(work, refused)
         return outcomes
 
-    async def _recall(self, work: Work, batch: list[Pending]) -> Outcomes:
+    async def _stored_outcomes(self, work: UnitOfWork, batch: list[Pending]) -> Outcomes:
         if not batch:
             return {}
-        found = await self._memory.recall(work, [(each.request, each.call) for each in batch])
+        found = await self._idempotency.lookup(work, [(each.request, each.call) for each in batch])
         return {batch[position]: outcome for position, outcome in found.items()}
 
-    async def _handle(self, work: Work, operation: Operation, batch: list[Pending]) -> Outcomes:
+    async def _handle(
+        self, work: UnitOfWork, operation: Operation, batch: list[Pending]
+    ) -> Outcomes:
         outcomes: Outcomes = {}
-        asks = {
-            each: Ask(each.call, each.request.context, each.request.reply_to, each.request.deadline)
+        requests = {
+            each: Request(
+                each.call, each.request.context, each.request.reply_to, each.request.deadline
+            )
             for each in batch
         }
-        if operation.call.scope and asks:
-            tokens = [ask.context.token for ask in asks.values()]
-            verdicts = await self._authenticate(work, tokens, operation.call)
-            for pending, verdict in zip(batch, verdicts, strict=True):
-                if isinstance(verdict, PlatformError):
-                    outcomes[pending] = verdict
-                    del asks[pending]
+        if operation.call.scope and requests:
+            tokens = [request.context.token for request in requests.values()]
+            results = await self._authenticate(work, tokens, operation.call)
+            for pending, result in zip(batch, results, strict=True):
+                if isinstance(result, PlatformError):
+                    outcomes[pending] = result
+                    del requests[pending]
                 else:
-                    asks[pending].principal = verdict
-        if asks:
-            outcomes |= zip(asks, await operation.run(work, list(asks.values())), strict=True)
+                    requests[pending].principal = result
+        if requests:
+            outcomes |= zip(
+                requests, await operation.run(work, list(requests.values())), strict=True
+            )
         return outcomes
 
     async def _give_up(self, pending: Pending, error: Exception) -> PlatformError:
@@ -198,10 +208,12 @@ class Executor:
         request_id = pending.request.context.request_id
         log.error("call crashed", op=pending.request.op, request_id=request_id, exc_info=error)
         async with self._worker.work() as work:
-            await bury(work, pending.call, error, source=pending.request.id, request_id=request_id)
+            await dead_letter(
+                work, pending.call, error, source=pending.request.id, request_id=request_id
+            )
         return PlatformError("Something went wrong on our side. The operator can see what.")
 
-    async def _wait_out(self, error: Exception) -> None:
+    async def _back_off(self, error: Exception) -> None:
         if isinstance(error, TryAgain):
             return
         if time.monotonic() > self._warned_at + WARN_EVERY_S:

@@ -6,10 +6,10 @@ import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
 from backend_worker.db.tables.runtime import log_levels, nodes
-from backend_worker.runtime.outage_grace import record_pulse
-from backend_worker.runtime.registry import Ask, handles, handles_many, sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.outage_grace import record_heartbeat
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import Request, handles, handles_many, periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.admin import (
     Goodbye,
     Heartbeat,
@@ -20,7 +20,7 @@ from smarthome_core.node import HEARTBEAT_EVERY_S
 
 ALIVE_FOR_S = 3 * HEARTBEAT_EVERY_S
 LEASE_S = 12.0
-FORGET_AFTER_S = 3600
+KEEP_S = 3600
 
 _LEVELS = sa.select(log_levels)
 _LAST_SEEN = sa.select(nodes.c.id, nodes.c.seen_at).where(among(nodes.c.id))
@@ -29,9 +29,9 @@ _SAVE = nodes.update().where(nodes.c.id == sa.bindparam("node_id"))
 
 
 @handles_many(Heartbeat)
-async def take_heartbeats(work: Work, asks: list[Ask[Heartbeat]]) -> list[Pulse]:
-    await record_pulse(work)  # Its row lock also puts the workers' writes to `nodes` in order.
-    reports = {ask.call.node.id: ask.call.node for ask in asks}
+async def handle_heartbeats(work: UnitOfWork, requests: list[Request[Heartbeat]]) -> list[Pulse]:
+    await record_heartbeat(work)  # Its row lock also puts the workers' writes to `nodes` in order.
+    reports = {request.call.node.id: request.call.node for request in requests}
     seen_at = {row.id: row.seen_at for row in await work.rows(_LAST_SEEN, ids=reports)}
     added, changed = [], []
     for key, report in reports.items():
@@ -45,17 +45,17 @@ async def take_heartbeats(work: Work, asks: list[Ask[Heartbeat]]) -> list[Pulse]
     levels = {row.role: LevelSetting(**row._asdict()) for row in await work.rows(_LEVELS)}
     return [
         Pulse(
-            level=levels.get(ask.call.node.role),
-            known=seen_at.get(ask.call.node.id, 0) > work.now - LEASE_S / 2,
+            level=levels.get(request.call.node.role),
+            known=seen_at.get(request.call.node.id, 0) > work.now - LEASE_S / 2,
         )
-        for ask in asks
+        for request in requests
     ]
 
 
 @handles(Goodbye)
-async def take_goodbye(work: Work, ask: Ask[Goodbye]) -> None:
+async def handle_goodbye(work: UnitOfWork, request: Request[Goodbye]) -> None:
     """Its lease runs on, so that a gateway's devices can move to another one unnoticed."""
-    await work.write(_SAVE, node_id=ask.call.node_id, stopped=True)
+    await work.write(_SAVE, node_id=request.call.node_id, stopped=True)
 
 
 def alive(now: float) -> sa.Select[*tuple[Any, ...]]:
@@ -67,6 +67,6 @@ def alive(now: float) -> sa.Select[*tuple[Any, ...]]:
     )
 
 
-@sweeps(every_s=600)
-async def forget_dead_nodes(work: Work) -> bool:
-    return await delete_some(work, nodes, nodes.c.seen_at < work.now - FORGET_AFTER_S)
+@periodic(every_s=600)
+async def delete_dead_nodes(work: UnitOfWork) -> bool:
+    return await delete_some(work, nodes, nodes.c.seen_at < work.now - KEEP_S)

@@ -11,14 +11,14 @@ import sqlalchemy as sa
 from backend_worker.db.dialects import is_transient
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.runtime import steadiness
-from backend_worker.runtime.work import Work, Worker
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 
 OUTAGE_AFTER_S = 5.0
 GRACE_S = 12.0
 READ_EVERY_S = 1.0
 
 
-async def record_pulse(work: Work) -> None:
+async def record_heartbeat(work: UnitOfWork) -> None:
     # A new installation has no outage behind it, so it starts out steady.
     pulse = work.worker.database.upsert(steadiness).values(id="", since=0, pulse_at=work.now)
     after_gap = steadiness.c.pulse_at < work.now - OUTAGE_AFTER_S
@@ -27,21 +27,21 @@ async def record_pulse(work: Work) -> None:
     stored = pulse.on_conflict_do_update(index_elements=["id"], set_=changes).returning(
         *steadiness.c
     )
-    _adopt(work.worker, (await work.write(stored))[0])
+    _update_worker(work.worker, (await work.write(stored))[0])
 
 
-async def follow_steadiness(worker: Worker) -> None:
-    """Keep `Work.steady` up to date. If this falls behind, it errs towards "not steady"."""
+async def follow_outage_grace(worker: Worker) -> None:
+    """Keep `UnitOfWork.healthy` up to date. If this falls behind, it errs towards "not steady"."""
     while True:
         try:
             async with worker.work() as work:
                 if row := await work.row(sa.select(steadiness)):
-                    _adopt(worker, row)
+                    _update_worker(worker, row)
         except Exception as error:
             if not is_transient(error):
                 raise
         await asyncio.sleep(READ_EVERY_S)
 
 
-def _adopt(worker: Worker, row: Row) -> None:
-    worker.steady_between = (row.since, row.pulse_at + OUTAGE_AFTER_S)
+def _update_worker(worker: Worker, row: Row) -> None:
+    worker.healthy_between = (row.since, row.pulse_at + OUTAGE_AFTER_S)

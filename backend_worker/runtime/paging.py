@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from backend_worker.db.schema import Row
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.base import Page, PageQuery
 
 AFTER_EVERY_ID = "~"
@@ -24,7 +24,7 @@ def as_model(model: type[Model]) -> Callable[[Row], Model]:
 
 
 async def page_of(
-    work: Work,
+    work: UnitOfWork,
     query: Selection,
     page: PageQuery,
     present: Callable[[Row], Item],

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import PlatformError
 from smarthome_core.messages.base import Call, Cause, Scope
 
@@ -26,6 +26,6 @@ class Principal:
 
 
 Authenticate = Callable[
-    [Work, Sequence[str | None], type[Call[Any]]], Awaitable[list[Principal | PlatformError]]
+    [UnitOfWork, Sequence[str | None], type[Call[Any]]], Awaitable[list[Principal | PlatformError]]
 ]
 """Says for each token who holds it, or why it may not make this call."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from backend_worker.runtime.principal import Principal
-from backend_worker.runtime.work import Work, Worker
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core.bus.wire import Context
 from smarthome_core.discovery import import_modules
 from smarthome_core.errors import Unauthenticated
@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 
 @dataclass(slots=True)
-class Ask(Generic[C]):
+class Request(Generic[C]):
     """A call, and who made it."""
 
     call: C
@@ -32,10 +32,10 @@ class Ask(Generic[C]):
         return self.principal
 
 
-Handler = Callable[[Work, Ask[C]], Coroutine[Any, Any, R]]
-BatchHandler = Callable[[Work, list[Ask[C]]], Coroutine[Any, Any, list[R]]]
-SweepStep = Callable[[Work], Awaitable[bool | None]]
-Service = Callable[[Worker], Coroutine[Any, Any, None]]
+Handler = Callable[[UnitOfWork, Request[C]], Coroutine[Any, Any, R]]
+BatchHandler = Callable[[UnitOfWork, list[Request[C]]], Coroutine[Any, Any, list[R]]]
+PeriodicStep = Callable[[UnitOfWork], Awaitable[bool | None]]
+BackgroundTask = Callable[[Worker], Coroutine[Any, Any, None]]
 
 
 @dataclass(frozen=True)
@@ -46,22 +46,22 @@ class Operation:
 
 
 @dataclass(frozen=True)
-class Sweep:
-    step: SweepStep
+class PeriodicTask:
+    step: PeriodicStep
     every_s: float
 
 
 OPERATIONS: dict[str, Operation] = {}
-SWEEPS: list[Sweep] = []
-SERVICES: list[Service] = []
+PERIODIC_TASKS: list[PeriodicTask] = []
+BACKGROUND_TASKS: list[BackgroundTask] = []
 
 
 def handles(call: type[C]) -> Callable[[Handler[C, R]], Handler[C, R]]:
     """Answer one call in one transaction. Raising a `PlatformError` rolls it back."""
 
     def register(handler: Handler[C, R]) -> Handler[C, R]:
-        async def run(work: Work, asks: list[Ask[C]]) -> list[R]:
-            return [await handler(work, ask) for ask in asks]
+        async def run(work: UnitOfWork, requests: list[Request[C]]) -> list[R]:
+            return [await handler(work, request) for request in requests]
 
         _add(Operation(call, run, batched=False))
         return handler
@@ -82,19 +82,19 @@ def handles_many(call: type[C]) -> Callable[[BatchHandler[C, R]], BatchHandler[C
     return register
 
 
-def sweeps(*, every_s: float) -> Callable[[SweepStep], SweepStep]:
+def periodic(*, every_s: float) -> Callable[[PeriodicStep], PeriodicStep]:
     """Run a short transaction now and then, on every worker. Return true to run again at once."""
 
-    def register(step: SweepStep) -> SweepStep:
-        SWEEPS.append(Sweep(step, every_s))
+    def register(step: PeriodicStep) -> PeriodicStep:
+        PERIODIC_TASKS.append(PeriodicTask(step, every_s))
         return step
 
     return register
 
 
-def runs_alongside(service: Service) -> Service:
+def background_task(service: BackgroundTask) -> BackgroundTask:
     """Run from a worker's start until it is cancelled. It must outlive database faults itself."""
-    SERVICES.append(service)
+    BACKGROUND_TASKS.append(service)
     return service
 
 

@@ -8,11 +8,11 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.scenes import scenes
 from backend_worker.devices.records import load_devices, own_device, properties_of
-from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.homes.access import Permission, authorize, authorize_home
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.paging import all_where, as_model, page_of
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import check_values
 from smarthome_core.errors import Conflict, Invalid
 from smarthome_core.fields import State
@@ -31,7 +31,7 @@ from smarthome_core.messages.scenes import (
     UpdateScene,
 )
 
-MOST_SCENES_PER_HOME = 200
+MAX_SCENES_PER_HOME = 200
 
 present_scene = as_model(Scene)
 
@@ -39,18 +39,20 @@ _IN_HOME = all_where(scenes.c.home_id)
 
 
 @handles(CreateScene)
-async def create_scene(work: Work, ask: Ask[CreateScene]) -> Scene:
-    access = await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)
-    await _check(work, access.home_id, ask.call.scene.devices)
-    return await _add(work, access.home_id, ask.call.scene.name, ask.call.scene.devices)
+async def create_scene(work: UnitOfWork, request: Request[CreateScene]) -> Scene:
+    access = await authorize_home(work, request.user, request.call.home_id, Permission.MANAGE)
+    await _check(work, access.home_id, request.call.scene.devices)
+    return await _add(work, access.home_id, request.call.scene.name, request.call.scene.devices)
 
 
 @handles(CaptureScene)
-async def capture_scene(work: Work, ask: Ask[CaptureScene]) -> Scene:
-    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.MANAGE)).home_id
+async def capture_scene(work: UnitOfWork, request: Request[CaptureScene]) -> Scene:
+    home_id = (
+        await authorize_home(work, request.user, request.call.home_id, Permission.MANAGE)
+    ).home_id
     rows = await work.rows(all_where(devices.c.home_id).order_by(devices.c.id), home_id=home_id)
     in_home = {row.id: row for row in rows}
-    chosen = ask.call.capture.device_ids
+    chosen = request.call.capture.device_ids
     states = {} if chosen else {row.id: _settable(row, with_locks=False) for row in rows}
     for position, device_id in enumerate(chosen or ()):
         field = f"device_ids.{position}"
@@ -65,31 +67,33 @@ async def capture_scene(work: Work, ask: Ask[CaptureScene]) -> Scene:
         )
     if len(settings) > MOST_DEVICES_PER_SCENE:
         raise Invalid(f"must choose at most {MOST_DEVICES_PER_SCENE} devices", field="device_ids")
-    return await _add(work, home_id, ask.call.capture.name, settings)
+    return await _add(work, home_id, request.call.capture.name, settings)
 
 
 @handles(ListScenes)
-async def list_scenes(work: Work, ask: Ask[ListScenes]) -> Page[Scene]:
-    access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
-    return await page_of(work, _IN_HOME, ask.call.page, present_scene, home_id=access.home_id)
+async def list_scenes(work: UnitOfWork, request: Request[ListScenes]) -> Page[Scene]:
+    access = await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
+    return await page_of(work, _IN_HOME, request.call.page, present_scene, home_id=access.home_id)
 
 
 @handles(GetScene)
-async def get_scene(work: Work, ask: Ask[GetScene]) -> Scene:
-    return present_scene((await reach(work, ask.user, scenes, ask.call.scene_id, Need.VIEW)).row)
+async def get_scene(work: UnitOfWork, request: Request[GetScene]) -> Scene:
+    return present_scene(
+        (await authorize(work, request.user, scenes, request.call.scene_id, Permission.VIEW)).row
+    )
 
 
 @handles(UpdateScene)
-async def update_scene(work: Work, ask: Ask[UpdateScene]) -> Scene:
-    access = await reach(work, ask.user, scenes, ask.call.scene_id, Need.MANAGE)
-    await _check(work, access.home_id, ask.call.patch.devices or [])
+async def update_scene(work: UnitOfWork, request: Request[UpdateScene]) -> Scene:
+    access = await authorize(work, request.user, scenes, request.call.scene_id, Permission.MANAGE)
+    await _check(work, access.home_id, request.call.patch.devices or [])
     return announce_scene(
-        work, await work.update(scenes, access.row.id, **ask.call.patch.model_dump())
+        work, await work.update(scenes, access.row.id, **request.call.patch.model_dump())
     )
 
 
 @on_event(Phase.CLEAN_UP)
-async def drop_deleted_devices(work: Work, events: Events) -> None:
+async def drop_deleted_devices(work: UnitOfWork, events: Events) -> None:
     for home_id, happened in events.items():
         # `isinstance` is slow on models that it does not match, and this sees every report.
         if gone := {each.device_id for each in happened if type(each) is DeviceRemoved}:
@@ -111,7 +115,7 @@ def _settable(device: Row, *, with_locks: bool) -> State:
     }
 
 
-async def _check(work: Work, home_id: str, settings: Sequence[Setting]) -> None:
+async def _check(work: UnitOfWork, home_id: str, settings: Sequence[Setting]) -> None:
     found = await load_devices(work, [each.device_id for each in settings])
     seen = set()
     for position, setting in enumerate(settings):
@@ -123,11 +127,11 @@ async def _check(work: Work, home_id: str, settings: Sequence[Setting]) -> None:
         check_values(properties_of(device), setting.set, field=f"{field}.set", writing=True)
 
 
-async def _add(work: Work, home_id: str, name: str, settings: Sequence[Setting]) -> Scene:
+async def _add(work: UnitOfWork, home_id: str, name: str, settings: Sequence[Setting]) -> Scene:
     count = sa.select(sa.func.count()).where(scenes.c.home_id == home_id)
-    if await work.value(count) >= MOST_SCENES_PER_HOME:
+    if await work.value(count) >= MAX_SCENES_PER_HOME:
         raise Conflict(
-            f"A home holds at most {MOST_SCENES_PER_HOME} scenes.", code="too_many_scenes"
+            f"A home holds at most {MAX_SCENES_PER_HOME} scenes.", code="too_many_scenes"
         )
     stored = [each.model_dump() for each in settings]
     row = await work.insert(
@@ -136,6 +140,6 @@ async def _add(work: Work, home_id: str, name: str, settings: Sequence[Setting])
     return announce_scene(work, row)
 
 
-def announce_scene(work: Work, row: Row) -> Scene:
+def announce_scene(work: UnitOfWork, row: Row) -> Scene:
     work.emit(row.home_id, SceneChanged(scene_id=row.id))
     return present_scene(row)

@@ -7,14 +7,14 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import users
 from backend_worker.db.tables.homes import homes, memberships
 from backend_worker.db.tables.sharing import invitations
-from backend_worker.homes.access import Need, reach, reach_home
+from backend_worker.homes.access import Permission, authorize, authorize_home
 from backend_worker.homes.homes import present_home
 from backend_worker.runtime.paging import as_model, page_of
-from backend_worker.runtime.registry import Ask, handles, sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work
-from backend_worker.sharing.leaving import end_overdue
-from backend_worker.sharing.terms import check_terms, seconds
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import Request, handles, periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from backend_worker.sharing.access_expiry import check_terms, seconds
+from backend_worker.sharing.membership_end import end_overdue
 from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Page
@@ -31,7 +31,7 @@ from smarthome_core.messages.sharing import (
     WithdrawInvitation,
 )
 
-MOST_PEOPLE_PER_HOME = 200
+MAX_PEOPLE_PER_HOME = 200
 
 _OPEN = sa.select(invitations).where(invitations.c.expires_at > sa.bindparam("now"))
 _IN_HOME = _OPEN.where(invitations.c.home_id == sa.bindparam("home_id"))
@@ -46,12 +46,12 @@ _MEMBER_IDS = sa.select(memberships.c.user_id).where(
 )
 
 
-async def invitation_is_open(work: Work, token: str) -> bool:
+async def invitation_is_open(work: UnitOfWork, token: str) -> bool:
     """Only reads, so it may come before something slow."""
     return await work.row(_BY_TOKEN, hash=hash_token(token), now=work.now) is not None
 
 
-async def redeem_invitation(work: Work, token: str, user_id: str) -> Home:
+async def redeem_invitation(work: UnitOfWork, token: str, user_id: str) -> Home:
     """Use it up and add the user to its home, or raise a `PlatformError`."""
     await end_overdue(work, {(await _find(work, token)).home_id})
     invitation = await _find(work, token)  # Someone else may have used it before we had the lock.
@@ -72,15 +72,19 @@ async def redeem_invitation(work: Work, token: str, user_id: str) -> Home:
 
 
 @handles(CreateInvitation)
-async def create_invitation(work: Work, ask: Ask[CreateInvitation]) -> IssuedInvitation:
-    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.OWN)).home_id
-    wanted = ask.call.invitation
+async def create_invitation(
+    work: UnitOfWork, request: Request[CreateInvitation]
+) -> IssuedInvitation:
+    home_id = (
+        await authorize_home(work, request.user, request.call.home_id, Permission.OWN)
+    ).home_id
+    wanted = request.call.invitation
     access_until = seconds(wanted.access_until)
     check_terms(wanted.role, access_until, work.now)
     members = await work.rows(_MEMBER_IDS, home_id=home_id)
     invited = await work.rows(_IN_HOME, home_id=home_id, now=work.now)
-    if len(members) + len(invited) >= MOST_PEOPLE_PER_HOME:
-        reason = f"A home can have {MOST_PEOPLE_PER_HOME} members and open invitations together."
+    if len(members) + len(invited) >= MAX_PEOPLE_PER_HOME:
+        reason = f"A home can have {MAX_PEOPLE_PER_HOME} members and open invitations together."
         raise Conflict(reason, code="limit_reached")
     token = new_token("shi")
     expires_at = work.now + wanted.valid_for_s
@@ -88,7 +92,7 @@ async def create_invitation(work: Work, ask: Ask[CreateInvitation]) -> IssuedInv
         invitations,
         id=new_id(),
         home_id=home_id,
-        inviter_id=ask.user.id,
+        inviter_id=request.user.id,
         token_hash=hash_token(token),
         role=wanted.role,
         label=wanted.label,
@@ -100,35 +104,41 @@ async def create_invitation(work: Work, ask: Ask[CreateInvitation]) -> IssuedInv
 
 
 @handles(ListInvitations)
-async def list_invitations(work: Work, ask: Ask[ListInvitations]) -> Page[Invitation]:
-    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.OWN)).home_id
+async def list_invitations(work: UnitOfWork, request: Request[ListInvitations]) -> Page[Invitation]:
+    home_id = (
+        await authorize_home(work, request.user, request.call.home_id, Permission.OWN)
+    ).home_id
     return await page_of(
-        work, _IN_HOME, ask.call.page, as_model(Invitation), home_id=home_id, now=work.now
+        work, _IN_HOME, request.call.page, as_model(Invitation), home_id=home_id, now=work.now
     )
 
 
 @handles(WithdrawInvitation)
-async def withdraw_invitation(work: Work, ask: Ask[WithdrawInvitation]) -> None:
-    access = await reach(work, ask.user, invitations, ask.call.invitation_id, Need.OWN)
+async def withdraw_invitation(work: UnitOfWork, request: Request[WithdrawInvitation]) -> None:
+    access = await authorize(
+        work, request.user, invitations, request.call.invitation_id, Permission.OWN
+    )
     await work.write(_DELETE, id=access.row.id)
 
 
 @handles(PreviewInvitation)
-async def preview_invitation(work: Work, ask: Ask[PreviewInvitation]) -> InvitationPreview:
-    return as_model(InvitationPreview)(await _find(work, ask.call.token))
+async def preview_invitation(
+    work: UnitOfWork, request: Request[PreviewInvitation]
+) -> InvitationPreview:
+    return as_model(InvitationPreview)(await _find(work, request.call.token))
 
 
 @handles(AcceptInvitation)
-async def accept_invitation(work: Work, ask: Ask[AcceptInvitation]) -> Home:
-    return await redeem_invitation(work, ask.call.token, ask.user.id)
+async def accept_invitation(work: UnitOfWork, request: Request[AcceptInvitation]) -> Home:
+    return await redeem_invitation(work, request.call.token, request.user.id)
 
 
-@sweeps(every_s=3600)
-async def delete_expired_invitations(work: Work) -> bool:
+@periodic(every_s=3600)
+async def delete_expired_invitations(work: UnitOfWork) -> bool:
     return await delete_some(work, invitations, invitations.c.expires_at <= work.now)
 
 
-async def _find(work: Work, token: str) -> Row:
+async def _find(work: UnitOfWork, token: str) -> Row:
     invitation = await work.row(_BY_TOKEN, hash=hash_token(token), now=work.now)
     if invitation is None:
         reason = "This invitation was used, was withdrawn or has expired. Ask for a new one."

@@ -6,12 +6,18 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import users
 from backend_worker.db.tables.homes import memberships
 from backend_worker.devices.seen_tokens import tokens_seen_by
-from backend_worker.homes.access import ALLOWS, Need, in_force, lock_home, reach_home
+from backend_worker.homes.access import (
+    ROLE_PERMISSIONS,
+    Permission,
+    authorize_home,
+    is_unexpired,
+    lock_home,
+)
 from backend_worker.runtime.paging import as_model, page_of
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
-from backend_worker.sharing.leaving import end_membership, withdraw_beyond
-from backend_worker.sharing.terms import check_terms, seconds
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from backend_worker.sharing.access_expiry import check_terms, seconds
+from backend_worker.sharing.membership_end import end_membership, withdraw_beyond
 from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.sharing import (
@@ -35,32 +41,34 @@ _ALL = (
         memberships.c.created_at.label("joined_at"),
     )
     .join_from(memberships, users)
-    .where(memberships.c.home_id == sa.bindparam("home_id"), in_force(sa.bindparam("now")))
+    .where(memberships.c.home_id == sa.bindparam("home_id"), is_unexpired(sa.bindparam("now")))
 )
 _ONE = _ALL.where(users.c.id == sa.bindparam("user_id"))
 _OWNERS = _ALL.where(memberships.c.role == "owner")
 
 
 @handles(ListMembers)
-async def list_members(work: Work, ask: Ask[ListMembers]) -> Page[Member]:
-    access = await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)
-    query = _ALL if ALLOWS[access.role] >= Need.MANAGE else _ONE
+async def list_members(work: UnitOfWork, request: Request[ListMembers]) -> Page[Member]:
+    access = await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
+    query = _ALL if ROLE_PERMISSIONS[access.role] >= Permission.MANAGE else _ONE
     return await page_of(
         work,
         query,
-        ask.call.page,
+        request.call.page,
         _present,
         home_id=access.home_id,
-        user_id=ask.user.id,
+        user_id=request.user.id,
         now=work.now,
     )
 
 
 @handles(UpdateMember)
-async def update_member(work: Work, ask: Ask[UpdateMember]) -> Member:
-    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.OWN)).home_id
-    member = await _member(work, home_id, ask.call.user_id)
-    changes = ask.call.patch.model_dump()
+async def update_member(work: UnitOfWork, request: Request[UpdateMember]) -> Member:
+    home_id = (
+        await authorize_home(work, request.user, request.call.home_id, Permission.OWN)
+    ).home_id
+    member = await _member(work, home_id, request.call.user_id)
+    changes = request.call.patch.model_dump()
     role = changes.get("role", member.role)
     until = seconds(changes["access_until"]) if "access_until" in changes else member.access_until
     check_terms(role, until, work.now)
@@ -74,25 +82,25 @@ async def update_member(work: Work, ask: Ask[UpdateMember]) -> Member:
 
 
 @handles(RemoveMember)
-async def remove_member(work: Work, ask: Ask[RemoveMember]) -> Removal:
-    if ask.call.user_id == ask.user.id:
-        access = await lock_home(work, ask.user, ask.call.home_id)
+async def remove_member(work: UnitOfWork, request: Request[RemoveMember]) -> Removal:
+    if request.call.user_id == request.user.id:
+        access = await lock_home(work, request.user, request.call.home_id)
     else:
-        access = await reach_home(work, ask.user, ask.call.home_id, Need.OWN)
-    member = await _member(work, access.home_id, ask.call.user_id)
+        access = await authorize_home(work, request.user, request.call.home_id, Permission.OWN)
+    member = await _member(work, access.home_id, request.call.user_id)
     await _keep_an_owner(work, access.home_id, member)
     await end_membership(work, access.home_id, member.id)
     return Removal(seen_tokens=await tokens_seen_by(work, access.home_id, member.id))
 
 
-async def _member(work: Work, home_id: str, user_id: str) -> Row:
+async def _member(work: UnitOfWork, home_id: str, user_id: str) -> Row:
     member = await work.row(_ONE, home_id=home_id, user_id=user_id, now=work.now)
     if member is None:
         raise NotFound("No such member.")
     return member
 
 
-async def _keep_an_owner(work: Work, home_id: str, stepping_down: Row) -> None:
+async def _keep_an_owner(work: UnitOfWork, home_id: str, stepping_down: Row) -> None:
     owners = await work.rows(_OWNERS, home_id=home_id, now=work.now)
     if [each.id for each in owners] == [stepping_down.id]:
         reason = "A home needs an owner. Make someone else an owner first, or delete the home."

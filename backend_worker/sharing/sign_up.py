@@ -3,8 +3,8 @@
 from backend_worker.accounts.passwords import hash_password
 from backend_worker.accounts.sign_in import add_user, email_taken, start_session
 from backend_worker.accounts.throttle import Allowance, require, spend
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.sharing.invitations import invitation_is_open, redeem_invitation
 from smarthome_core.addresses import origin_of
 from smarthome_core.errors import Forbidden, NotFound
@@ -15,35 +15,35 @@ from smarthome_core.messages.accounts import (
 
 
 @handles(Register)
-async def register(work: Work, ask: Ask[Register]) -> Session:
-    form = ask.call.registration
-    allowance = _check_policy(work, ask)
+async def register(work: UnitOfWork, request: Request[Register]) -> Session:
+    form = request.call.registration
+    allowance = _check_policy(work, request)
     await require(work, [allowance])
     if form.invitation and not await invitation_is_open(work, form.invitation):
         raise NotFound("is unknown, used or expired", code="invitation_invalid", field="invitation")
-    password_hash = await hash_password(form.password, ask.deadline)
+    password_hash = await hash_password(form.password, request.deadline)
     user = await add_user(work, form.email, form.name, password_hash)
     if user is None:
         raise email_taken()
     if form.invitation:
         await redeem_invitation(work, form.invitation, user.id)
-    session = await start_session(work, ask, user)
+    session = await start_session(work, request, user)
     # Last, because sign-ups from one address wait for one another from here to the commit.
     await spend(work, allowance)
     return session
 
 
-def _check_policy(work: Work, ask: Ask[Register]) -> Allowance:
+def _check_policy(work: UnitOfWork, request: Request[Register]) -> Allowance:
     """Return what this sign-up must spend, or raise `Forbidden`."""
     settings = work.settings
     if settings.sign_up == "closed":
         raise Forbidden(
             "Sign-up is closed. Ask the operator for an account.", code="sign_up_closed"
         )
-    if settings.sign_up == "invitation" and ask.call.registration.invitation is None:
+    if settings.sign_up == "invitation" and request.call.registration.invitation is None:
         raise Forbidden(
             "Sign-up is by invitation. Open the link that a home's owner gave you.",
             code="invitation_required",
         )
-    hourly, address = settings.sign_ups_per_hour, origin_of(ask.context.client_ip)
+    hourly, address = settings.sign_ups_per_hour, origin_of(request.context.client_ip)
     return Allowance("sign-ups from this address", hourly, 3600 / hourly, address)

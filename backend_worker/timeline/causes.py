@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.commands import commands
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.ids import id_at
 from smarthome_core.messages.devices import StateChanged
 
@@ -38,7 +38,7 @@ class RecentCommands:
             self._by_device.setdefault(row.device_id, []).append(row)
 
     @classmethod
-    async def behind(cls, work: Work, changes: Sequence[StateChanged]) -> Self:
+    async def behind(cls, work: UnitOfWork, changes: Sequence[StateChanged]) -> Self:
         rows = []
         if unasked := {
             change.device_id

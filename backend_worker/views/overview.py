@@ -9,9 +9,9 @@ from backend_worker.db.dialects import number_at
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes, memberships, rooms
-from backend_worker.homes.access import in_force
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.homes.access import is_unexpired
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import BUILT_IN_TYPES, Meaning
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.overview import (
@@ -22,7 +22,7 @@ from smarthome_core.messages.overview import (
 )
 
 # Bounds one call. Past it a page may be short, or even empty, and still have a `next`.
-MOST_EXAMINED = 2000
+MAX_EXAMINED = 2000
 
 _BUILT_IN = {
     key: [each.model_dump() for each in kind.properties] for key, kind in BUILT_IN_TYPES.items()
@@ -37,7 +37,7 @@ def _built_in_values(meaning: Meaning) -> list[sa.ColumnElement[Any]]:
 
 
 # The database leaves out healthy devices of built-in types. Others must be read to be judged.
-_SUSPECTS = (
+_CANDIDATES = (
     sa.select(
         *devices.c["id", "name", "type", "home_id", "online", "last_seen", "state", "properties"],
         homes.c.name.label("home_name"),
@@ -47,7 +47,7 @@ _SUSPECTS = (
     .outerjoin(rooms, rooms.c.id == devices.c.room_id)
     .where(
         memberships.c.user_id == sa.bindparam("user_id"),
-        in_force(sa.bindparam("now")),
+        is_unexpired(sa.bindparam("now")),
         devices.c.id > sa.bindparam("cursor"),
         sa.or_(
             ~devices.c.online,
@@ -57,20 +57,24 @@ _SUSPECTS = (
         ),
     )
     .order_by(devices.c.id)
-    .limit(MOST_EXAMINED)
+    .limit(MAX_EXAMINED)
 )
 
 
 @handles(ListDevicesInNeed)
-async def list_devices_in_need(work: Work, ask: Ask[ListDevicesInNeed]) -> Page[DeviceInNeed]:
-    page = ask.call.page
-    rows = await work.rows(_SUSPECTS, user_id=ask.user.id, now=work.now, cursor=page.cursor or "")
+async def list_devices_in_need(
+    work: UnitOfWork, request: Request[ListDevicesInNeed]
+) -> Page[DeviceInNeed]:
+    page = request.call.page
+    rows = await work.rows(
+        _CANDIDATES, user_id=request.user.id, now=work.now, cursor=page.cursor or ""
+    )
     found: list[DeviceInNeed] = []
     for device in filter(None, map(_examine, rows)):
         if len(found) == page.limit:
             return Page(items=found, next=found[-1].id)
         found.append(device)
-    return Page(items=found, next=rows[-1].id if len(rows) == MOST_EXAMINED else None)
+    return Page(items=found, next=rows[-1].id if len(rows) == MAX_EXAMINED else None)
 
 
 def _examine(device: Row) -> DeviceInNeed | None:

@@ -11,10 +11,10 @@ from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.scenes import scene_runs
 from backend_worker.db.tables.timeline import timeline_notes
 from backend_worker.devices.commands import present_command
-from backend_worker.homes.access import Need, reach_home
+from backend_worker.homes.access import Permission, authorize_home
 from backend_worker.runtime.paging import AFTER_EVERY_ID, Selection
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.scenes.runs import present_scene_runs
 from smarthome_core.ids import id_at
 from smarthome_core.messages.timeline import (
@@ -29,9 +29,11 @@ _SOURCES = (timeline_notes, commands, scene_runs, automation_runs)
 
 
 @handles(GetTimeline)
-async def get_timeline(work: Work, ask: Ask[GetTimeline]) -> Timeline:
-    home_id = (await reach_home(work, ask.user, ask.call.home_id, Need.VIEW)).home_id
-    query = ask.call.query
+async def get_timeline(work: UnitOfWork, request: Request[GetTimeline]) -> Timeline:
+    home_id = (
+        await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
+    ).home_id
+    query = request.call.query
     end = query.cursor or (id_at(query.before.timestamp()) if query.before else AFTER_EVERY_ID)
     found = [
         await work.rows(_newest(table, home_id, query.device_id, end).limit(query.limit + 1))

@@ -1,6 +1,6 @@
 from frontend_api.backend import Backend, Paging
+from frontend_api.cluster_status import complete_status
 from frontend_api.routes import api_router
-from frontend_api.survey import survey
 from smarthome_core.fields import Id
 from smarthome_core.messages import admin
 from smarthome_core.messages.admin import DeadLetter, LevelOutcome, NodeStatus, Topology
@@ -19,7 +19,7 @@ async def list_nodes(page: Paging, backend: Backend) -> Page[NodeStatus]:
 async def get_topology(backend: Backend) -> Topology:
     """Every part of the deployment, with its health and its load."""
     census = await backend.call(admin.TakeCensus())
-    return await survey(backend.replica.node, census)
+    return await complete_status(backend.replica.node, census)
 
 
 @router.put("/log-level")

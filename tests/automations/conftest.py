@@ -7,13 +7,13 @@ from datetime import datetime
 
 import pytest
 
-from backend_worker.automations.clock import fire_due_timers
+from backend_worker.automations.scheduler import fire_due_timers
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
 from backend_worker.db.tables.accounts import users
 from backend_worker.runtime import registry
 from backend_worker.runtime.principal import Principal
-from backend_worker.runtime.work import Worker
+from backend_worker.runtime.unit_of_work import Worker
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.memory import MemoryBroker
 from smarthome_core.bus.topology import RPC
@@ -51,7 +51,7 @@ class House:
                 Bus(MemoryBroker().transport(), RPC),
                 Settings(),
                 clock=lambda: self.now,
-                steady_between=(0, math.inf),
+                healthy_between=(0, math.inf),
             )
             for _ in range(2)
         ]
@@ -61,7 +61,7 @@ class House:
 
     async def call(self, call):
         self.workers.reverse()
-        ask = registry.Ask(call, Context(request_id=new_id(), key=new_id()), "", math.inf, USER)
+        ask = registry.Request(call, Context(request_id=new_id(), key=new_id()), "", math.inf, USER)
         async with self.workers[0].work() as work:
             return (await registry.OPERATIONS[type(call).__name__].run(work, [ask]))[0]
 

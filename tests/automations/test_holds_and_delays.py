@@ -1,6 +1,6 @@
 import pytest
 
-from backend_worker.automations.watching import MOST_RUNS_AT_ONCE
+from backend_worker.automations.device_triggers import MAX_RUNS_AT_ONCE
 from smarthome_core.messages.devices import DeleteDevice, ListDevices, PresenceChanged, StateChanged
 from smarthome_core.messages.replacement import ReplaceHardware
 from smarthome_core.messages.sessions import Description, DeviceIdentity, StoreDeclarations
@@ -206,6 +206,6 @@ async def test_conditions_see_each_report_of_a_batch_as_it_was(house):
 
 async def test_a_storm_of_triggers_is_cut_off_and_says_so(house, door):
     rule = await house.add_rule(*[opens(door)] * 20, actions=[{"type": "delay", "for_s": 1}])
-    await house.report(door, *[OPEN, SHUT] * (MOST_RUNS_AT_ONCE // 10))
+    await house.report(door, *[OPEN, SHUT] * (MAX_RUNS_AT_ONCE // 10))
     last = (await house.runs(rule))[-1]
     assert last.status == "missed" and "at once" in last.reason

@@ -24,11 +24,11 @@ async def test_a_step_that_always_times_out_fails_its_job(house, monkeypatch):
     async def step(work, job):
         raise TimeoutError
 
-    assert await status_after(house, monkeypatch, step, runner.MOST_LAPSED_CLAIMS + 1) == "failed"
+    assert await status_after(house, monkeypatch, step, runner.MAX_EXPIRED_CLAIMS + 1) == "failed"
 
 
 async def test_a_job_that_gets_on_between_faults_finishes(house, monkeypatch):
-    steps, attempts = 2 * runner.MOST_LAPSED_CLAIMS, set()
+    steps, attempts = 2 * runner.MAX_EXPIRED_CLAIMS, set()
 
     async def step(work, job):
         if job.attempt in attempts:

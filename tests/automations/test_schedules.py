@@ -97,7 +97,7 @@ async def test_runs_that_are_caught_up_keep_their_order(house):
 async def test_timers_wait_until_we_are_steady_again(house):
     rule = await house.add_rule({"type": "time", "at": "12:01"})
     for worker in house.workers:
-        worker.steady_between = (house.now + 100, math.inf)
+        worker.healthy_between = (house.now + 100, math.inf)
     await house.wait(99)
     assert await house.runs(rule) == []
     await house.wait(1)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backend_worker.imports.device_list import MOST_ROWS, read_devices
+from backend_worker.imports.device_list import MAX_ROWS, read_devices
 from smarthome_core.errors import Invalid
 from smarthome_core.spreadsheets import SpreadsheetError, csv_text, decode, read_text
 
@@ -35,7 +35,7 @@ def test_a_spreadsheets_file_reads_like_a_clean_one(text):
         ("name,type\n", "no devices"),
         ('name,type\n"Lamp,light\n', "Line 2 is not valid CSV"),
         ("name,type\nLamp, tall,light\n", "Line 2: 'light' is in a column without a title"),
-        pytest.param("name,type\n" + "a,b\n" * (MOST_ROWS + 1), "Split it", id="too long"),
+        pytest.param("name,type\n" + "a,b\n" * (MAX_ROWS + 1), "Split it", id="too long"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(text, cause):

@@ -10,7 +10,7 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
 from backend_worker.db.tables.homes import homes
 from backend_worker.history.export import export_step
-from backend_worker.runtime.work import Worker
+from backend_worker.runtime.unit_of_work import Worker
 from smarthome_core.settings import Settings
 
 KEYS = [f"text{n}" for n in range(40)]

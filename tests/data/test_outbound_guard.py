@@ -7,7 +7,7 @@ import pytest
 from support.receivers import receiving
 
 from backend_worker.notifications import sending
-from backend_worker.notifications.guard import AddressRefused, GuardedTransport, Policy
+from backend_worker.notifications.ssrf_guard import AddressRefused, GuardedTransport, Policy
 from smarthome_core.messages.notifications import NewWebhook
 from smarthome_core.settings import Settings
 

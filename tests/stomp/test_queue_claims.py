@@ -9,10 +9,10 @@ from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
 from backend_worker.db.tables.accounts import users
 from backend_worker.db.tables.queues import queues
-from backend_worker.queues import consumers, limits, upkeep
+from backend_worker.queues import consumers, limits, management
 from backend_worker.runtime.principal import Principal
-from backend_worker.runtime.registry import OPERATIONS, Ask, load_features
-from backend_worker.runtime.work import Worker
+from backend_worker.runtime.registry import OPERATIONS, Request, load_features
+from backend_worker.runtime.unit_of_work import Worker
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.memory import MemoryBroker
@@ -40,7 +40,7 @@ class Bench:
 
     async def call(self, call):
         async with self.worker.work() as work:
-            ask = Ask(call, Context(), "gateway", math.inf, USER)
+            ask = Request(call, Context(), "gateway", math.inf, USER)
             return (await OPERATIONS[type(call).__name__].run(work, [ask]))[0]
 
     async def sweep(self, step, *, after_s):
@@ -96,12 +96,12 @@ async def test_a_silent_consumer_loses_its_messages_but_not_during_our_own_outag
     await bench.open("idle")
     [held] = await bench.take("silent", 1)
 
-    bench.worker.steady_between = (0, bench.now)
-    await bench.sweep(consumers.lapse_consumers, after_s=consumers.LEASE_S + 1)
+    bench.worker.healthy_between = (0, bench.now)
+    await bench.sweep(consumers.expire_consumers, after_s=consumers.LEASE_S + 1)
     assert await bench.take("idle", 1) == []
 
-    bench.worker.steady_between = (0, math.inf)
-    await bench.sweep(consumers.lapse_consumers, after_s=consumers.LEASE_S + 1)
+    bench.worker.healthy_between = (0, math.inf)
+    await bench.sweep(consumers.expire_consumers, after_s=consumers.LEASE_S + 1)
     late_ack = Change([], [Settlement("silent", [held.id], False)])
     assert (await bench.call(StoreChanges(changes=[late_ack]))).refusal.code == "subscription_ended"
     assert await bench.take("idle", 2) == [held._replace(deliveries=2)]
@@ -115,7 +115,7 @@ async def test_unused_queues_expire_unless_they_hold_the_accounts_own_messages(b
         await bench.call(CloseConsumer(consumer_id=name, consumed=[]))
     await bench.open("listening", "in use")
 
-    await bench.sweep(upkeep.expire_queues, after_s=limits.EMPTY_QUEUE_LIFE_S + 1)
+    await bench.sweep(management.expire_queues, after_s=limits.EMPTY_QUEUE_TTL_S + 1)
     assert await bench.names() == {"jobs", "events", "in use"}
-    await bench.sweep(upkeep.expire_queues, after_s=limits.HOME_QUEUE_LIFE_S)
+    await bench.sweep(management.expire_queues, after_s=limits.HOME_QUEUE_TTL_S)
     assert await bench.names() == {"jobs", "in use"}

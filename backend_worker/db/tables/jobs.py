@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from backend_worker.db.encryption import sealed_column
+from backend_worker.db.encryption import encrypted_column
 from backend_worker.db.schema import DOCUMENT, INSTANT, id_column, metadata, owner_column, required
 
 jobs = sa.Table(
@@ -35,5 +35,5 @@ job_parts = sa.Table(
     owner_column("job_id", "jobs", primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
     required("text", sa.Text),
-    sealed_column("secret"),  # in place of the text, if that holds tokens
+    encrypted_column("secret"),  # in place of the text, if that holds tokens
 )

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from backend_worker.db.encryption import sealed_column
+from backend_worker.db.encryption import encrypted_column
 from backend_worker.db.schema import (
     DOCUMENT,
     ID,
@@ -41,7 +41,7 @@ destinations = sa.Table(
     required("kind", sa.Text),
     required("name", sa.Text),
     required("url", sa.Text),
-    sealed_column("secret"),
+    encrypted_column("secret"),
     required("enabled", sa.Boolean, default=True),
     required("created_at", INSTANT),
 )

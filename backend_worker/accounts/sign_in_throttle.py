@@ -13,9 +13,9 @@ from backend_worker.accounts.passwords import password_matches
 from backend_worker.accounts.throttle import Allowance
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import known_addresses
-from backend_worker.runtime.registry import Ask, sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import Request, periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.addresses import origin_of
 
 KNOWN_FOR_S = 90 * 86400
@@ -27,14 +27,14 @@ _KNOWN = sa.select(known_addresses.c.address).where(
 )
 
 
-async def try_password(
-    work: Work, ask: Ask[Any], email: str, user: Row | None, password: str
+async def verify_password(
+    work: UnitOfWork, request: Request[Any], email: str, user: Row | None, password: str
 ) -> bool:
     """Say whether it is the password of `user`, or raise `TooMany`. Call it before any write.
 
     An email without an account (`None`) is treated alike, so nothing tells which exist.
     """
-    address = origin_of(ask.context.client_ip)
+    address = origin_of(request.context.client_ip)
     counted = [_at_one_address(email, address)]
     if not await work.row(_KNOWN, user_id=user.id if user else "", address=address, now=work.now):
         counted += [
@@ -42,7 +42,7 @@ async def try_password(
             Allowance("wrong passwords from this address", 100, 6, address),
         ]
     await throttle.require(work, counted)
-    if await password_matches(user.password_hash if user else None, password, ask.deadline):
+    if await password_matches(user.password_hash if user else None, password, request.deadline):
         # Guesses that were sent together all passed the first look.
         await throttle.require(work, counted)
         return True
@@ -53,9 +53,9 @@ async def try_password(
     return False
 
 
-async def trust_address(work: Work, ask: Ask[Any], user: Row) -> None:
+async def trust_address(work: UnitOfWork, request: Request[Any], user: Row) -> None:
     """The user has just proved who they are."""
-    address, expires_at = origin_of(ask.context.client_ip), work.now + KNOWN_FOR_S
+    address, expires_at = origin_of(request.context.client_ip), work.now + KNOWN_FOR_S
     await throttle.restore(work, _at_one_address(user.email, address))
     await work.write(
         work.worker.database.upsert(known_addresses).on_conflict_do_update(
@@ -71,6 +71,6 @@ def _at_one_address(email: str, address: str) -> Allowance:
     return Allowance("wrong passwords", 10, 60, email, address)
 
 
-@sweeps(every_s=3600)
-async def forget_old_addresses(work: Work) -> bool:
+@periodic(every_s=3600)
+async def delete_old_addresses(work: UnitOfWork) -> bool:
     return await delete_some(work, known_addresses, known_addresses.c.expires_at < work.now)

@@ -6,8 +6,8 @@ import random
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import is_transient
-from backend_worker.runtime.registry import Sweep
-from backend_worker.runtime.work import Work, Worker
+from backend_worker.runtime.registry import PeriodicTask
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core.logs import get_logger
 
 log = get_logger(__name__)
@@ -15,27 +15,27 @@ log = get_logger(__name__)
 ROWS_PER_DELETE = 2000
 
 
-async def keep_sweeping(worker: Worker, sweep: Sweep) -> None:
+async def run_periodically(worker: Worker, task: PeriodicTask) -> None:
     more = False
     while True:
         # The jitter keeps two workers from always reaching for the same rows together.
-        await asyncio.sleep(0.01 if more else sweep.every_s * random.uniform(0.8, 1.0))
+        await asyncio.sleep(0.01 if more else task.every_s * random.uniform(0.8, 1.0))
         try:
             async with worker.work() as work:
-                more = bool(await sweep.step(work))
+                more = bool(await task.step(work))
         except Exception as error:
             more = False
             if not is_transient(error):
-                log.exception("sweep crashed", sweep=sweep.step.__name__)
+                log.exception("sweep crashed", task=task.step.__name__)
 
 
 async def delete_some(
-    work: Work, table: sa.Table, where: sa.ColumnElement[bool], limit: int = ROWS_PER_DELETE
+    work: UnitOfWork, table: sa.Table, where: sa.ColumnElement[bool], limit: int = ROWS_PER_DELETE
 ) -> bool:
     """Delete as many rows as fit a short transaction. Return whether more may be left."""
     key = table.primary_key.columns
-    doomed = sa.select(*key).where(where)
-    if not await work.row(doomed.limit(1)):
+    to_delete = sa.select(*key).where(where)
+    if not await work.row(to_delete.limit(1)):
         return False
-    delete = table.delete().where(sa.tuple_(*key).in_(doomed.limit(limit)))
+    delete = table.delete().where(sa.tuple_(*key).in_(to_delete.limit(limit)))
     return len(await work.write(delete.returning(*key))) == limit

@@ -16,8 +16,8 @@ from smarthome_core.node import Node
 
 log = get_logger(__name__)
 
-LARGEST_BODY_BYTES = 2**20
-DEEPEST_JSON = 32
+MAX_BODY_BYTES = 2**20
+MAX_JSON_DEPTH = 32
 
 REQUEST_SECONDS = Histogram(
     "smarthome_request_seconds",
@@ -34,7 +34,7 @@ _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 _RESPONSE_STARTS = ("http.response.start", "websocket.accept", "websocket.http.response.start")
 
 
-class Edge:
+class RequestMiddleware:
     """Plain ASGI: Starlette's middleware base class costs more than a whole call on the bus."""
 
     def __init__(self, app: ASGIApp, node: Node) -> None:
@@ -93,15 +93,15 @@ class Edge:
 
 
 def _check_body(scope: Scope, body: bytearray, *, whole: bool) -> None:
-    if len(body) > LARGEST_BODY_BYTES:
-        raise HTTPException(413, f"body: must be at most {LARGEST_BODY_BYTES} bytes")
+    if len(body) > MAX_BODY_BYTES:
+        raise HTTPException(413, f"body: must be at most {MAX_BODY_BYTES} bytes")
     if (
         whole
-        and body.count(b"[") + body.count(b"{") > DEEPEST_JSON
+        and body.count(b"[") + body.count(b"{") > MAX_JSON_DEPTH
         and "json" in Headers(scope=scope).get("content-type", "").lower()
-        and json_depth(bytes(body)) > DEEPEST_JSON
+        and json_depth(bytes(body)) > MAX_JSON_DEPTH
     ):
-        raise HTTPException(400, f"body: must not be nested more than {DEEPEST_JSON} levels deep")
+        raise HTTPException(400, f"body: must not be nested more than {MAX_JSON_DEPTH} levels deep")
 
 
 def json_depth(text: bytes) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 from backend_worker.db.tables.timeline import timeline_notes
 from backend_worker.devices.records import load_devices
 from backend_worker.runtime.events import Events, Phase, on_event
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.timeline.causes import RecentCommands
 from smarthome_core.fields import State
 from smarthome_core.ids import backdated_id, new_id
@@ -22,19 +22,22 @@ _DISCRETE = ("boolean", "enum")
 _ADD = timeline_notes.insert()
 
 
-async def note_edit(work: Work, home_id: str, entry: EditEntry, device_ids: Iterable[str]) -> None:
+async def record_edit(
+    work: UnitOfWork, home_id: str, entry: EditEntry, device_ids: Iterable[str]
+) -> None:
     await work.write(_ADD, **_row(home_id, entry, device_ids))
 
 
 @on_event(Phase.RECORD)
-async def note_changes(work: Work, events: Events) -> None:
+async def record_changes(work: UnitOfWork, events: Events) -> None:
     everything = [event for happened in events.values() for event in happened]
     asked = {e.command.id: e.command.set for e in everything if type(e) is CommandChanged}
     presences = [event for event in everything if type(event) is PresenceChanged]
     changes = [
         (event, news)
         for event in everything
-        if type(event) is StateChanged and (news := _news(event, asked.get(event.command_id or "")))
+        if type(event) is StateChanged
+        and (news := _notable_changes(event, asked.get(event.command_id or "")))
     ]
     device_ids = {each.device_id for each in presences} | {each.device_id for each, _ in changes}
     if not device_ids:
@@ -65,7 +68,7 @@ async def note_changes(work: Work, events: Events) -> None:
     await work.write_many(_ADD, rows)
 
 
-def _news(change: StateChanged, asked: State | None) -> State:
+def _notable_changes(change: StateChanged, asked: State | None) -> State:
     """Events, and settings or discrete states that differ from the last known and the asked."""
     if change.restored:
         return {}

@@ -4,21 +4,21 @@ import random
 
 import sqlalchemy as sa
 
-from backend_worker.automations.rulebook import DeviceTrigger, Rule, rulebook_of
+from backend_worker.automations.rule_index import DeviceTrigger, Rule, rule_index_of
 from backend_worker.automations.runner import Runner, running
 from backend_worker.automations.schedule import Schedule
 from backend_worker.automations.timers import DELAY, Timer
 from backend_worker.db.dialects import is_transient
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.automations import automation_timers
-from backend_worker.runtime.registry import sweeps
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.automations import Occurrence
 
 log = get_logger(__name__)
 
-TIMERS_PER_SWEEP = 500
+TIMERS_PER_STEP = 500
 TIMERS_PER_TRANSACTION = 50
 
 _DUE = (
@@ -26,16 +26,16 @@ _DUE = (
     .where(automation_timers.c.due_at <= sa.bindparam("now"))
     .order_by(automation_timers.c.due_at)
 )
-_DUE_ANYWHERE = _DUE.limit(TIMERS_PER_SWEEP)
+_DUE_ANYWHERE = _DUE.limit(TIMERS_PER_STEP)
 _DUE_IN_HOME = _DUE.where(automation_timers.c.home_id == sa.bindparam("home_id")).limit(
     TIMERS_PER_TRANSACTION
 )
 
 
-@sweeps(every_s=0.5)
-async def fire_due_timers(work: Work) -> bool:
+@periodic(every_s=0.5)
+async def fire_due_timers(work: UnitOfWork) -> bool:
     """After an outage they wait for the gateways: the report that ends a hold may be there."""
-    if not work.steady:
+    if not work.healthy:
         return False
     home_ids = list({row.home_id for row in await work.rows(_DUE_ANYWHERE, now=work.now)})
     random.shuffle(home_ids)  # Two workers then share the homes, and seldom wait for each other.
@@ -53,12 +53,12 @@ async def fire_due_timers(work: Work) -> bool:
     return fired
 
 
-async def _fire_in_home(work: Work, home_id: str) -> bool:
+async def _fire_in_home(work: UnitOfWork, home_id: str) -> bool:
     await work.lock_homes([home_id])
     due = await work.rows(_DUE_IN_HOME, now=work.now, home_id=home_id)
-    if not due or not work.steady:
+    if not due or not work.healthy:
         return False
-    known = (await rulebook_of(work, home_id)).rules
+    known = (await rule_index_of(work, home_id)).rules
     rules = {row.automation_id: known[row.automation_id] for row in due}
     async with running(work, home_id, rules.values()) as runner:
         # Strictly in order, so that after downtime "on at 7" and "off at 8" leave it off.

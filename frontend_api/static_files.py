@@ -37,7 +37,7 @@ class _App(StaticFiles):
         """The API works without the app, so a missing folder is no error."""
 
 
-def add_pages(api: FastAPI) -> None:
+def add_static_files(api: FastAPI) -> None:
     files = GZipMiddleware(_App(directory=BUILT_APP, check_dir=False), compresslevel=6)
     no_such_socket = api.router.default
 

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from backend_worker.automations.rulebook import Rule
+from backend_worker.automations.rule_index import Rule
 from backend_worker.automations.schedule import Place, Schedule, next_due
 from backend_worker.automations.timers import DELAY
 from backend_worker.db.tables.automations import automation_runs, automation_timers, automations
@@ -16,10 +16,10 @@ from backend_worker.notifications.outbox import cancellation
 REASON = "The system was restored from a backup."
 
 
-def settle(connection: sa.Connection, now: float) -> None:
+def clean_up(connection: sa.Connection, now: float) -> None:
     for statement in (*_commands(now), *_sessions(), cancellation(REASON)):
         connection.execute(statement)
-    _settle_automations(connection, now)
+    _clean_up_automations(connection, now)
 
 
 def _commands(now: float) -> list[sa.Update | sa.Delete]:
@@ -43,7 +43,7 @@ def _sessions() -> list[sa.Update | sa.Delete]:
     return [devices.update().values(online=False, **detached), nodes.delete()]
 
 
-def _settle_automations(connection: sa.Connection, now: float) -> None:
+def _clean_up_automations(connection: sa.Connection, now: float) -> None:
     """Any timer may have fired since the backup. Only schedules stay, from their next time on."""
     waiting = automation_runs.update().where(automation_runs.c.status == "waiting")
     connection.execute(waiting.values(status="cancelled", reason=REASON, resumes_at=None))

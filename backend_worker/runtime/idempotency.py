@@ -16,28 +16,28 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from backend_worker.db.dialects import DUPLICATE_KEY, TryAgain, among
 from backend_worker.db.tables.runtime import remembered_results as results
-from backend_worker.runtime.registry import sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus.wire import Request
 from smarthome_core.errors import Invalid
 from smarthome_core.messages.base import Call
 
-CLIENTS_KEY_LIFE_S = 24 * 3600
+CLIENT_KEY_TTL_S = 24 * 3600
 # Our own keys come back only from the bus and from HAProxy, within seconds.
-OWN_KEY_LIFE_S = 600
+INTERNAL_KEY_TTL_S = 600
 NONCE_BYTES = 12
 
 _FIND = sa.select(results).where(among(results.c.id))
-_KEEP = results.insert()
+_SAVE = results.insert()
 
 
-class Memory:
+class IdempotencyStore:
     def __init__(self, secret_key: str) -> None:
         self._secret = secret_key.encode()
 
-    async def recall(
-        self, work: Work, calls: Sequence[tuple[Request, Call[Any]]]
+    async def lookup(
+        self, work: UnitOfWork, calls: Sequence[tuple[Request, Call[Any]]]
     ) -> dict[int, Any]:
         """Return the outcomes of those that are repeats, by their position."""
         slots = [self._slot(request, call) for request, call in calls]
@@ -59,13 +59,13 @@ class Memory:
                 )
         return outcomes
 
-    async def keep(self, work: Work, done: Sequence[tuple[Request, Call[Any], Any]]) -> None:
+    async def save(self, work: UnitOfWork, done: Sequence[tuple[Request, Call[Any], Any]]) -> None:
         """Raises `TryAgain` if a twin committed first; that undoes this one's effects."""
         rows = []
         for request, call, result in done:
             name, key = self._slot(request, call)
             nonce = os.urandom(NONCE_BYTES)
-            life_s = CLIENTS_KEY_LIFE_S if request.context.key_is_clients else OWN_KEY_LIFE_S
+            life_s = CLIENT_KEY_TTL_S if request.context.key_is_clients else INTERNAL_KEY_TTL_S
             rows.append(
                 {
                     "id": name,
@@ -76,7 +76,7 @@ class Memory:
                 }
             )
         try:
-            await work.write_many(_KEEP, rows)
+            await work.write_many(_SAVE, rows)
         except DUPLICATE_KEY as error:
             raise TryAgain from error
 
@@ -96,6 +96,6 @@ def _canonical(call: Call[Any]) -> bytes:
     return orjson.dumps(call.model_dump(mode="json"), option=orjson.OPT_SORT_KEYS)
 
 
-@sweeps(every_s=30)
-async def forget_old_results(work: Work) -> bool:
+@periodic(every_s=30)
+async def delete_old_results(work: UnitOfWork) -> bool:
     return await delete_some(work, results, results.c.expires_at < work.now)

@@ -10,27 +10,27 @@ import httpx
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import among, is_transient
-from backend_worker.db.encryption import Seal
+from backend_worker.db.encryption import ColumnCipher
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.notifications import deliveries, destinations
 from backend_worker.notifications import sending
-from backend_worker.notifications.guard import Policy
 from backend_worker.notifications.sending import Outcome
-from backend_worker.runtime.registry import runs_alongside, sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work, Worker
+from backend_worker.notifications.ssrf_guard import Policy
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import background_task, periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core.errors import PlatformError
 from smarthome_core.logs import get_logger
 from smarthome_core.tasks import Tasks
 
 log = get_logger(__name__)
 
-LOOK_EVERY_S = 1.0
-CLAIM_S = sending.ANSWER_WITHIN_S + 5
+POLL_EVERY_S = 1.0
+CLAIM_S = sending.RESPONSE_TIMEOUT_S + 5
 RETRY_AFTER_S = (1, 5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
 # For each worker, with one at a time to a destination: slow receivers hold up only their own home.
-MOST_AT_ONCE = 64
-MOST_AT_ONCE_PER_HOME = 4
+MAX_CONCURRENT = 64
+MAX_CONCURRENT_PER_HOME = 4
 KEEP_DELIVERIES_S = 30 * 86400
 
 _IS_DUE = sa.and_(deliveries.c.due_at.is_not(None), deliveries.c.due_at <= sa.bindparam("now"))
@@ -43,7 +43,7 @@ _DUE = (
         sa.not_(among(deliveries.c.home_id, "busy_homes")),
     )
     .order_by(deliveries.c.due_at, deliveries.c.id)
-    .limit(MOST_AT_ONCE)
+    .limit(MAX_CONCURRENT)
 )
 _IF_UNCHANGED = (
     deliveries.update()
@@ -53,11 +53,11 @@ _IF_UNCHANGED = (
 )
 
 
-class Courier:
+class DeliveryWorker:
     def __init__(self, worker: Worker, tasks: Tasks) -> None:
         self._worker = worker
         self._tasks = tasks
-        self._seal = Seal.of(worker.settings)
+        self._cipher = ColumnCipher.of(worker.settings)
         self._busy: dict[str, str] = {}
         """The home of each destination that an attempt is under way to."""
         self._one_ended = asyncio.Event()
@@ -77,7 +77,7 @@ class Courier:
                 if not is_transient(error):
                     log.exception("courier crashed")
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._one_ended.wait(), LOOK_EVERY_S)
+                await asyncio.wait_for(self._one_ended.wait(), POLL_EVERY_S)
 
     async def _start_due(self) -> bool:
         """Return whether it started any."""
@@ -87,12 +87,12 @@ class Courier:
                 _DUE,
                 now=work.now,
                 busy_destinations=self._busy,
-                busy_homes=[home for home, n in per_home.items() if n >= MOST_AT_ONCE_PER_HOME],
+                busy_homes=[home for home, n in per_home.items() if n >= MAX_CONCURRENT_PER_HOME],
             )
         started = False
         for row in due:
             has_room = (
-                len(self._busy) < MOST_AT_ONCE and per_home[row.home_id] < MOST_AT_ONCE_PER_HOME
+                len(self._busy) < MAX_CONCURRENT and per_home[row.home_id] < MAX_CONCURRENT_PER_HOME
             )
             if has_room and row.destination_id not in self._busy and await self._claim(row):
                 self._busy[row.destination_id] = row.home_id
@@ -124,7 +124,7 @@ class Courier:
 
     async def _attempt(self, row: Row) -> Outcome:
         try:
-            secret = self._seal.open(row.secret) if row.secret else ""
+            secret = self._cipher.decrypt(row.secret) if row.secret else ""
             if row.kind == "ntfy":
                 request = sending.ntfy_request(row.url, secret, row.body)
             else:
@@ -139,11 +139,11 @@ class Courier:
             return Outcome(error="Something went wrong on our side.")
 
 
-async def _record(work: Work, row: Row, outcome: Outcome, took_s: float) -> None:
+async def _record(work: UnitOfWork, row: Row, outcome: Outcome, took_s: float) -> None:
     earlier = len(row.attempts)
     if outcome.error is None:
         status, due_at = "delivered", None
-    elif outcome.hopeless or row.test or earlier >= len(RETRY_AFTER_S):
+    elif outcome.permanent or row.test or earlier >= len(RETRY_AFTER_S):
         status, due_at = "failed", None
     else:
         status, due_at = "pending", work.now + RETRY_AFTER_S[earlier]
@@ -165,13 +165,13 @@ async def _record(work: Work, row: Row, outcome: Outcome, took_s: float) -> None
     log.debug("delivery attempted", delivery_id=row.id, status=status)
 
 
-@runs_alongside
+@background_task
 async def deliver(worker: Worker) -> None:
     async with Tasks() as tasks:
-        await Courier(worker, tasks).run()
+        await DeliveryWorker(worker, tasks).run()
 
 
-@sweeps(every_s=3600)
-async def delete_old_deliveries(work: Work) -> bool:
+@periodic(every_s=3600)
+async def delete_old_deliveries(work: UnitOfWork) -> bool:
     old = deliveries.c.created_at < work.now - KEEP_DELIVERIES_S
     return await delete_some(work, deliveries, old)

@@ -8,16 +8,16 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import memberships
 from backend_worker.db.tables.jobs import jobs
 from backend_worker.db.tables.sharing import invitations, past_memberships
-from backend_worker.devices.command_queue import CommandBook
+from backend_worker.devices.command_queue import CommandQueue
 from backend_worker.devices.records import load_devices
-from backend_worker.homes.access import ALLOWS, Need
-from backend_worker.runtime.registry import sweeps
-from backend_worker.runtime.work import Work
+from backend_worker.homes.access import ROLE_PERMISSIONS, Permission
+from backend_worker.runtime.registry import periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.messages.homes import MemberRemoved, Role
 from smarthome_core.messages.live import AccessChanged
 
-ENDINGS_PER_SWEEP = 20
+MEMBERSHIPS_PER_STEP = 20
 
 _THEIRS = (
     memberships.c.home_id == sa.bindparam("home_id"),
@@ -25,7 +25,7 @@ _THEIRS = (
 )
 _END = memberships.delete().where(*_THEIRS)
 _OVER = sa.select(memberships).where(memberships.c.expires_at <= sa.bindparam("now"))
-_FIRST_OVER = _OVER.limit(ENDINGS_PER_SWEEP)
+_FIRST_OVER = _OVER.limit(MEMBERSHIPS_PER_STEP)
 _OVER_IN_HOMES = _OVER.where(among(memberships.c.home_id))
 _WITHDRAW_INVITATIONS = invitations.delete().where(
     invitations.c.home_id == sa.bindparam("home_id"),
@@ -41,7 +41,7 @@ _OPEN_COMMANDS = (
 )
 
 
-async def end_membership(work: Work, home_id: str, user_id: str) -> None:
+async def end_membership(work: UnitOfWork, home_id: str, user_id: str) -> None:
     """The home is locked. Other features stop their part when they see `MemberRemoved`."""
     who = {"home_id": home_id, "user_id": user_id}
     await work.write(_END, **who)
@@ -51,37 +51,37 @@ async def end_membership(work: Work, home_id: str, user_id: str) -> None:
     work.notify(topology.EVENTS, AccessChanged(user_ids=[user_id]))
 
 
-async def withdraw_beyond(work: Work, home_id: str, user_id: str, role: Role) -> None:
+async def withdraw_beyond(work: UnitOfWork, home_id: str, user_id: str, role: Role) -> None:
     """Take back what they left pending, and could not start with this role."""
-    if ALLOWS[role] < Need.OWN:
+    if ROLE_PERMISSIONS[role] < Permission.OWN:
         await work.write(_WITHDRAW_INVITATIONS, home_id=home_id, user_id=user_id)
-    if ALLOWS[role] < Need.MANAGE:
+    if ROLE_PERMISSIONS[role] < Permission.MANAGE:
         await work.write(_DELETE_JOBS, home_id=home_id, user_id=user_id)
-    if ALLOWS[role] < Need.CONTROL:
+    if ROLE_PERMISSIONS[role] < Permission.CONTROL:
         await _cancel_commands(work, home_id, user_id)
 
 
-async def _cancel_commands(work: Work, home_id: str, user_id: str) -> None:
+async def _cancel_commands(work: UnitOfWork, home_id: str, user_id: str) -> None:
     waiting = await work.rows(_OPEN_COMMANDS, home_id=home_id)
     if theirs := [each for each in waiting if each.cause["id"] == user_id]:
         targets = await load_devices(work, {each.device_id for each in theirs})
-        book = await CommandBook.open(work, targets.values())
+        queue = await CommandQueue.open(work, targets.values())
         for command in theirs:
-            book.cancel(command.device_id, command.id)
-        await book.settle()
+            queue.cancel(command.device_id, command.id)
+        await queue.flush()
 
 
-async def end_overdue(work: Work, home_ids: set[str]) -> None:
+async def end_overdue(work: UnitOfWork, home_ids: set[str]) -> None:
     """Lock these homes, and end the memberships in them that are past their date."""
     await work.lock_homes(home_ids)
     for each in await work.rows(_OVER_IN_HOMES, ids=home_ids, now=work.now):
         await end_membership(work, each.home_id, each.user_id)
 
 
-@sweeps(every_s=1.5)
-async def end_overdue_memberships(work: Work) -> bool:
+@periodic(every_s=1.5)
+async def end_overdue_memberships(work: UnitOfWork) -> bool:
     """Requests are refused from the end date on anyway. This ends sockets, rules and queues."""
     over = await work.rows(_FIRST_OVER, now=work.now)
     if over:
         await end_overdue(work, {each.home_id for each in over})
-    return len(over) == ENDINGS_PER_SWEEP
+    return len(over) == MEMBERSHIPS_PER_STEP

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from frontend_api import shares
-from frontend_api.edge import json_depth
-from frontend_api.shares import CALLS_AT_ONCE, MOST_WAITING, Shares
+from frontend_api import rate_limiter
+from frontend_api.middleware import json_depth
+from frontend_api.rate_limiter import MAX_CONCURRENT_CALLS, MAX_WAITING, RateLimiter
 from smarthome_core.errors import TooMany, Unavailable
 
 TEXTS = st.text('[]{}"\\a', max_size=6)
@@ -31,39 +31,39 @@ def test_brackets_in_a_text_are_no_nesting(document):
 
 
 async def test_a_flood_fills_only_its_own_line():
-    fair, answered, running = Shares(calls_per_s=1000), asyncio.Event(), []
+    limiter, answered, running = RateLimiter(calls_per_s=1000), asyncio.Event(), []
 
     async def call(client):
-        async with fair.turn(client):
+        async with limiter.admit(client):
             running.append(client)
             await answered.wait()
 
-    flood = [asyncio.create_task(call("noisy")) for _ in range(CALLS_AT_ONCE + MOST_WAITING)]
+    flood = [asyncio.create_task(call("noisy")) for _ in range(MAX_CONCURRENT_CALLS + MAX_WAITING)]
     with pytest.raises(TooMany):
         await asyncio.create_task(call("noisy"))
-    async with fair.turn("quiet"):
-        assert running == ["noisy"] * CALLS_AT_ONCE
+    async with limiter.admit("quiet"):
+        assert running == ["noisy"] * MAX_CONCURRENT_CALLS
     answered.set()
     await asyncio.gather(*flood)
     assert len(running) == len(flood)
 
 
 async def test_a_wait_in_line_is_bounded(monkeypatch):
-    monkeypatch.setattr(shares, "CALLS_AT_ONCE", 1)
-    monkeypatch.setattr(shares, "LONGEST_WAIT_S", 0.01)
-    fair = Shares(calls_per_s=1000)
-    async with fair.turn("noisy"):
+    monkeypatch.setattr(rate_limiter, "MAX_CONCURRENT_CALLS", 1)
+    monkeypatch.setattr(rate_limiter, "MAX_WAIT_S", 0.01)
+    limiter = RateLimiter(calls_per_s=1000)
+    async with limiter.admit("noisy"):
         with pytest.raises(Unavailable):
-            async with fair.turn("noisy"):
+            async with limiter.admit("noisy"):
                 pass
 
 
 async def test_past_its_burst_a_client_is_slowed_to_the_rate(monkeypatch):
-    monkeypatch.setattr(shares, "BURST_S", 0.1)
-    fair, started = Shares(calls_per_s=100), time.monotonic()
+    monkeypatch.setattr(rate_limiter, "BURST_S", 0.1)
+    limiter, started = RateLimiter(calls_per_s=100), time.monotonic()
     waits = []
     for _ in range(31):
-        async with fair.turn("noisy") as waited_s:
+        async with limiter.admit("noisy") as waited_s:
             waits.append(waited_s)
     assert time.monotonic() - started >= max(0.19, sum(waits))
     assert min(waits) > 0

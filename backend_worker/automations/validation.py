@@ -1,6 +1,6 @@
 """Checks that an automation names only what its own home has, and asks what is possible."""
 
-from backend_worker.automations.rulebook import Rule, rulebook_of
+from backend_worker.automations.rule_index import Rule, rule_index_of
 from backend_worker.automations.schedule import Place
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.scenes import scenes
@@ -8,7 +8,7 @@ from backend_worker.devices.records import load_devices, own_device, properties_
 from backend_worker.notifications.outbox import check_webhook
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.paging import all_where
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import Property, check_values
 from smarthome_core.errors import Conflict, Invalid
 from smarthome_core.messages.homes import HomeChanged
@@ -22,7 +22,7 @@ from smarthome_core.messages.rules import (
 )
 
 
-async def check_rule(work: Work, rule: Rule) -> None:
+async def check_rule(work: UnitOfWork, rule: Rule) -> None:
     """Raise `Invalid`, naming the field at fault. The home must be locked."""
     devices = await load_devices(work, rule.device_ids)
     parts: list[tuple[str, Trigger | Condition | Action]] = [
@@ -50,7 +50,7 @@ async def check_rule(work: Work, rule: Rule) -> None:
 
 
 @on_event(Phase.VALIDATE)
-async def check_location_kept(work: Work, events: Events) -> None:
+async def check_location_kept(work: UnitOfWork, events: Events) -> None:
     """Without a location, a rule that follows the sun would stay switched on and never run."""
     for home_id, happened in events.items():
         for event in happened:
@@ -62,8 +62,8 @@ async def check_location_kept(work: Work, events: Events) -> None:
                 await _refuse_if_sun_is_used(work, home_id)
 
 
-async def _refuse_if_sun_is_used(work: Work, home_id: str) -> None:
-    rules = (await rulebook_of(work, home_id)).enabled
+async def _refuse_if_sun_is_used(work: UnitOfWork, home_id: str) -> None:
+    rules = (await rule_index_of(work, home_id)).enabled
     if names := [r.name for r in rules if any(p.type == "sun" for p in r.triggers + r.conditions)]:
         reason = f"These automations need the location; switch them off first: {', '.join(names)}."
         raise Conflict(reason, code="location_in_use")
@@ -86,5 +86,5 @@ def _check_comparison(part: Comparison | EventTrigger, target: Property, field: 
         raise Invalid("is only for numbers; use equals", field=f"{field}.{bound}")
     elif target.kind == "event" and (not isinstance(part, StateTrigger) or part.for_s):
         raise Invalid("is an event, which does not last", field=f"{field}.property")
-    if part.equals is not None and (objection := target.objection_to(part.equals)):
-        raise Invalid(objection, code="invalid_value", field=f"{field}.equals")
+    if part.equals is not None and (reason := target.objection_to(part.equals)):
+        raise Invalid(reason, code="invalid_value", field=f"{field}.equals")

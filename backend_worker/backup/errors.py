@@ -11,7 +11,7 @@ from backend_worker.db.dialects import summary
 
 
 @contextlib.contextmanager
-def explained() -> Iterator[None]:
+def as_backup_errors() -> Iterator[None]:
     try:
         yield
     except (sa.exc.StatementError, asyncpg.PostgresError) as error:

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from backend_worker.accounts import guessing, sign_in
+from backend_worker.accounts import sign_in, sign_in_throttle
 from backend_worker.accounts.credentials import authenticate
 from backend_worker.accounts.users import issue_password
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
-from backend_worker.runtime.registry import Ask
-from backend_worker.runtime.work import Worker
+from backend_worker.runtime.registry import Request
+from backend_worker.runtime.unit_of_work import Worker
 from backend_worker.sharing import sign_up
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus
@@ -38,7 +38,7 @@ async def door(tmp_path):
             try:
                 async with door.worker.work() as work:
                     door.session = await handler(
-                        work, Ask(call, Context(client_ip=address), "", math.inf)
+                        work, Request(call, Context(client_ip=address), "", math.inf)
                     )
             except PlatformError as refusal:
                 return refusal.code
@@ -61,7 +61,7 @@ def no_hashing(monkeypatch):
     async def matches(stored, password, deadline):
         return stored is not None and password == PASSWORD
 
-    monkeypatch.setattr(guessing, "password_matches", matches)
+    monkeypatch.setattr(sign_in_throttle, "password_matches", matches)
 
 
 async def test_guesses_sent_together_get_ten_answers_and_then_one_a_minute(door):
@@ -111,7 +111,7 @@ async def test_sign_ups_are_counted_for_each_address(door):
 
 
 async def test_one_session_too_many_ends_the_oldest(door, no_hashing, monkeypatch):
-    monkeypatch.setattr(sign_in, "MOST_SESSIONS", 3)
+    monkeypatch.setattr(sign_in, "MAX_SESSIONS", 3)
     issued = [door.session.token]
     for _ in range(4):
         await door.log_in(AT_HOME, PASSWORD)

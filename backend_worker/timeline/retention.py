@@ -8,9 +8,9 @@ from backend_worker.db.tables.notifications import deliveries, destinations
 from backend_worker.db.tables.scenes import scene_runs
 from backend_worker.db.tables.timeline import timeline_notes
 from backend_worker.runtime.events import Events, Phase, on_event
-from backend_worker.runtime.registry import sweeps
-from backend_worker.runtime.sweeper import delete_some
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.registry import periodic
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.ids import id_at
 from smarthome_core.messages.devices import DeviceRemoved
 
@@ -30,8 +30,8 @@ _QUOTING_DELIVERIES = deliveries.delete().where(
 )
 
 
-@sweeps(every_s=600)
-async def forget_old_entries(work: Work) -> bool:
+@periodic(every_s=600)
+async def delete_old_entries(work: UnitOfWork) -> bool:
     oldest = id_at(work.now - KEPT_FOR_S)
     return (
         await delete_some(work, timeline_notes, timeline_notes.c.id < oldest)
@@ -41,7 +41,7 @@ async def forget_old_entries(work: Work) -> bool:
 
 
 @on_event(Phase.CLEAN_UP)
-async def forget_deleted_devices(work: Work, events: Events) -> None:
+async def delete_entries_of_deleted_devices(work: UnitOfWork, events: Events) -> None:
     for home_id, happened in events.items():
         if gone := {each.device_id for each in happened if type(each) is DeviceRemoved}:
             in_home = _QUOTING_DEVICES.where(automation_runs.c.home_id == home_id)

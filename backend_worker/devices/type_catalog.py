@@ -5,8 +5,8 @@ import sqlalchemy as sa
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.custom_types import custom_types
 from backend_worker.runtime.paging import all_where
-from backend_worker.runtime.registry import Ask, handles
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import BUILT_IN_TYPES, DeviceType
 from smarthome_core.errors import Invalid
 from smarthome_core.messages.base import Page
@@ -21,12 +21,12 @@ def present_type(row: Row) -> DeviceType:
     return DeviceType(key=row.key, name=row.name, properties=row.properties, custom=True)
 
 
-async def types_of(work: Work, user_id: str) -> dict[str, DeviceType]:
+async def types_of(work: UnitOfWork, user_id: str) -> dict[str, DeviceType]:
     own = await work.rows(_THEIRS, user_id=user_id)
     return {row.key: present_type(row) for row in own} | BUILT_IN_TYPES
 
 
-async def hold_custom_type(work: Work, user_id: str, key: str) -> Row | None:
+async def hold_custom_type(work: UnitOfWork, user_id: str, key: str) -> Row | None:
     """Keep it as it is until the commit. `None` for a built-in type; `Invalid` for no type."""
     if key in BUILT_IN_TYPES:
         return None
@@ -37,9 +37,11 @@ async def hold_custom_type(work: Work, user_id: str, key: str) -> Row | None:
 
 
 @handles(ListDeviceTypes)
-async def list_device_types(work: Work, ask: Ask[ListDeviceTypes]) -> Page[DeviceType]:
-    page = ask.call.page
-    types = await types_of(work, ask.user.id)
+async def list_device_types(
+    work: UnitOfWork, request: Request[ListDeviceTypes]
+) -> Page[DeviceType]:
+    page = request.call.page
+    types = await types_of(work, request.user.id)
     keys = sorted(key for key in types if key > (page.cursor or ""))
     shown = keys[: page.limit]
     return Page(items=[types[key] for key in shown], next=shown[-1] if keys[page.limit :] else None)

@@ -46,12 +46,12 @@ class Worker:
     bus: Bus
     settings: Settings
     clock: Callable[[], float] = time.time
-    steady_between: tuple[float, float] = field(default=(0.0, 0.0))
+    healthy_between: tuple[float, float] = field(default=(0.0, 0.0))
 
     @contextlib.asynccontextmanager
-    async def work(self) -> AsyncIterator["Work"]:
+    async def work(self) -> AsyncIterator["UnitOfWork"]:
         """Commit at the end of the block, or roll back if it raises."""
-        work = Work(self)
+        work = UnitOfWork(self)
         try:
             yield work
             await work.commit()
@@ -59,7 +59,7 @@ class Worker:
             await work.close()
 
 
-class Work:
+class UnitOfWork:
     """The transaction begins at the first write, so slow things must come before that."""
 
     def __init__(self, worker: Worker) -> None:
@@ -76,12 +76,12 @@ class Work:
         self._notices: list[tuple[topology.Route, Notice]] = []
 
     @property
-    def steady(self) -> bool:
+    def healthy(self) -> bool:
         """False in an outage of ours, and for a grace period after it.
 
         Silence then says nothing about a device, so nothing may be concluded from it.
         """
-        start, end = self.worker.steady_between
+        start, end = self.worker.healthy_between
         return start <= self.now <= end
 
     async def rows(self, query: Statement, **parameters: Any) -> list[Row]:
@@ -92,7 +92,7 @@ class Work:
         try:
             return await self._fetch(connection, query, parameters)
         finally:
-            self._database.readers.give_back(connection)
+            self._database.readers.release(connection)
 
     async def row(self, query: Statement, **parameters: Any) -> Row | None:
         return next(iter(await self.rows(query, **parameters)), None)
@@ -159,7 +159,7 @@ class Work:
                 with contextlib.suppress(Exception):
                     await connection.fetch("ROLLBACK")
         finally:
-            self._database.writers.give_back(connection)
+            self._database.writers.release(connection)
 
     async def _begin(self) -> Connection:
         if self._connection is None:

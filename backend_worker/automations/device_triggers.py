@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from backend_worker.automations import loops
-from backend_worker.automations.rulebook import DeviceTrigger, Rule, Rulebook, rulebook_of
+from backend_worker.automations.rule_index import DeviceTrigger, Rule, RuleIndex, rule_index_of
 from backend_worker.automations.runner import Runner, running
 from backend_worker.runtime.events import Events, Phase, on_event
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.timeline.causes import RecentCommands
 from smarthome_core.fields import State
 from smarthome_core.messages.automations import Occurrence
@@ -17,11 +17,11 @@ from smarthome_core.messages.devices import PresenceChanged, StateChanged
 from smarthome_core.messages.rules import OfflineTrigger, StateTrigger
 
 # A transaction that outgrew its time limit would be tried for ever, holding up other homes.
-MOST_RUNS_AT_ONCE = 1000
+MAX_RUNS_AT_ONCE = 1000
 
 
 @dataclass(slots=True)
-class _Edge:
+class _Transition:
     """A trigger's comparison became true (`rises`), or stopped being so."""
 
     rule: Rule
@@ -33,37 +33,41 @@ class _Edge:
 
 
 @on_event(Phase.TRIGGER)
-async def watch_devices(work: Work, events: Events) -> None:
+async def fire_device_triggers(work: UnitOfWork, events: Events) -> None:
     for home_id, happened in events.items():
         if work.homes[home_id].rules_stamp is None:
             continue
-        rulebook = await rulebook_of(work, home_id)
-        edges = [_edges(rulebook, event) for event in happened]
-        if rules := {edge.rule.id: edge.rule for found in edges for edge in found}:
+        rule_index = await rule_index_of(work, home_id)
+        transitions = [_transitions(rule_index, event) for event in happened]
+        if rules := {
+            transition.rule.id: transition.rule for found in transitions for transition in found
+        }:
             async with running(work, home_id, rules.values()) as runner:
-                await _Batch(work, runner).follow(happened, edges)
+                await _Batch(work, runner).follow(happened, transitions)
 
 
-def _edges(rulebook: Rulebook, event: Event) -> list[_Edge]:
-    edges = []
+def _transitions(rule_index: RuleIndex, event: Event) -> list[_Transition]:
+    transitions = []
     if type(event) is PresenceChanged:
-        for rule, slot, trigger in rulebook.watching.get(event.device_id, ()):
+        for rule, slot, trigger in rule_index.watching.get(event.device_id, ()):
             if trigger.type == "offline" and (trigger.for_s or not event.online):
-                edges.append(_Edge(rule, slot, trigger, event, rises=not event.online))
+                transitions.append(_Transition(rule, slot, trigger, event, rises=not event.online))
     elif type(event) is StateChanged:
-        for rule, slot, trigger in rulebook.watching.get(event.device_id, ()):
+        for rule, slot, trigger in rule_index.watching.get(event.device_id, ()):
             if trigger.type == "offline" or (value := event.state.get(trigger.property)) is None:
                 continue
             if trigger.type == "event" or trigger.property in _event_keys(event):
                 if trigger.equals in (None, value) and not event.restored:
-                    edges.append(_Edge(rule, slot, trigger, event, rises=True, momentary=True))
+                    transitions.append(
+                        _Transition(rule, slot, trigger, event, rises=True, momentary=True)
+                    )
                 continue
             matches = trigger.matches(value)
             if matches == trigger.matches(event.previous.get(trigger.property)):
                 continue
             if not event.restored if matches else trigger.for_s:
-                edges.append(_Edge(rule, slot, trigger, event, rises=matches))
-    return edges
+                transitions.append(_Transition(rule, slot, trigger, event, rises=matches))
+    return transitions
 
 
 def _event_keys(event: StateChanged) -> list[str]:
@@ -73,7 +77,7 @@ def _event_keys(event: StateChanged) -> list[str]:
 class _Batch:
     """Goes through one home's events in order, so conditions see each moment as it was."""
 
-    def __init__(self, work: Work, runner: Runner) -> None:
+    def __init__(self, work: UnitOfWork, runner: Runner) -> None:
         self._work = work
         self._runner = runner
         self._states: dict[str, State] = {}
@@ -81,25 +85,29 @@ class _Batch:
         self._fired = 0
         self._overrun: set[str] = set()
 
-    async def follow(self, events: Sequence[Event], edges: Sequence[Sequence[_Edge]]) -> None:
+    async def follow(
+        self, events: Sequence[Event], transitions: Sequence[Sequence[_Transition]]
+    ) -> None:
         for event in events:
             if type(event) is StateChanged:
                 self._states.setdefault(event.device_id, event.previous)
-        rising = [edge.event for found in edges for edge in found if edge.rises]
+        rising = [
+            transition.event for found in transitions for transition in found if transition.rises
+        ]
         reports = [event for event in rising if type(event) is StateChanged]
         self._commands = await RecentCommands.behind(self._work, reports)
-        for event, found in zip(events, edges, strict=True):
-            for edge in found:
-                if not edge.rises:
-                    await self._end_hold(edge)
+        for event, found in zip(events, transitions, strict=True):
+            for transition in found:
+                if not transition.rises:
+                    await self._end_hold(transition)
             if type(event) is StateChanged:
                 self._states[event.device_id] = event.previous | event.state
-            for edge in found:
-                if edge.rises:
-                    await self._rise(edge)
+            for transition in found:
+                if transition.rises:
+                    await self._rise(transition)
 
-    async def _rise(self, edge: _Edge) -> None:
-        rule, trigger, event = edge.rule, edge.trigger, edge.event
+    async def _rise(self, transition: _Transition) -> None:
+        rule, trigger, event = transition.rule, transition.trigger, transition.event
         device = self._runner.devices.get(event.device_id)
         if device is None:  # Deleted in this very transaction.
             return
@@ -115,7 +123,7 @@ class _Batch:
             # From now, not from `ts`: the report that ends it may be next in a device's backlog.
             self._runner.timers.put(
                 rule,
-                edge.slot,
+                transition.slot,
                 self._work.now + trigger.for_s,
                 cause,
                 began=occurrence.model_dump(mode="json"),
@@ -123,13 +131,13 @@ class _Batch:
             )
         else:
             # A late reading may still be true. A button pressed hours ago is only history.
-            late_s = self._work.now - event.ts.timestamp() if edge.momentary else 0
+            late_s = self._work.now - event.ts.timestamp() if transition.momentary else 0
             await self._fire(rule, occurrence, cause, chain, late_s)
 
-    async def _end_hold(self, edge: _Edge) -> None:
+    async def _end_hold(self, transition: _Transition) -> None:
         """It may have lasted long enough while no worker was there to see its timer."""
-        timer = self._runner.timers.take(edge.rule, edge.slot)
-        event, trigger = edge.event, edge.trigger
+        timer = self._runner.timers.take(transition.rule, transition.slot)
+        event, trigger = transition.event, transition.trigger
         # When a device comes back says nothing of the device, if it was we who were away.
         if timer and trigger.type == "state" and type(event) is StateChanged and not event.restored:
             began = Occurrence(**timer.detail["began"])
@@ -137,7 +145,9 @@ class _Batch:
             if event.ts.timestamp() >= complete_at:
                 occurrence = Occurrence(**dict(began) | {"ts": complete_at})
                 late_s = self._work.now - timer.due_at
-                await self._fire(edge.rule, occurrence, timer.cause, timer.detail["chain"], late_s)
+                await self._fire(
+                    transition.rule, occurrence, timer.cause, timer.detail["chain"], late_s
+                )
 
     async def _fire(
         self,
@@ -148,7 +158,7 @@ class _Batch:
         late_s: float,
     ) -> None:
         self._fired += 1
-        if self._fired <= MOST_RUNS_AT_ONCE:
+        if self._fired <= MAX_RUNS_AT_ONCE:
             await self._runner.fire(
                 rule, occurrence, cause, late_s=late_s, chain=chain, states=self._states
             )
@@ -156,4 +166,4 @@ class _Batch:
             self._overrun.add(rule.id)
             run = self._runner.record(rule, occurrence, cause, chain)
             run.status = "missed"
-            run.reason = f"More than {MOST_RUNS_AT_ONCE} triggers fired in this home at once."
+            run.reason = f"More than {MAX_RUNS_AT_ONCE} triggers fired in this home at once."

@@ -10,7 +10,7 @@ import httpx
 Address = IPv4Address | IPv6Address
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
-MOST_ADDRESSES_TRIED = 4
+MAX_ADDRESSES_TRIED = 4
 
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
@@ -85,7 +85,7 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         for address in addresses:
             self._policy.check(address)
         failure: httpx.TransportError = httpx.ConnectError("The name has no address.")
-        for address in addresses[:MOST_ADDRESSES_TRIED]:
+        for address in addresses[:MAX_ADDRESSES_TRIED]:
             pinned = httpx.Request(
                 request.method,
                 request.url.copy_with(host=str(address)),

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from backend_worker.db.tables.automations import automations
 from backend_worker.db.tables.homes import homes
 from backend_worker.runtime.paging import all_where
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.ids import new_id
 from smarthome_core.messages.automations import Mode
 from smarthome_core.messages.base import Cause
@@ -22,7 +22,7 @@ from smarthome_core.messages.rules import (
     Trigger,
 )
 
-MOST_CACHED_HOMES = 2000
+MAX_CACHED_HOMES = 2000
 
 DeviceTrigger = StateTrigger | EventTrigger | OfflineTrigger
 
@@ -53,7 +53,7 @@ class Rule(BaseModel):
         return {action.scene_id for action in self.actions if action.type == "scene"}
 
 
-class Rulebook:
+class RuleIndex:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = {rule.id: rule for rule in rules}
         self.enabled = [rule for rule in self.rules.values() if rule.enabled]
@@ -65,13 +65,13 @@ class Rulebook:
                     self.watching.setdefault(trigger.device_id, []).append((rule, slot, trigger))
 
 
-_EMPTY = Rulebook([])
+_EMPTY = RuleIndex([])
 _IN_HOME = all_where(automations.c.home_id).order_by(automations.c.id)
 # A stamp is random and never reused, so no entry goes stale, even if its transaction rolls back.
-_by_stamp: OrderedDict[str, Rulebook] = OrderedDict()
+_by_stamp: OrderedDict[str, RuleIndex] = OrderedDict()
 
 
-async def rulebook_of(work: Work, home_id: str) -> Rulebook:
+async def rule_index_of(work: UnitOfWork, home_id: str) -> RuleIndex:
     """The home must be locked."""
     stamp = work.homes[home_id].rules_stamp
     if stamp is None:
@@ -80,14 +80,14 @@ async def rulebook_of(work: Work, home_id: str) -> Rulebook:
         rows = await work.rows(_IN_HOME, home_id=home_id)
         if not rows:  # This transaction has deleted the home, and may yet roll back.
             return _EMPTY
-        _by_stamp[stamp] = Rulebook(Rule(**row._asdict()) for row in rows)
-        if len(_by_stamp) > MOST_CACHED_HOMES:
+        _by_stamp[stamp] = RuleIndex(Rule(**row._asdict()) for row in rows)
+        if len(_by_stamp) > MAX_CACHED_HOMES:
             _by_stamp.popitem(last=False)
     _by_stamp.move_to_end(stamp)
     return _by_stamp[stamp]
 
 
-async def restamp(work: Work, home_id: str) -> None:
+async def invalidate_rule_index(work: UnitOfWork, home_id: str) -> None:
     """Call after any change to a locked home's automations."""
     has_some = await work.row(_IN_HOME.limit(1), home_id=home_id)
     stamp = new_id() if has_some else None

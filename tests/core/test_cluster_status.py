@@ -1,6 +1,6 @@
 import pytest
 
-from frontend_api.survey import balancer_in, brokers_in, parse_statistics
+from frontend_api.cluster_status import balancer_in, brokers_in, parse_statistics
 
 AFTER_A_KILL = """\
 # pxname,svname,scur,status,req_rate,

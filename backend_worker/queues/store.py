@@ -16,7 +16,7 @@ from backend_worker.db.tables.accounts import users
 from backend_worker.db.tables.queues import queue_consumers as consumers
 from backend_worker.db.tables.queues import queue_messages as messages
 from backend_worker.db.tables.queues import queues
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.errors import NotFound
 from smarthome_core.ids import new_id
@@ -79,10 +79,10 @@ def subscription_gone() -> NotFound:
     )
 
 
-class QueueBook:
+class QueueStore:
     """Some queues and their consumers. Lock, load, change them, and then `save`."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: UnitOfWork) -> None:
         self.queues: dict[str, StoredQueue] = {}
         self.consumers: dict[str, Consumer] = {}
         self._work = work
@@ -144,7 +144,7 @@ class QueueBook:
             {"queue_id": queue.id, "id": message_id, "content": content, "size": len(content)}
         )
 
-    async def settle(self, consumer: Consumer, ids: Collection[str], *, requeue: bool) -> None:
+    async def acknowledge(self, consumer: Consumer, ids: Collection[str], *, requeue: bool) -> None:
         """Delete the messages, or offer them again, as far as the consumer still holds them."""
         if not ids:
             return

@@ -7,13 +7,13 @@ import sqlalchemy as sa
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import metadata
 from backend_worker.db.tables.devices import devices
-from backend_worker.runtime.work import Work
+from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.base import Cause
 
-NOBODY = Cause(kind="user", name="A deleted account").model_dump()
+DELETED_ACCOUNT = Cause(kind="user", name="A deleted account").model_dump()
 
 
-async def erase_traces(work: Work, user_id: str, home_ids: Collection[str]) -> None:
+async def anonymize_causes(work: UnitOfWork, user_id: str, home_ids: Collection[str]) -> None:
     """The homes are locked. Any table's `cause` column is covered, so that none is forgotten."""
     if not home_ids:
         return
@@ -21,7 +21,7 @@ async def erase_traces(work: Work, user_id: str, home_ids: Collection[str]) -> N
         if "cause" in table.c:
             theirs = table.c.cause["id"].as_string() == user_id
             erase = table.update().where(_in_homes(table), theirs)
-            await work.write(erase, ids=home_ids, cause=NOBODY)
+            await work.write(erase, ids=home_ids, cause=DELETED_ACCOUNT)
 
 
 def _in_homes(table: sa.Table) -> sa.ColumnElement[bool]:

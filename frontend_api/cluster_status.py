@@ -15,14 +15,14 @@ from smarthome_core.settings import Settings
 
 log = get_logger(__name__)
 
-PATIENCE_S = 1.0
+TIMEOUT_S = 1.0
 # HAProxy's statistics: a row for each proxy and server, keyed by the two names.
 Statistics = dict[tuple[str, str], dict[str, str]]
 
 _tls = functools.cache(httpx.create_ssl_context)  # Loading the roots takes tens of milliseconds.
 
 
-async def survey(node: Node, census: Census) -> Topology:
+async def complete_status(node: Node, census: Census) -> Topology:
     """A part that does not answer in time is left unknown, and the rest is still shown."""
     settings, transport = node.settings, node.bus.transport
     statistics, queues = await asyncio.gather(_read_statistics(settings), _depths(transport))
@@ -42,13 +42,13 @@ def parse_statistics(text: str) -> Statistics:
 
 
 def balancer_in(statistics: Statistics) -> BalancerHealth:
-    doors = [row for proxy in ("http", "stomp") if (row := statistics.get((proxy, "FRONTEND")))]
-    if not doors:
+    frontends = [row for proxy in ("http", "stomp") if (row := statistics.get((proxy, "FRONTEND")))]
+    if not frontends:
         return BalancerHealth(health="unknown")
     return BalancerHealth(
         health="up",
-        connections=sum(int(row["scur"]) for row in doors),
-        rate=sum(int(row["req_rate"] or 0) for row in doors),
+        connections=sum(int(row["scur"]) for row in frontends),
+        rate=sum(int(row["req_rate"] or 0) for row in frontends),
     )
 
 
@@ -76,7 +76,7 @@ async def _read_statistics(settings: Settings) -> Statistics:
     sign_in = (unquote(broker.username or ""), unquote(broker.password or ""))
     try:
         async with (
-            asyncio.timeout(PATIENCE_S),
+            asyncio.timeout(TIMEOUT_S),
             httpx.AsyncClient(auth=sign_in, trust_env=False, verify=_tls()) as http,
         ):
             response = await http.get(f"{settings.haproxy_stats_url.rstrip('/')}/;csv")
@@ -88,7 +88,7 @@ async def _read_statistics(settings: Settings) -> Statistics:
 
 async def _depths(transport: Transport) -> dict[str, int] | None:
     try:
-        async with asyncio.timeout(PATIENCE_S):
+        async with asyncio.timeout(TIMEOUT_S):
             return await transport.depths()
     except (LinkDown, TimeoutError):
         return None
