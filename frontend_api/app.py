@@ -6,9 +6,9 @@ from fastapi import FastAPI
 
 from frontend_api import health, problems, static_files
 from frontend_api.backend import Replica
-from frontend_api.lookups import Lookups
 from frontend_api.middleware import RequestMiddleware
 from frontend_api.openapi import describe
+from frontend_api.routing import RouteIndex
 from smarthome_core.discovery import import_modules
 from smarthome_core.node import Node
 
@@ -26,8 +26,8 @@ def create_api() -> FastAPI:
     for module in import_modules("frontend_api.routes"):
         # `include_router` nests them, and matching nested routers doubles the cost of routing.
         api.router.routes += module.router.routes
-    api.add_middleware(Lookups, routes=api.router.routes)
     health.add_health_checks(api)
+    api.router.routes.insert(0, RouteIndex(api.router.routes))
     static_files.add_static_files(api)
     describe(api)
     return api

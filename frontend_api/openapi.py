@@ -1,10 +1,6 @@
-"""Completes the OpenAPI document with what every route shares.
-
-`python -m frontend_api.openapi` prints it; the browser app's types are made from that.
-"""
+"""Completes the OpenAPI document with what every route shares."""
 
 import functools
-import json
 import operator
 from typing import Any
 
@@ -57,9 +53,3 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
             if method != "get":
                 operation.setdefault("parameters", []).append(_IDEMPOTENCY_KEY)
     return document
-
-
-if __name__ == "__main__":
-    from frontend_api.app import create_api
-
-    print(json.dumps(create_api().openapi(), indent=1))
