@@ -1,4 +1,4 @@
-"""Gives each client a share of this replica, so that one who floods it waits only for itself."""
+"""Limits each client's rate and concurrency, so that a flood delays only its sender."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from smarthome_core.errors import TooMany, Unavailable
+from smarthome_core.token_bucket import TokenBucket
 
 MAX_CONCURRENT_CALLS = 16
 MAX_WAITING = 128  # Well below what HAProxy lets through to one replica.
@@ -19,41 +20,41 @@ CLEAN_UP_EVERY_S = 5.0
 
 @dataclass(slots=True)
 class _ClientState:
+    bucket: TokenBucket
     slots: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(MAX_CONCURRENT_CALLS)
     )
     calls: int = 0
-    paid_at: float = 0.0
-    """When its calls so far would have been made, at the steady rate."""
 
 
 class RateLimiter:
-    """A client past its share is slowed first, and refused once its own line is full."""
+    """A client past its rate is slowed first, and refused once its own queue is full."""
 
     def __init__(self, calls_per_s: float) -> None:
         self._cost_s = 1 / calls_per_s
         self._clients: dict[str, _ClientState] = {}
-        self._tidy_at = 0.0
+        self._clean_up_at = 0.0
 
     @contextlib.asynccontextmanager
     async def admit(self, client: str) -> AsyncIterator[float]:
-        """Wait for the client's turn, and give the seconds that this took."""
+        """Wait until the client may make a call, and yield the seconds that this took."""
         now = time.monotonic()
-        if now > self._tidy_at:
+        if now > self._clean_up_at:
             self._drop_idle(now)
-        state = self._clients.get(client) or self._clients.setdefault(client, _ClientState())
-        early_s = state.paid_at - BURST_S - now
-        if early_s > MAX_DELAY_S or state.calls >= MAX_CONCURRENT_CALLS + MAX_WAITING:
+        if (state := self._clients.get(client)) is None:
+            state = self._clients[client] = _ClientState(TokenBucket(self._cost_s, BURST_S))
+        delay_s = state.bucket.wait_s(now)
+        if delay_s > MAX_DELAY_S or state.calls >= MAX_CONCURRENT_CALLS + MAX_WAITING:
             raise TooMany(
                 "This client sends too many requests. Send fewer at once, and less often.",
                 code="rate_limited",
-                retry_after_s=max(1, math.ceil(early_s)),
+                retry_after_s=max(1, math.ceil(delay_s)),
             )
-        state.paid_at = max(state.paid_at, now) + self._cost_s
+        state.bucket.spend(1, now)
         state.calls += 1
         try:
-            if early_s > 0:
-                await asyncio.sleep(early_s)
+            if delay_s > 0:
+                await asyncio.sleep(delay_s)
             await _acquire_slot(state, now)
             try:
                 yield time.monotonic() - now
@@ -63,11 +64,11 @@ class RateLimiter:
             state.calls -= 1
 
     def _drop_idle(self, now: float) -> None:
-        self._tidy_at = now + CLEAN_UP_EVERY_S
+        self._clean_up_at = now + CLEAN_UP_EVERY_S
         self._clients = {
             client: state
             for client, state in self._clients.items()
-            if state.calls or state.paid_at > now
+            if state.calls or not state.bucket.is_full(now)
         }
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from backend_worker.accounts import throttle
 from backend_worker.accounts.passwords import password_matches
-from backend_worker.accounts.throttle import Allowance
+from backend_worker.accounts.throttle import RateLimit
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import known_addresses
 from backend_worker.runtime.periodic import delete_some
@@ -38,8 +38,8 @@ async def verify_password(
     counted = [_at_one_address(email, address)]
     if not await work.row(_KNOWN, user_id=user.id if user else "", address=address, now=work.now):
         counted += [
-            Allowance("wrong passwords for this account", 50, 60, email),
-            Allowance("wrong passwords from this address", 100, 6, address),
+            RateLimit("wrong passwords for this account", 50, 60, email),
+            RateLimit("wrong passwords from this address", 100, 6, address),
         ]
     await throttle.require(work, counted)
     if await password_matches(user.password_hash if user else None, password, request.deadline):
@@ -48,15 +48,15 @@ async def verify_password(
         return True
     # In a transaction of its own, because the refusal rolls back the caller's.
     async with work.worker.work() as counting:
-        for allowance in counted:
-            await throttle.spend(counting, allowance)
+        for limit in counted:
+            await throttle.spend(counting, limit)
     return False
 
 
 async def trust_address(work: UnitOfWork, request: Request[Any], user: Row) -> None:
     """The user has just proved who they are."""
     address, expires_at = origin_of(request.context.client_ip), work.now + KNOWN_FOR_S
-    await throttle.restore(work, _at_one_address(user.email, address))
+    await throttle.reset(work, _at_one_address(user.email, address))
     await work.write(
         work.worker.database.upsert(known_addresses).on_conflict_do_update(
             index_elements=["user_id", "address"], set_={"expires_at": expires_at}
@@ -67,8 +67,8 @@ async def trust_address(work: UnitOfWork, request: Request[Any], user: Row) -> N
     )
 
 
-def _at_one_address(email: str, address: str) -> Allowance:
-    return Allowance("wrong passwords", 10, 60, email, address)
+def _at_one_address(email: str, address: str) -> RateLimit:
+    return RateLimit("wrong passwords", 10, 60, email, address)
 
 
 @periodic(every_s=3600)

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from backend_worker.db.dialects import DUPLICATE_KEY, TryAgain, among
-from backend_worker.db.tables.runtime import remembered_results as results
+from backend_worker.db.tables.runtime import idempotency_results as results
 from backend_worker.runtime.periodic import delete_some
 from backend_worker.runtime.registry import periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from backend_worker.db.dialects import is_transient
 from backend_worker.db.schema import Row
-from backend_worker.db.tables.runtime import steadiness
+from backend_worker.db.tables.runtime import outage_grace
 from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 
 OUTAGE_AFTER_S = 5.0
@@ -20,12 +20,12 @@ READ_EVERY_S = 1.0
 
 async def record_heartbeat(work: UnitOfWork) -> None:
     # A new installation has no outage behind it, so it starts out steady.
-    pulse = work.worker.database.upsert(steadiness).values(id="", since=0, pulse_at=work.now)
-    after_gap = steadiness.c.pulse_at < work.now - OUTAGE_AFTER_S
-    since = sa.case((after_gap, work.now + GRACE_S), else_=steadiness.c.since)
+    pulse = work.worker.database.upsert(outage_grace).values(id="", since=0, pulse_at=work.now)
+    after_gap = outage_grace.c.pulse_at < work.now - OUTAGE_AFTER_S
+    since = sa.case((after_gap, work.now + GRACE_S), else_=outage_grace.c.since)
     changes = {"since": since, "pulse_at": work.now}
     stored = pulse.on_conflict_do_update(index_elements=["id"], set_=changes).returning(
-        *steadiness.c
+        *outage_grace.c
     )
     _update_worker(work.worker, (await work.write(stored))[0])
 
@@ -35,7 +35,7 @@ async def follow_outage_grace(worker: Worker) -> None:
     while True:
         try:
             async with worker.work() as work:
-                if row := await work.row(sa.select(steadiness)):
+                if row := await work.row(sa.select(outage_grace)):
                     _update_worker(worker, row)
         except Exception as error:
             if not is_transient(error):

@@ -2,7 +2,7 @@
 
 from backend_worker.accounts.passwords import hash_password
 from backend_worker.accounts.sign_in import add_user, email_taken, start_session
-from backend_worker.accounts.throttle import Allowance, require, spend
+from backend_worker.accounts.throttle import RateLimit, require, spend
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.sharing.invitations import invitation_is_open, redeem_invitation
@@ -17,8 +17,8 @@ from smarthome_core.messages.accounts import (
 @handles(Register)
 async def register(work: UnitOfWork, request: Request[Register]) -> Session:
     form = request.call.registration
-    allowance = _check_policy(work, request)
-    await require(work, [allowance])
+    limit = _check_policy(work, request)
+    await require(work, [limit])
     if form.invitation and not await invitation_is_open(work, form.invitation):
         raise NotFound("is unknown, used or expired", code="invitation_invalid", field="invitation")
     password_hash = await hash_password(form.password, request.deadline)
@@ -29,11 +29,11 @@ async def register(work: UnitOfWork, request: Request[Register]) -> Session:
         await redeem_invitation(work, form.invitation, user.id)
     session = await start_session(work, request, user)
     # Last, because sign-ups from one address wait for one another from here to the commit.
-    await spend(work, allowance)
+    await spend(work, limit)
     return session
 
 
-def _check_policy(work: UnitOfWork, request: Request[Register]) -> Allowance:
+def _check_policy(work: UnitOfWork, request: Request[Register]) -> RateLimit:
     """Return what this sign-up must spend, or raise `Forbidden`."""
     settings = work.settings
     if settings.sign_up == "closed":
@@ -46,4 +46,4 @@ def _check_policy(work: UnitOfWork, request: Request[Register]) -> Allowance:
             code="invitation_required",
         )
     hourly, address = settings.sign_ups_per_hour, origin_of(request.context.client_ip)
-    return Allowance("sign-ups from this address", hourly, 3600 / hourly, address)
+    return RateLimit("sign-ups from this address", hourly, 3600 / hourly, address)

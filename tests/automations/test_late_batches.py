@@ -2,7 +2,7 @@ import asyncio
 import time
 
 from backend_worker.accounts.credentials import authenticate
-from backend_worker.db.tables.runtime import remembered_results
+from backend_worker.db.tables.runtime import idempotency_results
 from backend_worker.runtime import executor as executor_module
 from backend_worker.runtime.executor import Executor, Pending
 from backend_worker.runtime.registry import Operation
@@ -50,7 +50,7 @@ async def test_calls_about_to_expire_do_not_keep_the_younger_ones_from_committin
         assert f"{name}-100" in answered
         assert f"{name}-1" not in answered
     async with worker.work() as work:
-        assert len(await work.rows(remembered_results.select())) == len(answered)
+        assert len(await work.rows(idempotency_results.select())) == len(answered)
 
 
 async def test_a_stall_long_past_does_not_drop_a_call_that_was_resent_late(house, monkeypatch):

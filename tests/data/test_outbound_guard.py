@@ -46,7 +46,7 @@ class FakeNetwork:
 async def test_a_name_with_any_private_address_is_refused(address):
     network = FakeNetwork([PUBLIC, address])
     outcome = await network.post()
-    assert outcome.hopeless and "SMARTHOME_OUTBOUND_ALLOWED_NETWORKS" in outcome.error
+    assert outcome.permanent and "SMARTHOME_OUTBOUND_ALLOWED_NETWORKS" in outcome.error
     assert network.sent == []
 
 
@@ -56,13 +56,13 @@ async def test_an_address_is_known_however_it_is_spelt(host):
     with pytest.raises(AddressRefused):
         Policy("").check_literal(url)
     network = FakeNetwork([PUBLIC])
-    assert (await network.post(url)).hopeless and network.sent == []
+    assert (await network.post(url)).permanent and network.sent == []
 
 
 async def test_the_address_that_was_checked_is_the_one_connected_to():
     network = FakeNetwork([PUBLIC], ["10.1.2.3"])
     assert (await network.post("https://hook.test:8443/in")).error is None
-    assert (await network.post()).hopeless
+    assert (await network.post()).permanent
     [request] = network.sent
     assert str(request.url) == f"https://{PUBLIC}:8443/in"
     assert request.headers["Host"] == "hook.test:8443"
@@ -72,7 +72,7 @@ async def test_the_address_that_was_checked_is_the_one_connected_to():
 async def test_a_redirect_leads_nowhere():
     redirect = httpx.Response(302, headers={"Location": "http://10.1.2.3/"})
     network = FakeNetwork([PUBLIC], respond=lambda request: redirect)
-    assert (await network.post()).hopeless and len(network.sent) == 1
+    assert (await network.post()).permanent and len(network.sent) == 1
 
 
 async def test_the_operator_allows_only_the_networks_that_are_named():
@@ -80,7 +80,7 @@ async def test_the_operator_allows_only_the_networks_that_are_named():
     network = FakeNetwork(
         ["192.168.1.20"], ["fd12::7"], ["192.168.2.20"], allowed=allowed.outbound_allowed_networks
     )
-    assert [(await network.post()).hopeless for _ in range(3)] == [False, False, True]
+    assert [(await network.post()).permanent for _ in range(3)] == [False, False, True]
     with pytest.raises(ValueError, match="the-lan"):
         Settings(outbound_allowed_networks="the-lan")
 
@@ -94,7 +94,7 @@ async def test_faults_of_the_network_are_tried_again():
     assert (await FakeNetwork([OTHER_PUBLIC, PUBLIC], respond=refuse_ipv6).post()).error is None
     for network in (FakeNetwork(), FakeNetwork([OTHER_PUBLIC], respond=refuse_ipv6)):
         outcome = await network.post()
-        assert outcome.error.startswith("Could not connect") and not outcome.hopeless
+        assert outcome.error.startswith("Could not connect") and not outcome.permanent
 
 
 async def test_the_real_transport_reaches_loopback_only_when_allowed():
@@ -102,4 +102,4 @@ async def test_the_real_transport_reaches_loopback_only_when_allowed():
         for allowed, arrivals in (("", 0), ("127.0.0.1/32", 1)):
             async with sending.guarded_transport(Policy(allowed)) as transport:
                 outcome = await sending.attempt(transport, httpx.Request("POST", server.url))
-            assert (len(server.requests), outcome.hopeless) == (arrivals, not allowed)
+            assert (len(server.requests), outcome.permanent) == (arrivals, not allowed)

@@ -26,13 +26,13 @@ tokens = sa.Table(
     sa.Column("expires_at", INSTANT, index=True),
 )
 
-# What was lately spent of each allowance in `throttle.py`. Ids are hashes.
-allowances = sa.Table(
+# The state of `accounts/throttle.py`. Ids are hashes.
+token_buckets = sa.Table(
     "allowances",
     metadata,
     id_column(),
     required("subject", ID, index=True),
-    required("whole_at", INSTANT, index=True),  # when all that was spent has come back
+    required("whole_at", INSTANT, index=True),  # when the bucket is full again
 )
 
 # Where an account has signed in from.

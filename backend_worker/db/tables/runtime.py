@@ -14,7 +14,7 @@ nodes = sa.Table(
 )
 
 # One row: the latest unbroken stretch in which heartbeats got through.
-steadiness = sa.Table(
+outage_grace = sa.Table(
     "steadiness", metadata, id_column(), required("since", INSTANT), required("pulse_at", INSTANT)
 )
 
@@ -39,7 +39,7 @@ dead_letters = sa.Table(
     required("created_at", INSTANT, index=True),
 )
 
-remembered_results = sa.Table(
+idempotency_results = sa.Table(
     "remembered_results",
     metadata,
     id_column(),
