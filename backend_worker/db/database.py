@@ -1,7 +1,6 @@
 """A worker's connections to its database."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -12,49 +11,23 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from backend_worker.db.drivers import (
+    CONNECT_TIMEOUT_S,
     SQLITE_BEGIN,
     SQLITE_PRAGMAS,
-    Connection,
     PostgresConnection,
     SqliteConnection,
 )
+from backend_worker.db.pool import Pool
 from backend_worker.db.statements import Compiler
-
-POOL_WAIT_S = 2
-
-
-class Pool:
-    """Opens connections as they are needed. Waiting too long for one raises `TimeoutError`."""
-
-    def __init__(self, connect: Callable[[], Awaitable[Connection]], size: int) -> None:
-        self._connect = connect
-        self._slots = asyncio.Semaphore(size)
-        self._idle: list[Connection] = []
-
-    async def take(self) -> Connection:
-        async with asyncio.timeout(POOL_WAIT_S if self._slots.locked() else None):
-            await self._slots.acquire()
-        try:
-            while self._idle:
-                if (connection := self._idle.pop()).is_usable:
-                    return connection
-                await connection.close()
-            return await self._connect()
-        except BaseException:
-            self._slots.release()
-            raise
-
-    def release(self, connection: Connection) -> None:
-        self._idle.append(connection)
-        self._slots.release()
-
-    async def close(self) -> None:
-        while self._idle:
-            await self._idle.pop().close()
 
 
 class Database:
-    """`readers` run single statements; `writers` run transactions."""
+    """`writers` run transactions. Outside one, `lookups` run `among`, and `readers` the rest.
+
+    Planner settings hold for a whole connection, and changing them would cost a round trip. So
+    `INDEX_PLANS` goes to `lookups`, and to `writers`, whose transactions begin with such a lookup
+    and then work by key. Lists, history, exports and searches leave the planner a free hand.
+    """
 
     def __init__(self, url: str) -> None:
         self._url = sa.make_url(url)
@@ -62,11 +35,14 @@ class Database:
         dialect: Callable[..., sa.Dialect]
         if self.is_sqlite:
             connect = partial(SqliteConnection.open, self._url.database or "")
-            self.readers, self.writers = Pool(connect, 4), Pool(connect, 1)
+            self.readers = self.lookups = Pool(connect, 4)
+            self.writers = Pool(connect, 1)
             dialect = sqlite.aiosqlite.dialect
         else:
-            self.readers = Pool(partial(PostgresConnection.open, url, writes=False), 4)
-            self.writers = Pool(partial(PostgresConnection.open, url, writes=True), 6)
+            postgres = partial(PostgresConnection.open, url)
+            self.readers = Pool(postgres, 3)
+            self.lookups = Pool(partial(postgres, index_plans=True), 2)
+            self.writers = Pool(partial(postgres, index_plans=True, writes=True), 6)
             dialect = postgresql.asyncpg.dialect
         self.compiler = Compiler(
             dialect(
@@ -83,7 +59,7 @@ class Database:
         """SQLAlchemy's own engine, without time limits, for migrations. Dispose of it after."""
         if not self.is_sqlite:
             url = self._url.render_as_string(hide_password=False)
-            connect = partial(asyncpg.connect, url, timeout=POOL_WAIT_S)
+            connect = partial(asyncpg.connect, url, timeout=CONNECT_TIMEOUT_S)
             return create_async_engine("postgresql+asyncpg://", async_creator=connect)
         engine = create_async_engine(self._url.set(drivername="sqlite+aiosqlite"))
         sa.event.listen(engine.sync_engine, "connect", _set_up_sqlite)
@@ -94,8 +70,8 @@ class Database:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.readers.close()
-        await self.writers.close()
+        for pool in (self.readers, self.lookups, self.writers):
+            await pool.close()
 
 
 def _set_up_sqlite(connection: Any, _record: object) -> None:

@@ -76,6 +76,11 @@ def among(column: sa.ColumnElement[Any], parameter: str = "ids") -> sa.ColumnEle
     return _among(column, sa.bindparam(parameter, type_=_TextList()))
 
 
+def is_key_list(kind: sa.types.TypeEngine[Any]) -> bool:
+    """Whether a parameter of this type belongs to `among`."""
+    return isinstance(kind, _TextList)
+
+
 DUPLICATE_KEY = (asyncpg.UniqueViolationError, sqlite3.IntegrityError)
 
 _TRANSIENT_SQLSTATES = (

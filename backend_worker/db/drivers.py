@@ -16,9 +16,12 @@ POSTGRES_SETTINGS = {
     "lock_timeout": "2000",
     "statement_timeout": "4000",
     "jit": "off",
-    # Left to itself PostgreSQL plans `= ANY($1)` anew each time, which costs more than running it.
+}
+# For connections that run batched lookups (`among`). Left to itself PostgreSQL plans `= ANY($1)`
+# anew each time, which costs more than running it, so the plan is kept. It must then also suit a
+# table that was empty when it was made and has grown since, which only index scans do.
+INDEX_PLANS = {
     "plan_cache_mode": "force_generic_plan",
-    # A plan that is kept must also suit a table that was empty when it was made, and has grown.
     "enable_seqscan": "off",
     "enable_hashjoin": "off",
     "enable_mergejoin": "off",
@@ -54,13 +57,13 @@ class PostgresConnection:
         self._driver = driver
 
     @classmethod
-    async def open(cls, url: str, *, writes: bool) -> Self:
+    async def open(cls, url: str, *, writes: bool = False, index_plans: bool = False) -> Self:
         driver = await asyncpg.connect(
             url,
             timeout=CONNECT_TIMEOUT_S,
             command_timeout=RESPONSE_TIMEOUT_S,
             statement_cache_size=500,
-            server_settings=POSTGRES_SETTINGS,
+            server_settings=POSTGRES_SETTINGS | (INDEX_PLANS if index_plans else {}),
         )
         # A worker that freezes halfway through sending a statement is not "idle in transaction".
         if writes and driver.get_server_version().major >= 17:

@@ -1,4 +1,4 @@
-"""SQLAlchemy writes the SQL, once per shape of statement, and the drivers run it.
+"""SQLAlchemy writes the SQL, and the drivers run it.
 
 Running statements through SQLAlchemy's own engine took most of a worker's CPU.
 """
@@ -6,86 +6,71 @@ Running statements through SQLAlchemy's own engine took most of a worker's CPU.
 import functools
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import orjson
 import sqlalchemy as sa
-from sqlalchemy.sql.cache_key import CacheKey
 
+from backend_worker.db.dialects import is_key_list
 from backend_worker.db.schema import Row
 
 Statement = sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update | sa.Delete
-MAX_CACHED = 500
 
 
-class _Shape:
-    """The SQL of statements that differ only in their values, and its conversions."""
+class Query:
+    """A statement's SQL, with the conversions of its parameters and its results."""
 
     def __init__(self, statement: Statement, dialect: sa.Dialect, names: Sequence[str]) -> None:
-        self.compiled = statement.compile(
-            dialect=dialect, cache_key=_shape_of(statement), column_keys=list(names)
-        )
-        self.inputs = [
-            (name, self.compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect))
-            for name in self.compiled.positiontup or ()
-        ]
+        compiled = statement.compile(dialect=dialect, column_keys=list(names))
+        types = [(name, compiled.binds[name].type) for name in compiled.positiontup or ()]
         columns = statement.exported_columns
-        self.row: Any = namedtuple("Row", map(str, columns.keys()), rename=True)  # type: ignore[misc]
-        self.outputs = [
+        self.sql = compiled.string
+        self.is_batched_lookup = any(is_key_list(kind) for _, kind in types)
+        self._own_values = compiled.construct_params(dict.fromkeys(names), escape_names=False)
+        self._inputs = [
+            (name, kind.dialect_impl(dialect).bind_processor(dialect)) for name, kind in types
+        ]
+        self._row = _row_type(*map(str, columns.keys()))
+        self._outputs = [
             (position, read)
             for position, column in enumerate(columns)
             if (read := _reader_for(column.type))
         ]
 
-
-class Query:
-    """A shape, with the values that one statement has written into it."""
-
-    def __init__(self, shape: _Shape, statement: Statement, names: Sequence[str]) -> None:
-        self.sql = shape.compiled.string
-        self._shape = shape
-        self._own_values = shape.compiled.construct_params(
-            dict.fromkeys(names),
-            extracted_parameters=_shape_of(statement).bindparams,
-            escape_names=False,
-        )
-
     def arguments(self, parameters: Mapping[str, Any]) -> list[Any]:
         values = {**self._own_values, **parameters}
-        inputs = self._shape.inputs
-        return [write(values[name]) if write else values[name] for name, write in inputs]
+        return [write(values[name]) if write else values[name] for name, write in self._inputs]
 
     def rows(self, records: Iterable[Iterable[Any]]) -> list[Row]:
         rows = []
         for record in records:
             values = list(record)
-            for position, read in self._shape.outputs:
+            for position, read in self._outputs:
                 if values[position] is not None:
                     values[position] = read(values[position])
-            rows.append(self._shape.row._make(values))
+            rows.append(self._row._make(values))
         return rows
 
 
 class Compiler:
-    """A statement that is built once, at import, costs a dictionary look-up from then on."""
+    """Compiles a statement once in its life. So build those of busy paths at import."""
 
     def __init__(self, dialect: sa.Dialect) -> None:
         self._dialect = dialect
-        self._shapes: dict[tuple[Any, ...], _Shape] = {}
-        self.query = functools.lru_cache(MAX_CACHED)(self._query)
+        self._queries = WeakKeyDictionary[Statement, dict[tuple[str, ...], Query]]()
+
+    def query(self, statement: Statement, names: tuple[str, ...]) -> Query:
         """`names` are the parameters. In an INSERT or UPDATE they also choose the columns."""
-
-    def _query(self, statement: Statement, names: tuple[str, ...]) -> Query:
-        key = (_shape_of(statement).key, names)
-        if (shape := self._shapes.get(key)) is None:
-            if len(self._shapes) >= MAX_CACHED:
-                self._shapes.clear()
-            shape = self._shapes[key] = _Shape(statement, self._dialect, names)
-        return Query(shape, statement, names)
+        by_names = self._queries.setdefault(statement, {})
+        if names not in by_names:
+            by_names[names] = Query(statement, self._dialect, names)
+        return by_names[names]
 
 
-def _shape_of(statement: Statement) -> CacheKey:
-    return cast(CacheKey, statement._generate_cache_key())
+@functools.cache
+def _row_type(*columns: str) -> Any:
+    return namedtuple("Row", columns, rename=True)
 
 
 def _reader_for(kind: sa.types.TypeEngine[Any]) -> Callable[[Any], Any] | None:

@@ -7,7 +7,7 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.devices.command_queue import CommandQueue, StoredCommand
 from backend_worker.devices.records import load_devices
 from backend_worker.homes.access import Access, Permission, authorize, authorize_many
-from backend_worker.runtime.paging import as_model, page_of
+from backend_worker.runtime.paging import all_where, as_model, page_of
 from backend_worker.runtime.registry import Request, handles, handles_many, periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, PlatformError
@@ -76,8 +76,15 @@ async def get_commands(
 @handles(ListCommands)
 async def list_commands(work: UnitOfWork, request: Request[ListCommands]) -> Page[Command]:
     access = await authorize(work, request.user, devices, request.call.device_id, Permission.VIEW)
-    to_device = sa.select(commands).where(commands.c.device_id == access.row.id)
-    return await page_of(work, to_device, request.call.page, present_command, newest_first=True)
+    to_device = all_where(commands.c.device_id)
+    return await page_of(
+        work,
+        to_device,
+        request.call.page,
+        present_command,
+        newest_first=True,
+        device_id=access.row.id,
+    )
 
 
 @handles(CancelCommand)

@@ -88,7 +88,7 @@ async def _delete_all(
 
 async def shrink_file(database: Database) -> bool:
     """Hand some of SQLite's free pages back to the file system. Return whether more are left."""
-    connection = await database.writers.take()
+    connection = await database.writers.acquire()
     try:
         [[free_pages]] = await connection.fetch("PRAGMA freelist_count")
         if not free_pages:

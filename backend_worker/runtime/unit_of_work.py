@@ -17,7 +17,7 @@ from backend_worker.db.database import Database
 from backend_worker.db.dialects import among
 from backend_worker.db.drivers import Connection
 from backend_worker.db.schema import Row
-from backend_worker.db.statements import Statement
+from backend_worker.db.statements import Query, Statement
 from backend_worker.db.tables.homes import homes
 from backend_worker.runtime.events import EVENT_HANDLERS
 from smarthome_core.bus import topology
@@ -84,15 +84,17 @@ class UnitOfWork:
         start, end = self.worker.healthy_between
         return start <= self.now <= end
 
-    async def rows(self, query: Statement, **parameters: Any) -> list[Row]:
+    async def rows(self, statement: Statement, **parameters: Any) -> list[Row]:
         """Read: inside the transaction if it has begun, and otherwise without beginning it."""
+        query = self._database.compiler.query(statement, tuple(parameters))
         if self._connection is not None:
-            return await self._fetch(self._connection, query, parameters)
-        connection = await self._database.readers.take()
+            return await _fetch(self._connection, query, parameters)
+        pool = self._database.lookups if query.is_batched_lookup else self._database.readers
+        connection = await pool.acquire()
         try:
-            return await self._fetch(connection, query, parameters)
+            return await _fetch(connection, query, parameters)
         finally:
-            self._database.readers.release(connection)
+            pool.release(connection)
 
     async def row(self, query: Statement, **parameters: Any) -> Row | None:
         return next(iter(await self.rows(query, **parameters)), None)
@@ -103,7 +105,8 @@ class UnitOfWork:
 
     async def write(self, statement: Statement, **parameters: Any) -> list[Row]:
         """Run it inside the transaction, and return what it is `returning`."""
-        return await self._fetch(await self._begin(), statement, parameters)
+        query = self._database.compiler.query(statement, tuple(parameters))
+        return await _fetch(await self._begin(), query, parameters)
 
     async def write_row(self, statement: Statement, **parameters: Any) -> Row | None:
         return next(iter(await self.write(statement, **parameters)), None)
@@ -163,15 +166,9 @@ class UnitOfWork:
 
     async def _begin(self) -> Connection:
         if self._connection is None:
-            self._connection = await self._database.writers.take()
+            self._connection = await self._database.writers.acquire()
             await self._connection.fetch(self._connection.begin)
         return self._connection
-
-    async def _fetch(
-        self, connection: Connection, statement: Statement, parameters: Mapping[str, Any]
-    ) -> list[Row]:
-        query = self._database.compiler.query(statement, tuple(parameters))
-        return query.rows(await connection.fetch(query.sql, query.arguments(parameters)))
 
     async def dispatch_events(self) -> None:
         """Run the event handlers on the events that they have not seen. `commit` does so too."""
@@ -191,6 +188,10 @@ class UnitOfWork:
             version = self.homes[home_id].version + 1
             update = HomeUpdate(home_id=home_id, version=version, events=self._events[home_id])
             self.notify(topology.EVENTS, update)
+
+
+async def _fetch(connection: Connection, query: Query, parameters: Mapping[str, Any]) -> list[Row]:
+    return query.rows(await connection.fetch(query.sql, query.arguments(parameters)))
 
 
 @functools.cache
