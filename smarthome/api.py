@@ -14,7 +14,7 @@ from smarthome.errors import CommandError
 
 Json = dict[str, Any]
 
-RETRY_FOR_S = 30.0  # after this, a call that keeps getting 503 fails
+RETRY_TIMEOUT_S = 30.0  # after this, a call that keeps getting 503 fails
 
 
 class ApiError(CommandError):
@@ -64,7 +64,7 @@ class Api:
         headers = self._headers()
         if method != "GET":
             headers["Idempotency-Key"] = uuid.uuid4().hex
-        give_up_at = time.monotonic() + RETRY_FOR_S
+        deadline = time.monotonic() + RETRY_TIMEOUT_S
         while True:
             try:
                 response = await self._http.request(
@@ -72,14 +72,14 @@ class Api:
                 )
             except httpx.TransportError as error:
                 # An address that has never answered is more likely mistyped than restarting.
-                if not self._reached or time.monotonic() > give_up_at:
+                if not self._reached or time.monotonic() > deadline:
                     raise CommandError(
                         f"Nothing answers at {self.url} ({str(error) or 'timed out'}). "
                         "Start the platform, or give its address with --url."
                     ) from None
             else:
                 self._reached = True
-                if response.status_code not in (502, 503, 504) or time.monotonic() > give_up_at:
+                if response.status_code not in (502, 503, 504) or time.monotonic() > deadline:
                     return _body(response)
             await asyncio.sleep(random.uniform(0.2, 1))
 

@@ -9,36 +9,37 @@ import sys
 from pathlib import Path
 
 from smarthome.cluster.services import MODULES
-from smarthome.credentials import DEMO_EMAIL, SERVICE_USER, Vault, table
+from smarthome.credentials import DEMO_EMAIL, SERVICE_USER, SecretStore, table
 from smarthome.errors import CommandError
 from smarthome.host import PublicPorts, checked_settings
 
 # The images run as different users, so a secret is guarded by who mounts its volume.
-VAULT = Vault(Path("/data/secrets"), file_mode=0o644)
-BUS_VAULT = Vault(Path("/data/bus-secrets"), file_mode=0o644)
+SECRETS = SecretStore(Path("/data/secrets"), file_mode=0o644)
+BUS_SECRETS = SecretStore(Path("/data/bus-secrets"), file_mode=0o644)
 READY_FILE = Path("/tmp/ready")
-INSIDE = PublicPorts("haproxy", 9080)  # Never published, and plain also when the others use TLS.
+# Never published, and plain also when the others use TLS.
+INTERNAL_PORTS = PublicPorts("haproxy", 9080)
 DOCKER_DNS = ("127.0.0.11", 53)
 
 
-def make_secrets(vault: Vault, bus_vault: Vault) -> None:
-    """Make what is missing. `bus_vault` gets only what is needed to reach the brokers."""
+def make_secrets(secrets: SecretStore, bus_secrets: SecretStore) -> None:
+    """Make what is missing. `bus_secrets` gets only what is needed to reach the brokers."""
     settings = checked_settings()
-    if vault.get("admin_email") is None:
+    if secrets.get("admin_email") is None:
         given = bool(os.environ.get("SMARTHOME_ADMIN_PASSWORD"))
-        vault.choose_operator(settings.admin_email, password_given=given)
-    vault.ensure("secret_key")
-    password = vault.ensure("database_password")
-    vault.put("database_url", f"postgresql://{SERVICE_USER}:{password}@postgres/smarthome")
-    password = vault.ensure("broker_password")
-    bus_vault.put("broker_password", password)
-    for each in (vault, bus_vault):
+        secrets.choose_operator(settings.admin_email, password_given=given)
+    secrets.ensure("secret_key")
+    password = secrets.ensure("database_password")
+    secrets.put("database_url", f"postgresql://{SERVICE_USER}:{password}@postgres/smarthome")
+    password = secrets.ensure("broker_password")
+    bus_secrets.put("broker_password", password)
+    for each in (secrets, bus_secrets):
         each.put("amqp_url", f"amqp://{SERVICE_USER}:{password}@haproxy/")
 
 
 def run_admin() -> None:
     """Make the secrets, then stay, as the place where an operator runs `smarthome` commands."""
-    make_secrets(VAULT, BUS_VAULT)
+    make_secrets(SECRETS, BUS_SECRETS)
     _idle("Sign-ins: docker compose exec admin smarthome credentials")
 
 
@@ -53,12 +54,12 @@ def run_demo() -> None:
     from smarthome import demo_process
     from smarthome.demo import LockedOut
 
-    password = VAULT.ensure("demo_password")
+    password = SECRETS.ensure("demo_password")
     published = PublicPorts(os.environ["SMARTHOME_HOST"], int(os.environ["SMARTHOME_PORT"]))
     address = published.rows(checked_settings())["App"]
     print(table({"App": address, "Demo sign-in": f"{DEMO_EMAIL}  {password}"}), flush=True)
     try:
-        demo_process.run(INSIDE, password, READY_FILE)
+        demo_process.run(INTERNAL_PORTS, password, READY_FILE)
     except LockedOut as reason:
         # An exit would be restarted for ever, and would fail every later `up --wait`.
         _idle(str(reason))

@@ -28,14 +28,14 @@ Name = Literal[
 
 
 @dataclass(frozen=True)
-class Vault:
+class SecretStore:
     """One file for each secret, named so that the folder can serve as `SMARTHOME_SECRETS_DIR`."""
 
     folder: Path
     file_mode: int = 0o600
 
     @classmethod
-    def of(cls, data_dir: Path) -> "Vault":
+    def of(cls, data_dir: Path) -> "SecretStore":
         return cls(data_dir / "secrets")
 
     def path(self, name: Name) -> Path:
@@ -56,7 +56,7 @@ class Vault:
         return self.get(name) or self.put(name, new_password(4 if typed_by_people else 8))
 
     def choose_operator(self, email: str, *, password_given: bool) -> None:
-        """Settle the first operator's sign-in, before there is a database to hold it.
+        """Record the first operator's sign-in, before there is a database to hold it.
 
         A password that the operator chose is never written down.
         """
@@ -73,7 +73,7 @@ class Vault:
         if email == (self.get("admin_email") or "").lower() and self.get("admin_password"):
             self.put("admin_password", password)
 
-    def complete(self, settings: Settings) -> Settings:
+    def fill_settings(self, settings: Settings) -> Settings:
         """Fill in what a worker needs and the environment did not give."""
         generated = self.get("admin_password")
         return settings.model_copy(
@@ -109,5 +109,5 @@ def table(rows: dict[str, object]) -> str:
     return "\n".join(f"  {label + ':':<20}{value}" for label, value in rows.items())
 
 
-def sign_in_rows(vault: Vault) -> dict[str, object]:
-    return {f"{role.capitalize()} sign-in": sign_in for role, sign_in in vault.sign_ins().items()}
+def sign_in_rows(secrets: SecretStore) -> dict[str, object]:
+    return {f"{role.capitalize()} sign-in": sign_in for role, sign_in in secrets.sign_ins().items()}

@@ -19,13 +19,13 @@ def default_data_dir(deployment: Deployment) -> Path:
 
 def write_file(path: Path, text: str, mode: int = 0o600) -> None:
     """Replace a file in one step, so that neither a reader nor a power cut finds half of it."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    with draft.open("w", encoding="utf-8") as file:
-        draft.chmod(mode)
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    with temporary.open("w", encoding="utf-8") as file:
+        temporary.chmod(mode)
         file.write(text)
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(path)
+    temporary.replace(path)
 
 
 @contextmanager

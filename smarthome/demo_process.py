@@ -4,7 +4,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-from smarthome.credentials import DEMO_EMAIL, Vault
+from smarthome.credentials import DEMO_EMAIL, SecretStore
 from smarthome.demo import run_demo
 from smarthome.errors import CommandError
 from smarthome.host import PublicPorts
@@ -21,7 +21,7 @@ def run(ports: PublicPorts, password: str, ready_file: Path) -> None:
 
 if __name__ == "__main__":
     host, port, data_dir, ready_file = sys.argv[1:]
-    password = Vault.of(Path(data_dir)).ensure("demo_password")
+    password = SecretStore.of(Path(data_dir)).ensure("demo_password")
     try:
         run(PublicPorts(host, int(port)), password, Path(ready_file))
     except CommandError as error:

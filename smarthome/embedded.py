@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from smarthome.credentials import DEMO_EMAIL, Vault, sign_in_rows, table
+from smarthome.credentials import DEMO_EMAIL, SecretStore, sign_in_rows, table
 from smarthome.datadir import locked
 from smarthome.errors import CommandError
 from smarthome.host import PublicPorts, checked_settings, raise_open_file_limit
@@ -33,7 +33,7 @@ def run(data_dir: Path, ports: PublicPorts, *, demo: bool) -> None:
         )
     ports.require_free()
     with locked(data_dir):
-        vault = Vault.of(data_dir)
+        secrets = SecretStore.of(data_dir)
         settings = _embedded_settings(settings, data_dir, ports)
         configure_logging(settings)
         raise_open_file_limit()
@@ -43,13 +43,13 @@ def run(data_dir: Path, ports: PublicPorts, *, demo: bool) -> None:
             from uvloop import run as run_loop
         # The runner turns the first Ctrl-C into a cancellation, and a second into an exit.
         with suppress(KeyboardInterrupt, asyncio.CancelledError):
-            run_loop(_serve(settings, ports, vault, demo=demo))
+            run_loop(_serve(settings, ports, secrets, demo=demo))
 
 
 def _embedded_settings(settings: Settings, data_dir: Path, ports: PublicPorts) -> Settings:
-    vault, database = Vault.of(data_dir), data_dir / DATABASE_FILE
-    if vault.get("admin_email") is None or not (settings.database_url or database.exists()):
-        vault.choose_operator(settings.admin_email, password_given=bool(settings.admin_password))
+    secrets, database = SecretStore.of(data_dir), data_dir / DATABASE_FILE
+    if secrets.get("admin_email") is None or not (settings.database_url or database.exists()):
+        secrets.choose_operator(settings.admin_email, password_given=bool(settings.admin_password))
     update: dict[str, object] = {
         "listen_host": ports.host,
         "http_port": ports.port,
@@ -59,16 +59,18 @@ def _embedded_settings(settings: Settings, data_dir: Path, ports: PublicPorts) -
     }
     if sys.stderr.isatty() and "log_format" not in settings.model_fields_set:
         update["log_format"] = "console"
-    return vault.complete(settings).model_copy(update=update)
+    return secrets.fill_settings(settings).model_copy(update=update)
 
 
-async def _serve(settings: Settings, ports: PublicPorts, vault: Vault, *, demo: bool) -> None:
+async def _serve(
+    settings: Settings, ports: PublicPorts, secrets: SecretStore, *, demo: bool
+) -> None:
     _cancel_on_sigterm()
     async with AsyncExitStack() as stack:
         nodes = await stack.enter_async_context(_services(settings))
         if demo:
-            await stack.enter_async_context(_demo(ports, vault.ensure("demo_password")))
-        rows = ports.rows(settings) | sign_in_rows(vault) | {"Data": vault.folder.parent}
+            await stack.enter_async_context(_demo(ports, secrets.ensure("demo_password")))
+        rows = ports.rows(settings) | sign_in_rows(secrets) | {"Data": secrets.folder.parent}
         print(f"\nsmarthome is ready. Ctrl-C stops it.\n{table(rows)}\n", flush=True)
         await asyncio.wait([node.fatal for node in nodes], return_when=asyncio.FIRST_COMPLETED)
         _raise_if_failed(nodes)
@@ -125,19 +127,19 @@ async def _demo(ports: PublicPorts, password: str) -> AsyncIterator[None]:
     """Run the demo beside the services. Its failure is logged and does not stop them."""
     from smarthome.demo import run_demo
 
-    settled = asyncio.Event()
+    startup_over = asyncio.Event()
 
-    async def play() -> None:
+    async def run_and_log_failure() -> None:
         try:
-            await run_demo(ports.url, ports.gateway_url, DEMO_EMAIL, password, settled.set)
+            await run_demo(ports.url, ports.gateway_url, DEMO_EMAIL, password, startup_over.set)
         except Exception:
             log.exception("demo_stopped")
-            settled.set()
+            startup_over.set()
 
-    task = asyncio.create_task(play())
+    task = asyncio.create_task(run_and_log_failure())
     try:
         try:
-            await asyncio.wait_for(settled.wait(), DEMO_WAIT_S)
+            await asyncio.wait_for(startup_over.wait(), DEMO_WAIT_S)
         except TimeoutError:
             log.warning("demo_not_ready", waited_s=DEMO_WAIT_S)
         yield

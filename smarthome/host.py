@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from smarthome.errors import CommandError
 from smarthome_core.settings import Settings, load_settings
 
-_OPEN_FILES_WANTED = 65_536
+_MAX_OPEN_FILES = 65_536
 
 
 def checked_settings() -> Settings:
@@ -28,12 +28,12 @@ def checked_settings() -> Settings:
 def raise_open_file_limit() -> int:
     """Raise the limit for this process and its children, and return it."""
     if sys.platform == "win32":
-        return _OPEN_FILES_WANTED
+        return _MAX_OPEN_FILES
     import resource
 
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     # macOS calls its limit infinite, and refuses more than this.
-    limit = 10_240 if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES_WANTED)
+    limit = 10_240 if hard == resource.RLIM_INFINITY else min(hard, _MAX_OPEN_FILES)
     resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
     return limit
 

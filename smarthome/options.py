@@ -32,6 +32,6 @@ StompPort = Annotated[
 ]
 Demo = Annotated[
     bool,
-    typer.Option(envvar="SMARTHOME_DEMO", help="Add a furnished home with simulated devices."),
+    typer.Option(envvar="SMARTHOME_DEMO", help="Add a sample home with simulated devices."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from smarthome.api import Api, ApiError
-from smarthome.credentials import Vault
+from smarthome.credentials import SecretStore
 from smarthome.datadir import default_data_dir
 from smarthome.errors import CommandError
 from smarthome.host import checked_settings
@@ -40,7 +40,7 @@ def _candidates(url: str, roles: Sequence[str], data_dir: Path | None) -> Iterat
         return  # This machine's passwords are not offered to another host unasked.
     for folder in folders:
         try:
-            sign_ins = Vault.of(folder).sign_ins()
+            sign_ins = SecretStore.of(folder).sign_ins()
         except PermissionError as error:
             raise CommandError(f"Cannot read {error.filename}. Give --token instead.") from None
         for role in roles:

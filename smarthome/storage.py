@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from smarthome.credentials import Vault
+from smarthome.credentials import SecretStore
 from smarthome.datadir import default_data_dir, locked
 from smarthome.embedded import DATABASE_FILE
 from smarthome.errors import CommandError
@@ -18,7 +18,7 @@ CLUSTER_FILE = "cluster.json"
 
 
 @dataclass(frozen=True)
-class Store:
+class Storage:
     data_dir: Path
     settings: Settings
     """With the `database_url` and the `secret_key` that its workers have."""
@@ -30,12 +30,12 @@ class Store:
         return self.settings.secret("database_url")
 
     @property
-    def vault(self) -> Vault:
-        return Vault.of(self.data_dir)
+    def secrets(self) -> SecretStore:
+        return SecretStore.of(self.data_dir)
 
 
 @contextmanager
-def opened(data_dir: Path | None, *, create: bool = False) -> Iterator[Store]:
+def opened(data_dir: Path | None, *, create: bool = False) -> Iterator[Storage]:
     """A stopped cluster's PostgreSQL runs meanwhile. `create` allows a new embedded deployment."""
     settings = checked_settings()
     with ExitStack() as stack:
@@ -49,17 +49,17 @@ def opened(data_dir: Path | None, *, create: bool = False) -> Iterator[Store]:
             url, key = settings.database_url, settings.secret_key
             if (folder / CLUSTER_FILE).exists():
                 url, key = stack.enter_context(_cluster_database(folder))
-            vault = Vault.of(folder)
+            secrets = SecretStore.of(folder)
             if key is None and create:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                vault.ensure("secret_key")
+                secrets.ensure("secret_key")
             found = {
                 "database_url": url or SecretStr(f"sqlite:///{folder / DATABASE_FILE}"),
-                "secret_key": key or _secret(vault.get("secret_key")),
+                "secret_key": key or _secret(secrets.get("secret_key")),
             }
         except PermissionError as error:
             raise CommandError(f"Cannot use {error.filename}. Run this as its owner.") from None
-        yield Store(folder, settings.model_copy(update=found), is_new)
+        yield Storage(folder, settings.model_copy(update=found), is_new)
 
 
 def _is_used(folder: Path) -> bool:

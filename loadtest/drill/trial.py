@@ -37,7 +37,7 @@ class Verdict:
 
 async def try_fault(stage: Stage, fault: Fault, *, judges_times: bool) -> Verdict:
     async with Api(stage.url) as api, Api(stage.url) as operator:
-        sign_in = stage.cluster.plan.vault.sign_ins()["operator"]
+        sign_in = stage.cluster.plan.secrets.sign_ins()["operator"]
         await operator.sign_in(sign_in.user, sign_in.password or "")
         async with Site(stage, api, operator, judges_times=judges_times) as site:
             kinds = [kind(site) for kind in Traffic.__subclasses__()]

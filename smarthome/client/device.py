@@ -50,13 +50,13 @@ class DeviceClient:
         self._link = Link(
             url,
             token,
-            handlers={"set": self._obey},
-            on_hello=self._greeted,
+            handlers={"set": self._handle_set},
+            on_hello=self._handle_hello,
             buffer_size=buffer_size,
             when_full=when_full,
             tls=tls,
         )
-        self._orders = Orders(on_set, self._link.clock)
+        self._commands = Orders(on_set, self._link.clock)
         self._boot = secrets.token_hex(8)
         self._report_seq = itertools.count(1)
         self._hello: Hello | None = None
@@ -147,7 +147,7 @@ class DeviceClient:
             raise RuntimeError("Use the client inside `async with`.")
         return self._task
 
-    def _greeted(self, params: dict[str, Any]) -> None:
+    def _handle_hello(self, params: dict[str, Any]) -> None:
         self._hello = Hello(
             device_id=params.get("device_id", ""),
             name=params.get("name", ""),
@@ -157,8 +157,8 @@ class DeviceClient:
         )
         self._changed.set()
 
-    async def _obey(self, params: dict[str, Any]) -> dict[str, Any] | None:
-        return await self._orders.carry_out(params)
+    async def _handle_set(self, params: dict[str, Any]) -> dict[str, Any] | None:
+        return await self._commands.carry_out(params)
 
     async def _send(
         self, state: Mapping[str, Value], ts: float | None, more: Mapping[str, Any]

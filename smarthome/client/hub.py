@@ -76,8 +76,8 @@ class HubClient(DeviceClient):
     def _declare_presence(self) -> None:
         self._link.outbox.declare("presence", "presence", {"online": sorted(self._online)})
 
-    async def _obey(self, params: dict[str, Any]) -> dict[str, Any] | None:
+    async def _handle_set(self, params: dict[str, Any]) -> dict[str, Any] | None:
         if (key := params.get("child")) is None:
-            return await super()._obey(params)
+            return await super()._handle_set(params)
         # The cloud may not have heard yet. It sends the command again once the child is back.
         return await self._children[key].carry_out(params) if key in self._online else None

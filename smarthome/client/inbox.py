@@ -37,13 +37,13 @@ class Inbox:
         """Answer in a task, so that a handler can wait for a report of its own."""
         if request_id in self._running or len(self._running) >= MOST_RUNNING:
             return
-        task = asyncio.create_task(self._answer(request_id, method, params))
+        task = asyncio.create_task(self._respond(request_id, method, params))
         self._running[request_id] = task
         task.add_done_callback(lambda _: self._running.pop(request_id))
 
-    async def _answer(self, request_id: str | int, method: str, params: dict[str, Any]) -> None:
+    async def _respond(self, request_id: str | int, method: str, params: dict[str, Any]) -> None:
         if request_id not in self._answers:
-            outcome = await self._act(method, params)
+            outcome = await self._call_handler(method, params)
             if outcome is None:
                 return
             self._answers[request_id] = orjson.dumps(
@@ -53,7 +53,7 @@ class Inbox:
                 del self._answers[next(iter(self._answers))]
         await self._send(self._answers[request_id])
 
-    async def _act(self, method: str, params: dict[str, Any]) -> dict[str, Any] | None:
+    async def _call_handler(self, method: str, params: dict[str, Any]) -> dict[str, Any] | None:
         if method not in self._handlers:
             return _error(_METHOD_NOT_FOUND, "The device does not know this method.")
         try:

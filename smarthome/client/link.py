@@ -105,7 +105,7 @@ class Link:
                 async with self._connect() as socket:
                     opened_at = time.monotonic()
                     try:
-                        await self._converse(socket)
+                        await self._run_session(socket)
                     finally:
                         if time.monotonic() - opened_at >= STEADY_AFTER_S:
                             delays = retry_delays()
@@ -125,7 +125,7 @@ class Link:
             close_timeout=1,
         )
 
-    async def _converse(self, socket: ClientConnection) -> None:
+    async def _run_session(self, socket: ClientConnection) -> None:
         async with asyncio.timeout(OPEN_TIMEOUT_S):
             while (message := _parse(await socket.recv())).get("method") != "hello":
                 pass

@@ -14,18 +14,20 @@ SetHandler = Callable[[State], Mapping[str, Value] | Awaitable[Mapping[str, Valu
 
 
 class Orders:
+    """Runs the `set` commands of one device through its `on_set` handler."""
+
     def __init__(self, on_set: SetHandler | None, clock: CloudClock) -> None:
         self.on_set = on_set
         self._clock = clock
         self._device_id: str | None = None
         self._seq = -math.inf
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def carry_out(self, params: dict[str, Any]) -> dict[str, Any] | None:
         """Return the result of a `set`, or None to leave it unanswered."""
         if self.on_set is None:
             raise Refused("This device takes no commands.")
-        async with self._turn:
+        async with self._lock:
             if not self._is_current(params):
                 return None
             try:

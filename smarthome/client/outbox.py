@@ -44,7 +44,7 @@ class Outbox:
         self._undeclared: dict[int, None] = {}  # an ordered set of ids
         self._has_unsent = asyncio.Event()
         self._shrunk = asyncio.Event()
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._closed: Closed | None = None
 
     def __len__(self) -> int:
@@ -55,7 +55,7 @@ class Outbox:
     ) -> asyncio.Future[Any]:
         """Queue a request and return the future of its result. `stamp` adds the time as `ts`."""
         # Locks are fair, so callers that wait for room keep their order.
-        async with self._turn:
+        async with self._lock:
             made_at = time.monotonic()
             if stamp and self._clock.is_set:
                 params["ts"] = self._clock.stamp()

@@ -1,4 +1,4 @@
-"""Asks and steers a running HAProxy through its admin socket, native or under Compose."""
+"""Queries and controls a running HAProxy through its admin socket, native or under Compose."""
 
 import csv
 import os
@@ -20,7 +20,7 @@ class Balancer:
     def socket_path(self) -> Path:
         return self.data_dir / "haproxy/admin.sock"
 
-    def ask(self, command: str) -> str:
+    def execute(self, command: str) -> str:
         """Send one command of HAProxy's runtime API. Raises OSError if HAProxy does not answer."""
         # A socket's path may have only 107 bytes, and a data folder's can be longer.
         folder = os.open(self.socket_path.parent, os.O_PATH)
@@ -34,15 +34,17 @@ class Balancer:
         finally:
             os.close(folder)
 
-    def answers(self) -> bool:
+    def is_responding(self) -> bool:
         try:
-            return bool(self.ask("show version"))
+            return bool(self.execute("show version"))
         except OSError:
             return False
 
     def servers(self) -> list[dict[str, str]]:
         """Return the statistics of each server: `pxname`, `svname`, `status`, `scur` and more."""
-        return list(csv.DictReader(self.ask("show stat -1 4 -1").removeprefix("# ").splitlines()))
+        return list(
+            csv.DictReader(self.execute("show stat -1 4 -1").removeprefix("# ").splitlines())
+        )
 
     def routes_to(self, node: str) -> bool:
         """Say whether the node has passed its latest check, in every backend that has it."""
@@ -57,10 +59,10 @@ class Balancer:
         """Name the broker that a client would reach now."""
         try:
             usable = self._usable_brokers()
-            held = self._held_broker()
+            sticky = self._sticky_broker()
         except OSError:
             return None
-        return held if held in usable else next(iter(usable), None)
+        return sticky if sticky in usable else next(iter(usable), None)
 
     def switch_broker(self) -> str:
         """Move every client to the other broker, and return its name."""
@@ -69,11 +71,11 @@ class Balancer:
             raise CommandError("A switch needs HAProxy and both brokers. Start what is down.")
         new = next(broker for broker in BROKERS if broker != old)
         # Maintenance closes its connections, and the first client to return moves the entry.
-        self.ask(f"set server amqp/{old} state maint")
+        self.execute(f"set server amqp/{old} state maint")
         try:
-            moved = wait_until(lambda: self._held_broker() == new, timeout_s=15)
+            moved = wait_until(lambda: self._sticky_broker() == new, timeout_s=15)
         finally:
-            self.ask(f"set server amqp/{old} state ready")
+            self.execute(f"set server amqp/{old} state ready")
         if not moved:
             raise CommandError(f"No service connected to {new}. Check that they are running.")
         return new
@@ -82,6 +84,6 @@ class Balancer:
         rows = (row for row in self.servers() if row["pxname"] == "amqp")
         return [row["svname"] for row in rows if row["status"].startswith("UP")]
 
-    def _held_broker(self) -> str | None:
-        entry = re.search(r"server_id=([12])\b", self.ask("show table amqp"))
+    def _sticky_broker(self) -> str | None:
+        entry = re.search(r"server_id=([12])\b", self.execute("show table amqp"))
         return BROKERS[int(entry[1]) - 1] if entry else None

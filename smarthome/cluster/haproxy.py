@@ -10,7 +10,7 @@ from smarthome.cluster.tools import from_apt, on_path
 from smarthome.errors import CommandError
 from smarthome.host import raise_open_file_limit
 
-_OLDEST_VERSION = (2, 6)
+_MIN_VERSION = (2, 6)
 _SPARE_FILES = 400  # for listeners, checks and threads
 _PRIVATE_CONNECTIONS = 200  # for the services' AMQP and the consoles
 
@@ -19,7 +19,7 @@ def find() -> Path:
     program = on_path("haproxy") or from_apt("haproxy", "usr/sbin/haproxy")
     _, output = Command([program, "-v"], Path("/")).run(30)
     version = re.search(r"version (\d+)\.(\d+)", output)
-    if version is None or (int(version[1]), int(version[2])) < _OLDEST_VERSION:
+    if version is None or (int(version[1]), int(version[2])) < _MIN_VERSION:
         raise CommandError(f"{program} is not HAProxy 2.6 or later. Put a newer one on PATH.")
     return program
 
@@ -50,11 +50,11 @@ def command(plan: Plan) -> Command:
         "MASTER_CONSOLE_PORT": layout.console_port("broker-master"),
         "STANDBY_CONSOLE_PORT": layout.console_port("broker-standby"),
         "STATISTICS_PORT": layout.console_port("haproxy"),
-        "BROKER_PASSWORD": plan.vault.ensure("broker_password"),
+        "BROKER_PASSWORD": plan.secrets.ensure("broker_password"),
     }
     if certificate := plan.variables.get("SMARTHOME_TLS_CERTIFICATE"):
         variables |= {"TLS": "on", "CERTIFICATE": certificate}
-    if most := plan.variables.get("SMARTHOME_CONNECTIONS_PER_ADDRESS"):
-        variables["CONNECTIONS_PER_ADDRESS"] = most
+    if limit := plan.variables.get("SMARTHOME_CONNECTIONS_PER_ADDRESS"):
+        variables["CONNECTIONS_PER_ADDRESS"] = limit
     env = {name: str(value) for name, value in variables.items()}
     return Command([find(), "-db", "-f", OPS_DIR / "haproxy.cfg"], plan.folder("haproxy"), env)

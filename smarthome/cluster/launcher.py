@@ -105,7 +105,7 @@ class Cluster:
                 plan.save()
                 started_before = self.data_dir / "started"
                 if not started_before.exists():
-                    plan.vault.choose_operator(
+                    plan.secrets.choose_operator(
                         given.get("SMARTHOME_ADMIN_EMAIL", settings.admin_email),
                         password_given="SMARTHOME_ADMIN_PASSWORD" in given,
                     )
@@ -178,15 +178,15 @@ class Cluster:
         # PostgreSQL is last because its first start blocks here while the others load.
         self._launch(plan, (*BROKERS, *SERVICES, "postgres"))
         # Clients stay on the first broker that they reach, so HAProxy waits for the master.
-        self._await((*BROKERS, "postgres"), lambda name: self._answers(plan, name))
+        self._await((*BROKERS, "postgres"), lambda name: self._is_responding(plan, name))
         self._launch(plan, ["haproxy"])
-        self._await(["haproxy"], lambda name: self._answers(plan, name))
+        self._await(["haproxy"], lambda name: self._is_responding(plan, name))
         self._await(SERVICES, lambda name: services.readiness(plan, name) == 200)
         (self.data_dir / "started").touch()
         self._await((*WEB, *GATEWAYS, *BROKERS), self.balancer.routes_to)
         if demo:
             self._launch(plan, ["demo"])
-            self._await(["demo"], lambda name: self._answers(plan, name))
+            self._await(["demo"], lambda name: self._is_responding(plan, name))
 
     def _launch(self, plan: Plan, names: Sequence[str]) -> None:
         raise_open_file_limit()
@@ -211,7 +211,7 @@ class Cluster:
             else:
                 process.start(services.command(plan, name))
 
-    def _answers(self, plan: Plan, name: str) -> bool:
+    def _is_responding(self, plan: Plan, name: str) -> bool:
         if name in SERVICES:
             return services.readiness(plan, name) is not None
         if name in BROKERS:
@@ -219,7 +219,7 @@ class Cluster:
         if name == "postgres":
             return postgres.is_ready(plan)
         if name == "haproxy":
-            return self.balancer.answers()
+            return self.balancer.is_responding()
         return name == "epmd" or services.demo_ready_file(plan).exists()
 
     def _is_serving(self, plan: Plan, name: str) -> bool:
@@ -227,7 +227,7 @@ class Cluster:
         if name in SERVICES and all(self._alive(group) for group in needs):
             serving = services.readiness(plan, name) == 200
         else:
-            serving = self._answers(plan, name)
+            serving = self._is_responding(plan, name)
         return serving and (not self._alive(["haproxy"]) or self.balancer.routes_to(name))
 
     def _await(self, names: Sequence[str], is_ready: Callable[[str], bool]) -> None:
@@ -236,9 +236,8 @@ class Cluster:
         def all_ready() -> bool:
             for process in map(self.process, names):
                 if process.pid is None:
-                    raise CommandError(
-                        f"{process.name} stopped ({process.last_words()}). See {process.log_file}."
-                    )
+                    line = process.last_log_line()
+                    raise CommandError(f"{process.name} stopped ({line}). See {process.log_file}.")
             while waiting and is_ready(waiting[0]):
                 waiting.pop(0)
             return not waiting

@@ -1,4 +1,4 @@
-"""Who is in a native cluster, and at which addresses.
+"""The nodes of a native cluster, and their addresses.
 
 Clusters on one machine each take a slot. Slot N has the addresses 127.0.N.* and a few ports of its
 own, away from those that a RabbitMQ or PostgreSQL installed on the machine would use.

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from smarthome.cluster.layout import Layout, Port
-from smarthome.credentials import SERVICE_USER, Vault
+from smarthome.credentials import SERVICE_USER, SecretStore
 from smarthome.datadir import write_file
 from smarthome.errors import CommandError
 from smarthome.host import PublicPorts
@@ -42,8 +42,8 @@ class Plan:
         write_file(self.data_dir / _FILE, text)
 
     @property
-    def vault(self) -> Vault:
-        return Vault.of(self.data_dir)
+    def secrets(self) -> SecretStore:
+        return SecretStore.of(self.data_dir)
 
     @property
     def url(self) -> str:
@@ -58,12 +58,12 @@ class Plan:
         return folder
 
     def amqp_url(self, node: str = "haproxy") -> str:
-        password = self.vault.ensure("broker_password")
+        password = self.secrets.ensure("broker_password")
         return f"amqp://{SERVICE_USER}:{password}@{self.layout.address(node, Port.AMQP)}/"
 
     @property
     def database_url(self) -> str:
-        password = self.vault.ensure("database_password")
+        password = self.secrets.ensure("database_password")
         address = self.layout.address("postgres", Port.POSTGRES)
         own = f"postgresql://{SERVICE_USER}:{password}@{address}/postgres"
         return self.variables.get("SMARTHOME_DATABASE_URL") or own

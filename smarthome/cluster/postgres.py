@@ -16,7 +16,7 @@ from smarthome.cluster.tools import from_conda_forge, on_path, tools_dir
 from smarthome.credentials import SERVICE_USER
 from smarthome.errors import CommandError
 
-_OLDEST_VERSION = 15
+_MIN_VERSION = 15
 _FETCHED_VERSION = 18
 
 
@@ -32,7 +32,7 @@ def find(data_dir: Path | None = None) -> Path:
     if server := on_path("postgres"):
         programs = server.resolve().parent
         version = _version(programs) or 0
-        if version == needed or (needed is None and version >= _OLDEST_VERSION):
+        if version == needed or (needed is None and version >= _MIN_VERSION):
             return programs
     programs = from_conda_forge("postgresql", str(needed or _FETCHED_VERSION)) / "bin"
     if _version(programs) is None:
@@ -68,11 +68,11 @@ def server_command(plan: Plan) -> Iterator[Command]:
             os.lchown(path, *owner)
     # The folders above may be closed to that user, so it gets in through an inherited descriptor.
     descriptor = os.open(folder, os.O_RDONLY)
-    door = f"/proc/self/fd/{descriptor}"
+    fd_path = f"/proc/self/fd/{descriptor}"
     base = Command([], Path("/"), {"LC_ALL": "C"}, owner, (descriptor,))
     try:
         if not data_folder(plan.data_dir).exists():
-            _create(plan, base, programs, door)
+            _create(plan, base, programs, fd_path)
         options = {
             "listen_addresses": plan.layout.ip("postgres"),
             "port": plan.layout.port(Port.POSTGRES),
@@ -82,23 +82,23 @@ def server_command(plan: Plan) -> Iterator[Command]:
         arguments = [f"--{name}={value}" for name, value in options.items()]
         # The launcher has seen that no server is running, whoever has that process id by now.
         (data_folder(plan.data_dir) / "postmaster.pid").unlink(missing_ok=True)
-        yield replace(base, argv=[programs / "postgres", "-D", f"{door}/data", *arguments])
+        yield replace(base, argv=[programs / "postgres", "-D", f"{fd_path}/data", *arguments])
     finally:
         os.close(descriptor)
 
 
-def _create(plan: Plan, base: Command, programs: Path, door: str) -> None:
+def _create(plan: Plan, base: Command, programs: Path, fd_path: str) -> None:
     """Build the database under another name, so that an interrupted start leaves none behind."""
     folder = plan.folder("postgres")
     draft, password_file = folder / "draft", folder / "password"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
-    password_file.write_text(plan.vault.ensure("database_password"))
+    password_file.write_text(plan.secrets.ensure("database_password"))
     if base.owner:
         os.chown(draft, *base.owner)
         os.chown(password_file, *base.owner)
-    options = [f"--username={SERVICE_USER}", f"--pwfile={door}/password", "--auth=scram-sha-256"]
-    options += ["--encoding=UTF8", "--locale=C.UTF-8", f"--pgdata={door}/draft"]
+    options = [f"--username={SERVICE_USER}", f"--pwfile={fd_path}/password", "--auth=scram-sha-256"]
+    options += ["--encoding=UTF8", "--locale=C.UTF-8", f"--pgdata={fd_path}/draft"]
     try:
         created, output = replace(base, argv=[programs / "initdb", *options]).run(180)
     finally:

@@ -18,7 +18,7 @@ import psutil
 
 from smarthome.datadir import write_file
 
-_LOG_BYTES_KEPT = 50_000_000
+_MAX_LOG_BYTES = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -70,27 +70,27 @@ class Process:
         return self.data_dir / "logs" / f"{self.name}.log"
 
     @property
-    def _record(self) -> Path:
+    def _pid_file(self) -> Path:
         return self.data_dir / "run" / f"{self.name}.pid"
 
     @property
     def pid(self) -> int | None:
         """The id of the process if it is alive, frozen or not."""
         try:
-            pid, identity = self._record.read_text().split(maxsplit=1)
+            pid, identity = self._pid_file.read_text().split(maxsplit=1)
         except (FileNotFoundError, ValueError):
             return None
         return int(pid) if _identity(int(pid)) == identity else None
 
     def start(self, command: Command) -> None:
-        for folder in (self.log_file.parent, self._record.parent):
+        for folder in (self.log_file.parent, self._pid_file.parent):
             folder.mkdir(mode=0o700, exist_ok=True)
-        if self.log_file.exists() and self.log_file.stat().st_size > _LOG_BYTES_KEPT:
+        if self.log_file.exists() and self.log_file.stat().st_size > _MAX_LOG_BYTES:
             self.log_file.replace(self.log_file.with_suffix(".log.1"))
         with self.log_file.open("ab") as log, warnings.catch_warnings():
             warnings.simplefilter("ignore", ResourceWarning)  # it is meant to be left running
             pid = command.popen(log.fileno()).pid
-        write_file(self._record, f"{pid} {_identity(pid)}")
+        write_file(self._pid_file, f"{pid} {_identity(pid)}")
 
     def send(self, number: signal.Signals, *, children: bool = False) -> None:
         """Signal the process if it is alive."""
@@ -106,7 +106,7 @@ class Process:
         self.send(signal.SIGKILL, children=True)
         wait_until(lambda: self.pid is None, timeout_s=10)
 
-    def last_words(self) -> str:
+    def last_log_line(self) -> str:
         with self.log_file.open("rb") as log:
             log.seek(max(0, self.log_file.stat().st_size - 4096))
             return last_line(log.read().decode(errors="replace"))

@@ -47,7 +47,7 @@ def control_command(plan: Plan, broker: str, *arguments: str) -> Command:
 
 def _command(plan: Plan, broker: str, script: str, *arguments: str) -> Command:
     installation, layout, home = find(), plan.layout, plan.folder(broker)
-    write_file(home / ".erlang.cookie", plan.vault.ensure("erlang_cookie"), 0o400)
+    write_file(home / ".erlang.cookie", plan.secrets.ensure("erlang_cookie"), 0o400)
     # A copy, because the broker rewrites this file when a plugin is enabled.
     write_file(home / "enabled_plugins", (OPS_DIR / "enabled_plugins").read_text())
     erlang_port = Port.MASTER_ERLANG if broker == "broker-master" else Port.STANDBY_ERLANG
@@ -71,7 +71,7 @@ def _command(plan: Plan, broker: str, script: str, *arguments: str) -> Command:
         "RABBITMQ_ALLOW_INPUT": "true",
         "BROKER_NAME": broker,
         "BROKER_HOST": layout.ip(broker),
-        "BROKER_PASSWORD": plan.vault.ensure("broker_password"),
+        "BROKER_PASSWORD": plan.secrets.ensure("broker_password"),
         "AMQP_PORT": str(layout.port(Port.AMQP)),
         "MANAGEMENT_PORT": str(layout.port(Port.MANAGEMENT)),
         "METRICS_PORT": str(layout.port(Port.BROKER_METRICS)),

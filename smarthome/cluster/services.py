@@ -37,12 +37,12 @@ def _shared_variables(plan: Plan) -> dict[str, str]:
 
 
 def _worker_variables(plan: Plan) -> dict[str, str]:
-    vault = plan.vault
-    env = {"SMARTHOME_SECRET_KEY": vault.ensure("secret_key")} | plan.variables
+    secrets = plan.secrets
+    env = {"SMARTHOME_SECRET_KEY": secrets.ensure("secret_key")} | plan.variables
     env["SMARTHOME_DATABASE_URL"] = plan.database_url
-    if email := vault.get("admin_email"):
+    if email := secrets.get("admin_email"):
         env["SMARTHOME_ADMIN_EMAIL"] = email
-    if password := vault.get("admin_password"):
+    if password := secrets.get("admin_password"):
         env["SMARTHOME_ADMIN_PASSWORD"] = password
     return env
 
@@ -63,7 +63,7 @@ def demo_ready_file(plan: Plan) -> Path:
 
 
 def demo_command(plan: Plan) -> Command:
-    plan.vault.ensure("demo_password")
+    plan.secrets.ensure("demo_password")
     demo_ready_file(plan).unlink(missing_ok=True)
     inside = (plan.layout.ip("haproxy"), plan.layout.port(Port.HTTP))
     arguments = [*inside, plan.data_dir, demo_ready_file(plan)]

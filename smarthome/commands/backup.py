@@ -28,8 +28,8 @@ def backup(
     from backend_worker.backup.saving import save
     from smarthome.storage import opened
 
-    with _explained("The backup failed"), opened(data_dir) as store, _output(file) as output:
-        demo_password = store.vault.get("demo_password")
+    with _as_command_error("The backup failed"), opened(data_dir) as store, _output(file) as output:
+        demo_password = store.secrets.get("demo_password")
         rows = asyncio.run(save(store.settings, output, demo_password=demo_password))
     where = "standard output" if file == STANDARD_STREAM else file
     typer.echo(f"Saved {rows:,} rows to {where}. Keep it private.", err=file == STANDARD_STREAM)
@@ -44,15 +44,15 @@ def restore(
     from smarthome.storage import opened
 
     with (
-        _explained("Nothing was restored"),
+        _as_command_error("Nothing was restored"),
         nullcontext(sys.stdin.buffer) if file == STANDARD_STREAM else file.open("rb") as source,
         opened(data_dir, create=True) as store,
     ):
         done = asyncio.run(restoring.restore(store.settings, source))
     if done.operator_email:
-        store.vault.choose_operator(done.operator_email, password_given=True)
+        store.secrets.choose_operator(done.operator_email, password_given=True)
     if done.header.demo_password:
-        store.vault.put("demo_password", done.header.demo_password)
+        store.secrets.put("demo_password", done.header.demo_password)
     typer.echo(
         f"Restored {done.rows:,} rows, as of {done.header.made_at:%Y-%m-%d %H:%M} UTC. "
         "Passwords and tokens are the backup's, the operator's too."
@@ -62,7 +62,7 @@ def restore(
 
 
 @contextmanager
-def _explained(outcome: str) -> Iterator[None]:
+def _as_command_error(outcome: str) -> Iterator[None]:
     from backend_worker.backup.archive import BackupError
 
     try:
@@ -85,15 +85,15 @@ def _output(path: Path) -> Iterator[IO[bytes]]:
     if not path.parent.is_dir():
         raise CommandError(f"There is no folder {path.parent}.")
     _require_replaceable(path)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(descriptor, "wb") as file:
             yield file
             file.flush()
             os.fsync(descriptor)
-        Path(draft).replace(path)
+        Path(temporary).replace(path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
 
 
 def _require_replaceable(path: Path) -> None:

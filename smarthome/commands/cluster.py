@@ -58,7 +58,7 @@ def up(
     cluster.up(ports, demo=demo)
     labels = ("Master console", "Standby console", "HAProxy console")
     consoles = dict(zip(labels, cluster.consoles().values(), strict=True))
-    rows = ports.rows(checked_settings()) | consoles | sign_in_rows(cluster.plan.vault)
+    rows = ports.rows(checked_settings()) | consoles | sign_in_rows(cluster.plan.secrets)
     typer.echo(f"The cluster is ready. `smarthome cluster down` stops it.\n{table(rows)}")
 
 

@@ -28,4 +28,4 @@ def reset_password(
             raise CommandError(refusal.message) from None
     rows: dict[str, object] = {"Email": issued.user.email, "New password": issued.password}
     typer.echo(f"The password is reset, and every session is signed out.\n{table(rows)}")
-    store.vault.replace_password(issued.user.email, issued.password)
+    store.secrets.replace_password(issued.user.email, issued.password)

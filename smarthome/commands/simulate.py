@@ -88,7 +88,7 @@ def simulate(
     ] = None,
 ) -> None:
     """Run simulated devices, or replay recorded readings."""
-    from smarthome.simulation.launch import Plan, launch
+    from smarthome.simulation.launch import SimulateOptions, launch
     from smarthome.simulation.recording import Hints
 
     if device_token:
@@ -101,7 +101,7 @@ def simulate(
         given = {"--map": pairs, "--only": only, "--decimal": decimal, "--dates": dates}
         _refuse("without --replay", given)
     launch(
-        Plan(
+        SimulateOptions(
             url=url,
             token=token,
             device_token=device_token,

@@ -1,4 +1,4 @@
-"""A furnished home with running simulators, for a first look at the platform."""
+"""A sample home with running simulators, for a first look at the platform."""
 
 from smarthome.demo.runner import LockedOut, run_demo
 

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 
 from smarthome.api import Api, ApiError, Json
 from smarthome.client import Closed, Hello, State
-from smarthome.demo.furnishing import demo_devices, finish, furnish_once
-from smarthome.demo.furniture import USER_NAME
+from smarthome.demo.seed_data import USER_NAME
+from smarthome.demo.seeding import demo_devices, finish, seed_once
 from smarthome.errors import CommandError
 from smarthome.simulation.models import Model
 from smarthome.simulation.simulator import Counts, Simulator
@@ -44,7 +44,7 @@ async def run_demo(
     async with Tasks() as simulators:
         async with Api(url) as api:
             await _sign_in(api, email, password)
-            unfinished = await furnish_once(api)
+            unfinished = await seed_once(api)
             devices = await asyncio.gather(*(_take_over(api, d) for d in await demo_devices(api)))
             caught_up = [asyncio.Event() for _ in devices]
             for device, event in zip(devices, caught_up, strict=True):
@@ -100,7 +100,9 @@ async def _simulate(gateway_url: str, device: _DemoDevice, caught_up: asyncio.Ev
 
     async def fill_history(hello: Hello, model: Model) -> None:
         # Residents act only in a new home. Later, a light stays as the user left it.
-        past = _past(model, device.history_from, simulator.client.now(), lived_in=not hello.state)
+        past = _generate_history(
+            model, device.history_from, simulator.client.now(), with_residents=not hello.state
+        )
         for ts, state in past:
             await simulator.send(state, ts)
         await simulator.client.flush()
@@ -114,10 +116,12 @@ async def _simulate(gateway_url: str, device: _DemoDevice, caught_up: asyncio.Ev
         caught_up.set()
 
 
-def _past(model: Model, start: float, end: float, *, lived_in: bool) -> list[tuple[float, State]]:
+def _generate_history(
+    model: Model, start: float, end: float, *, with_residents: bool
+) -> list[tuple[float, State]]:
     reports = []
     for ts in range(int(start), int(end), HISTORY_STEP_S):
-        if lived_in:
-            model.be_used(ts)
+        if with_residents:
+            model.simulate_residents(ts)
         reports.append((float(ts), model.read(ts)))
     return reports

@@ -14,12 +14,12 @@ PLAIN_LINE_EVERY_S = 5.0
 Status = Callable[[], tuple[int, str]]
 
 
-def say(line: str) -> None:
+def print_line(line: str) -> None:
     print(line, flush=True)
 
 
 @contextlib.asynccontextmanager
-async def showing(total: int, status: Status) -> AsyncIterator[None]:
+async def show_progress(total: int, status: Status) -> AsyncIterator[None]:
     console = Console()
     live = console.is_terminal and not console.is_dumb_terminal
     task = asyncio.create_task(_draw(console, total, status) if live else _print(status))
@@ -28,7 +28,7 @@ async def showing(total: int, status: Status) -> AsyncIterator[None]:
     finally:
         task.cancel()
         await asyncio.wait([task])
-        say(status()[1])
+        print_line(status()[1])
 
 
 async def _draw(console: Console, total: int, status: Status) -> None:
@@ -44,4 +44,4 @@ async def _draw(console: Console, total: int, status: Status) -> None:
 async def _print(status: Status) -> None:
     while True:
         await asyncio.sleep(PLAIN_LINE_EVERY_S)
-        say(status()[1])
+        print_line(status()[1])

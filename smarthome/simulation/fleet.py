@@ -10,14 +10,14 @@ from urllib.parse import quote
 from smarthome.api import Api, Json
 from smarthome.client import Closed, DeviceClient, Hello
 from smarthome.errors import CommandError
-from smarthome.simulation.display import say, showing
+from smarthome.simulation.display import print_line, show_progress
 from smarthome.simulation.simulator import Counts, Simulator
 
 HOME_NAME = "Simulated home"
-CREATED_AT_ONCE = 8
+CREATE_CONCURRENCY = 8
 CONNECTS_PER_S = 500
-FIRST_CONNECTION_S = 15.0  # an address that gives no connection in this time is taken to be wrong
-LAST_ANSWERS_S = 10.0  # how long the end of a run waits for reports that are still unanswered
+FIRST_CONNECT_TIMEOUT_S = 15.0  # after this, the address is taken to be wrong
+FLUSH_TIMEOUT_S = 10.0  # how long the end of a run waits for reports that are still unanswered
 
 
 async def choose_home(api: Api, wanted: str | None) -> Json:
@@ -62,8 +62,8 @@ async def create_devices(api: Api, home: Json, types: Sequence[Json], count: int
         return len(devices), f"Created {len(devices):,} of {count:,} devices in {home['name']}."
 
     try:
-        async with showing(count, status), asyncio.TaskGroup() as group:
-            for _ in range(CREATED_AT_ONCE):
+        async with show_progress(count, status), asyncio.TaskGroup() as group:
+            for _ in range(CREATE_CONCURRENCY):
                 group.create_task(create())
     except* CommandError as errors:
         raise errors.exceptions[0] from None
@@ -72,7 +72,7 @@ async def create_devices(api: Api, home: Json, types: Sequence[Json], count: int
 
 async def first_hello(client: DeviceClient, gateway_url: str) -> Hello:
     try:
-        async with asyncio.timeout(FIRST_CONNECTION_S):
+        async with asyncio.timeout(FIRST_CONNECT_TIMEOUT_S):
             return await client.wait_connected()
     except TimeoutError:
         raise _unreachable(client, gateway_url) from None
@@ -103,7 +103,7 @@ class Fleet:
                 group.create_task(self._run_one(simulator, index / CONNECTS_PER_S))
                 for index, simulator in enumerate(self._simulators)
             ]
-            async with showing(len(self._simulators), self._status):
+            async with show_progress(len(self._simulators), self._status):
                 await self._watch(duration_s)
                 await self._finish()
             reached = self._ever_connected()
@@ -125,7 +125,7 @@ class Fleet:
 
     async def _watch(self, duration_s: float | None) -> None:
         loop = asyncio.get_running_loop()
-        loop.call_later(FIRST_CONNECTION_S, self._stop_unless_reached)
+        loop.call_later(FIRST_CONNECT_TIMEOUT_S, self._stop_unless_reached)
         if duration_s is not None:
             loop.call_later(duration_s, self.stop)
         await self._stopping.wait()
@@ -141,7 +141,7 @@ class Fleet:
         for simulator in self._simulators:
             simulator.stop_reporting()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(LAST_ANSWERS_S):
+            async with asyncio.timeout(FLUSH_TIMEOUT_S):
                 for simulator in self._simulators:
                     with contextlib.suppress(Closed):
                         await simulator.client.flush()
@@ -152,7 +152,7 @@ class Fleet:
         if not reached:
             raise _unreachable(self._simulators[0].client, self._gateway_url)
         if self._ended:
-            say(f"{len(self._ended):,} stopped early. {self._ended[-1]}")
+            print_line(f"{len(self._ended):,} stopped early. {self._ended[-1]}")
         check_all_stored(self._counts)
 
     def _connected(self) -> int:

@@ -11,7 +11,7 @@ from smarthome.client import ClientError, DeviceClient
 from smarthome.errors import CommandError
 from smarthome.host import raise_open_file_limit
 from smarthome.signin import sign_in_without_token
-from smarthome.simulation.display import say
+from smarthome.simulation.display import print_line
 from smarthome.simulation.fleet import Fleet, choose_home, create_devices, device_types
 from smarthome.simulation.models import MODELS
 from smarthome.simulation.recording import Hints
@@ -21,7 +21,7 @@ SPARE_FILES = 100
 
 
 @dataclass(frozen=True)
-class Plan:
+class SimulateOptions:
     url: str
     token: str | None
     device_token: str | None
@@ -35,8 +35,8 @@ class Plan:
     hints: Hints
 
 
-def launch(plan: Plan) -> None:
-    if plan.devices + SPARE_FILES > (limit := raise_open_file_limit()):
+def launch(options: SimulateOptions) -> None:
+    if options.devices + SPARE_FILES > (limit := raise_open_file_limit()):
         raise CommandError(
             f"This process may open {limit:,} files, enough for {limit - SPARE_FILES:,} devices. "
             "Raise `ulimit -Hn`, or run several."
@@ -48,45 +48,51 @@ def launch(plan: Plan) -> None:
     try:
         with asyncio.Runner(loop_factory=loop_factory) as runner:
             runner.run(
-                _as_existing(plan, plan.device_token) if plan.device_token else _as_new(plan)
+                _as_existing(options, options.device_token)
+                if options.device_token
+                else _as_new(options)
             )
     except ClientError as error:
         raise CommandError(str(error)) from None
 
 
-async def _as_existing(plan: Plan, token: str) -> None:
-    if plan.url.startswith(("ws://", "wss://")):
-        gateway_url = plan.url
+async def _as_existing(options: SimulateOptions, token: str) -> None:
+    if options.url.startswith(("ws://", "wss://")):
+        gateway_url = options.url
     else:
-        async with Api(plan.url) as api:
+        async with Api(options.url) as api:
             gateway_url = await api.gateway_url()
     try:
         DeviceClient(gateway_url, token)
     except ValueError as error:
         raise CommandError(str(error)) from None
-    if plan.replay:
-        await replay_into_existing(gateway_url, token, plan.replay, plan.hints)
+    if options.replay:
+        await replay_into_existing(gateway_url, token, options.replay, options.hints)
     else:
-        await _run_fleet(plan, gateway_url, [token])
+        await _run_fleet(options, gateway_url, [token])
 
 
-async def _as_new(plan: Plan) -> None:
-    async with Api(plan.url, plan.token) as api:
-        if not plan.token:
-            email = await sign_in_without_token(api, ["demo", "operator"], plan.data_dir)
-            say(f"Signed in as {email}.")
-        if plan.replay:
-            wanted = plan.types[0] if plan.types else None
-            await replay_into_new(api, plan.replay, plan.hints, home=plan.home, device_type=wanted)
+async def _as_new(options: SimulateOptions) -> None:
+    async with Api(options.url, options.token) as api:
+        if not options.token:
+            email = await sign_in_without_token(api, ["demo", "operator"], options.data_dir)
+            print_line(f"Signed in as {email}.")
+        if options.replay:
+            wanted = options.types[0] if options.types else None
+            await replay_into_new(
+                api, options.replay, options.hints, home=options.home, device_type=wanted
+            )
             return
-        types = await device_types(api, plan.types or list(MODELS))
+        types = await device_types(api, options.types or list(MODELS))
         gateway_url = await api.gateway_url()
-        devices = await create_devices(api, await choose_home(api, plan.home), types, plan.devices)
-    await _run_fleet(plan, gateway_url, [device["token"] for device in devices])
+        devices = await create_devices(
+            api, await choose_home(api, options.home), types, options.devices
+        )
+    await _run_fleet(options, gateway_url, [device["token"] for device in devices])
 
 
-async def _run_fleet(plan: Plan, gateway_url: str, tokens: list[str]) -> None:
-    fleet = Fleet(gateway_url, tokens, plan.interval_s)
+async def _run_fleet(options: SimulateOptions, gateway_url: str, tokens: list[str]) -> None:
+    fleet = Fleet(gateway_url, tokens, options.interval_s)
     loop = asyncio.get_running_loop()
 
     def stop(number: int, frame: object) -> None:
@@ -95,4 +101,4 @@ async def _run_fleet(plan: Plan, gateway_url: str, tokens: list[str]) -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    await fleet.run(plan.duration_s)
+    await fleet.run(options.duration_s)

@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from typing import ClassVar
+from typing import ClassVar, assert_never
 
 from smarthome.client import State, Value
 from smarthome.simulation.properties import Properties
@@ -22,18 +22,18 @@ def daylight(now: float) -> float:
     return max(0.0, math.sin((hour_of_day(now) - 6.5) / 13 * math.pi))
 
 
-def people_about(now: float) -> bool:
+def residents_active(now: float) -> bool:
     hour = hour_of_day(now)
     return 6.5 <= hour < 9 or 17 <= hour < 23
 
 
 class Model:
-    """Any device, going by its property descriptions: readings wander and settings stay put.
+    """Any device, going by its property descriptions: readings drift and settings stay put.
 
-    A subclass names the properties that it moves itself in `starts_as`.
+    A subclass names the properties that it moves itself in `initial_state`.
     """
 
-    starts_as: ClassVar[State] = {}
+    initial_state: ClassVar[State] = {}
 
     def __init__(self, properties: Properties, state: State, rng: random.Random) -> None:
         self.properties = properties
@@ -44,7 +44,7 @@ class Model:
             if (value := self._first_value(described)) is not None
         }
         # Events are left out: to report one again would be to press the button again.
-        self.state: State = {**guessed, **self.starts_as}
+        self.state: State = {**guessed, **self.initial_state}
         self.state.update({key: value for key, value in state.items() if key in self.state})
         self._last_at: float | None = None
 
@@ -54,27 +54,27 @@ class Model:
         self._last_at = now
         events: State = {}
         for key, described in self.properties.items():
-            if described.writable or key in self.starts_as:
+            if described.writable or key in self.initial_state:
                 continue
             if described.kind != "event":
-                self._wander(described, elapsed)
+                self._drift(described, elapsed)
             elif described.options and self.happens(elapsed, every_s=1800):
                 events[key] = self.rng.choice(described.options)
         self.advance(now, elapsed)
         return self._reportable(self.state) | events
 
-    def obey(self, wanted: State, now: float) -> State:
+    def apply_command(self, wanted: State, now: float) -> State:
         """Carry out a command; return its values and those that follow from it at once."""
         self.state.update({key: value for key, value in wanted.items() if key in self.state})
-        return self._reportable(self.consequences()) | wanted
+        return self._reportable(self.side_effects()) | wanted
 
     def advance(self, now: float, elapsed: float) -> None:
         """What the device does by itself."""
 
-    def consequences(self) -> State:
+    def side_effects(self) -> State:
         return {}
 
-    def be_used(self, now: float) -> None:
+    def simulate_residents(self, now: float) -> None:
         """What residents would do. Only made-up history has them: live, a setting stays put."""
 
     def number(self, key: str) -> float:
@@ -105,9 +105,12 @@ class Model:
                 return "#ffd9a0"
             case "text":
                 return "ok"
-        return None
+            case "enum" | "event":
+                return None
+            case _:
+                assert_never(described.kind)
 
-    def _wander(self, described: Property, elapsed: float) -> None:
+    def _drift(self, described: Property, elapsed: float) -> None:
         key = described.key
         if described.kind == "number" and described.meaning == "battery":
             self.state[key] = max(5.0, self.number(key) - elapsed / (100 * HOUR_S))
@@ -151,16 +154,16 @@ def _span(described: Property) -> tuple[float, float]:
 
 
 class Light(Model):
-    starts_as: ClassVar[State] = {"on": False, "brightness": 80}
+    initial_state: ClassVar[State] = {"on": False, "brightness": 80}
 
-    def be_used(self, now: float) -> None:
-        wanted = people_about(now) and daylight(now) < 0.45
+    def simulate_residents(self, now: float) -> None:
+        wanted = residents_active(now) and daylight(now) < 0.45
         if wanted != self.state["on"] and self.rng.random() < 0.6:
             self.state.update(on=wanted, brightness=self.rng.choice((40, 60, 80, 100)))
 
 
 class Plug(Model):
-    starts_as: ClassVar[State] = {"on": True, "power": 0.0, "energy": 0.0}
+    initial_state: ClassVar[State] = {"on": True, "power": 0.0, "energy": 0.0}
 
     def __init__(self, properties: Properties, state: State, rng: random.Random) -> None:
         super().__init__(properties, state, rng)
@@ -169,13 +172,13 @@ class Plug(Model):
     def advance(self, now: float, elapsed: float) -> None:
         kilowatt_hours = self.number("power") / 1000 * elapsed / HOUR_S
         self.state["energy"] = self.number("energy") + kilowatt_hours
-        self._draw(1.0 if people_about(now) else 0.35)
+        self._draw(1.0 if residents_active(now) else 0.35)
 
-    def obey(self, wanted: State, now: float) -> State:
+    def apply_command(self, wanted: State, now: float) -> State:
         self.read(now)  # the meter counts the old load up to this moment
-        return super().obey(wanted, now)
+        return super().apply_command(wanted, now)
 
-    def consequences(self) -> State:
+    def side_effects(self) -> State:
         self._draw(1.0)
         return {"power": self.state["power"]}
 
@@ -185,7 +188,7 @@ class Plug(Model):
 
 
 class Thermostat(Model):
-    starts_as: ClassVar[State] = {
+    initial_state: ClassVar[State] = {
         "temperature": 19.5,
         "target_temperature": 21.0,
         "heating": False,
@@ -195,19 +198,19 @@ class Thermostat(Model):
         unheated = 16 + 2 * daylight(now)
         goal = max(self.number("target_temperature"), unheated)
         self.approach("temperature", goal, elapsed / 1800, 0.15)
-        self.consequences()
+        self.side_effects()
 
-    def consequences(self) -> State:
+    def side_effects(self) -> State:
         too_cold = self.number("temperature") < self.number("target_temperature") - 0.1
         self.state["heating"] = too_cold
         return {"heating": self.state["heating"]}
 
-    def be_used(self, now: float) -> None:
+    def simulate_residents(self, now: float) -> None:
         self.state["target_temperature"] = 21.0 if 6 <= hour_of_day(now) < 22.5 else 17.5
 
 
 class ClimateSensor(Model):
-    starts_as: ClassVar[State] = {
+    initial_state: ClassVar[State] = {
         "temperature": 20.5,
         "humidity": 46.0,
         "co2": 520.0,
@@ -217,7 +220,7 @@ class ClimateSensor(Model):
 
     def advance(self, now: float, elapsed: float) -> None:
         if self.happens(elapsed, every_s=900):
-            self.state["occupancy"] = self.rng.random() < (0.8 if people_about(now) else 0.08)
+            self.state["occupancy"] = self.rng.random() < (0.8 if residents_active(now) else 0.08)
         people, sun = float(self.state["occupancy"]), daylight(now)
         self.approach("temperature", 19.5 + 2.5 * sun + people, elapsed / HOUR_S, 0.25)
         self.approach("humidity", 47 - 6 * sun + 7 * people, elapsed / HOUR_S, 1.2)
@@ -226,21 +229,21 @@ class ClimateSensor(Model):
 
 
 class Contact(Model):
-    starts_as: ClassVar[State] = {"open": False}
+    initial_state: ClassVar[State] = {"open": False}
 
     def advance(self, now: float, elapsed: float) -> None:
         if self.state["open"]:
             self.state["open"] = not self.happens(elapsed, every_s=20)
         else:
-            every_s = HOUR_S if people_about(now) else 8 * HOUR_S
+            every_s = HOUR_S if residents_active(now) else 8 * HOUR_S
             self.state["open"] = self.happens(elapsed, every_s=every_s)
 
 
 class Lock(Model):
-    starts_as: ClassVar[State] = {"locked": True}
+    initial_state: ClassVar[State] = {"locked": True}
 
-    def be_used(self, now: float) -> None:
-        self.state["locked"] = not (people_about(now) and self.rng.random() < 0.2)
+    def simulate_residents(self, now: float) -> None:
+        self.state["locked"] = not (residents_active(now) and self.rng.random() < 0.2)
 
 
 MODELS: dict[str, type[Model]] = {

@@ -40,7 +40,7 @@ class Hints:
 
 
 @dataclass(frozen=True)
-class Playlist:
+class ReplayPlan:
     reports: list[tuple[float, State]]
     """The time as recorded and the values, oldest first."""
     used: dict[str, str]
@@ -86,13 +86,13 @@ class Recording:
             return ["date", keys[0]]
         return keys[:1]
 
-    def fit(self, properties: Properties) -> tuple[int, int]:
+    def match_score(self, properties: Properties) -> tuple[int, int]:
         """Higher is better: the most columns used, then the fewest properties left unused."""
         keys = {column_key(key) for key in properties}
         used = sum(column_key(self._mapping.get(key, key)) in keys for key in self._value_keys)
         return used, -len(properties)
 
-    def playlist(self, properties: Properties) -> Playlist:
+    def replay_plan(self, properties: Properties) -> ReplayPlan:
         table, columns = self._table, self._match(properties)
         numbers = [key for key, described in columns.items() if described.kind == "number"]
         mark = self._hints.decimal_mark or table.decimal_mark(numbers)
@@ -112,7 +112,7 @@ class Recording:
             raise SpreadsheetError("The columns that match the device are all empty.")
         reports.sort(key=lambda report: report[0])
         unused = [key for key in self._value_keys if key not in columns]
-        return Playlist(
+        return ReplayPlan(
             reports,
             used={table.titles[key]: described.key for key, described in columns.items()},
             left_out=[

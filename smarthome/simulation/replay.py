@@ -8,16 +8,16 @@ from urllib.parse import quote
 from smarthome.api import Api
 from smarthome.client import DeviceClient
 from smarthome.errors import CommandError
-from smarthome.simulation.display import say, showing
+from smarthome.simulation.display import print_line, show_progress
 from smarthome.simulation.fleet import check_all_stored, choose_home, device_types, first_hello
 from smarthome.simulation.properties import read_properties
-from smarthome.simulation.recording import Hints, Playlist, Recording
+from smarthome.simulation.recording import Hints, Recording, ReplayPlan
 from smarthome.simulation.simulator import Counts, send_counted
 from smarthome_core.spreadsheets import AmbiguousDate, AmbiguousNumber, SpreadsheetError
 
 
 @contextlib.contextmanager
-def _explained(file: Path) -> Iterator[None]:
+def _as_command_error(file: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -34,9 +34,9 @@ def _explained(file: Path) -> Iterator[None]:
 async def replay_into_existing(gateway_url: str, token: str, file: Path, hints: Hints) -> None:
     async with DeviceClient(gateway_url, token) as client:
         properties = read_properties((await first_hello(client, gateway_url)).properties)
-        with _explained(file):
-            playlist = Recording(file.read_bytes(), hints, properties).playlist(properties)
-        await _play(client, playlist)
+        with _as_command_error(file):
+            plan = Recording(file.read_bytes(), hints, properties).replay_plan(properties)
+        await _play(client, plan)
 
 
 async def replay_into_new(
@@ -44,40 +44,40 @@ async def replay_into_new(
 ) -> None:
     """Make a device of the type that fits best, but only once the whole file has passed."""
     types = await device_types(api, [device_type] if device_type else [])
-    offers = {item["key"]: read_properties(item["properties"]) for item in types}
-    with _explained(file):
-        keys = dict.fromkeys(key for properties in offers.values() for key in properties)
+    candidates = {item["key"]: read_properties(item["properties"]) for item in types}
+    with _as_command_error(file):
+        keys = dict.fromkeys(key for properties in candidates.values() for key in properties)
         recording = Recording(file.read_bytes(), hints, keys)
-        best = max(offers, key=lambda key: recording.fit(offers[key]))
-        if device_type is None and recording.fit(offers[best])[0] == 0:
+        best = max(candidates, key=lambda key: recording.match_score(candidates[key]))
+        if device_type is None and recording.match_score(candidates[best])[0] == 0:
             raise SpreadsheetError(
                 f"No column matches a property of any device type ({', '.join(keys)}). "
                 "Pair them with --map COLUMN=PROPERTY."
             )
-        playlist = recording.playlist(offers[best])
+        plan = recording.replay_plan(candidates[best])
     gateway_url = await api.gateway_url()
     place = await choose_home(api, home)
     body = {"name": f"Replay of {file.stem}"[:60].strip(), "type": best}
     device = await api.call("POST", f"/homes/{quote(place['id'])}/devices", body)
-    say(f"Created the {best} {device['id']} in {place['name']} ({place['id']}).")
+    print_line(f"Created the {best} {device['id']} in {place['name']} ({place['id']}).")
     async with DeviceClient(gateway_url, device["token"]) as client:
         await first_hello(client, gateway_url)
-        await _play(client, playlist)
+        await _play(client, plan)
 
 
-async def _play(client: DeviceClient, playlist: Playlist) -> None:
-    say(f"Playing: {', '.join(f'{title} as {key}' for title, key in playlist.used.items())}.")
-    if playlist.left_out:
-        say(f"Left out: {', '.join(playlist.left_out)}. Add one with --map COLUMN=PROPERTY.")
-    total, counts = len(playlist.reports), Counts()
-    shift = round(client.now() - playlist.reports[-1][0], 3)
+async def _play(client: DeviceClient, plan: ReplayPlan) -> None:
+    print_line(f"Playing: {', '.join(f'{title} as {key}' for title, key in plan.used.items())}.")
+    if plan.left_out:
+        print_line(f"Left out: {', '.join(plan.left_out)}. Add one with --map COLUMN=PROPERTY.")
+    total, counts = len(plan.reports), Counts()
+    shift = round(client.now() - plan.reports[-1][0], 3)
 
     def status() -> tuple[int, str]:
         line = f"{counts.acknowledged:,} of {total:,} rows stored"
         return counts.acknowledged, line + ("." if client.connected else "; reconnecting.")
 
-    async with showing(total, status):
-        for ts, state in playlist.reports:
+    async with show_progress(total, status):
+        for ts, state in plan.reports:
             await send_counted(client, counts, state, round(ts + shift, 6))
         await client.flush()
     check_all_stored(counts)

@@ -46,7 +46,7 @@ class Simulator:
 
     def __init__(self, gateway_url: str, token: str, counts: Counts) -> None:
         self.client = DeviceClient(
-            gateway_url, token, on_set=self._obey, buffer_size=BUFFERED_REPORTS
+            gateway_url, token, on_set=self._handle_set, buffer_size=BUFFERED_REPORTS
         )
         self._counts = counts
         self._model: Model | None = None
@@ -87,8 +87,8 @@ class Simulator:
             self._model = model_for(hello.type, properties, hello.state, seed=hello.device_id)
         return self._model
 
-    async def _obey(self, wanted: State) -> State:
-        # A command that waited for this device can arrive in the same breath as `hello`.
+    async def _handle_set(self, wanted: State) -> State:
+        # A command that waited for this device can arrive right behind `hello`.
         model = self._model or self._model_of(await self.client.wait_connected())
         self._counts.commands += 1
-        return model.obey(wanted, self.client.now())
+        return model.apply_command(wanted, self.client.now())

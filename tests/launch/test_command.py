@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from smarthome.cluster.processes import wait_until
-from smarthome.credentials import Vault
+from smarthome.credentials import SecretStore
 from smarthome.host import PublicPorts
 
 SMARTHOME = [sys.executable, "-m", "smarthome"]
@@ -124,7 +124,7 @@ def test_the_only_operator_gets_back_in_with_a_reset(tmp_path):
     data, output = tmp_path / "data", tmp_path / "output"
 
     def stored():
-        operator = Vault.of(data).sign_ins()["operator"]
+        operator = SecretStore.of(data).sign_ins()["operator"]
         return operator.user, operator.password
 
     with embedded(data, output) as url:

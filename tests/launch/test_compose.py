@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from smarthome import compose, demo_process
-from smarthome.compose import INSIDE, make_secrets
-from smarthome.credentials import Vault
+from smarthome.compose import INTERNAL_PORTS, make_secrets
+from smarthome.credentials import SecretStore
 from smarthome.demo import LockedOut
 from smarthome_core.settings import load_settings
 
@@ -47,7 +47,7 @@ def test_images_that_would_start_as_root_do_not(name):
 
 def test_neither_metrics_nor_the_plain_inside_ports_are_published():
     targets = {int(port.rpartition(":")[2]) for port in SERVICES["haproxy"]["ports"]}
-    assert not targets & {INSIDE.port, INSIDE.gateway_port, 9100, 5672}
+    assert not targets & {INTERNAL_PORTS.port, INTERNAL_PORTS.gateway_port, 9100, 5672}
 
 
 @pytest.mark.parametrize("name", ["web", "gateway", "worker"])
@@ -64,21 +64,21 @@ def test_haproxy_holds_9000_sockets_within_its_open_file_limit():
 
 
 def test_secrets_are_made_once_and_found_by_the_services(tmp_path, monkeypatch):
-    vault, bus_vault = Vault(tmp_path / "all"), Vault(tmp_path / "bus")
+    secrets, bus_secrets = SecretStore(tmp_path / "all"), SecretStore(tmp_path / "bus")
 
     def seen_through(each):
         monkeypatch.setenv("SMARTHOME_SECRETS_DIR", str(each.folder))
         return load_settings()
 
-    make_secrets(vault, bus_vault)
-    worker, web = seen_through(vault), seen_through(bus_vault)
+    make_secrets(secrets, bus_secrets)
+    worker, web = seen_through(secrets), seen_through(bus_secrets)
     assert worker.database_url and worker.secret_key and worker.admin_password
     assert web.amqp_url == worker.amqp_url
     assert not (web.database_url or web.secret_key or web.admin_password)
 
     monkeypatch.delenv("SMARTHOME_SECRETS_DIR")
-    make_secrets(vault, bus_vault)
-    assert seen_through(vault) == worker
+    make_secrets(secrets, bus_secrets)
+    assert seen_through(secrets) == worker
 
 
 def test_a_demo_that_is_locked_out_says_so_and_does_not_fail_the_start(
@@ -86,7 +86,7 @@ def test_a_demo_that_is_locked_out_says_so_and_does_not_fail_the_start(
 ):
     monkeypatch.setenv("SMARTHOME_HOST", "127.0.0.1")
     monkeypatch.setenv("SMARTHOME_PORT", "8080")
-    monkeypatch.setattr(compose, "VAULT", Vault(tmp_path))
+    monkeypatch.setattr(compose, "SECRETS", SecretStore(tmp_path))
     monkeypatch.setattr(compose, "READY_FILE", tmp_path / "ready")
     monkeypatch.setattr(compose, "signal", Mock())
     monkeypatch.setattr(demo_process, "run", Mock(side_effect=LockedOut("The demo is off.")))

@@ -42,7 +42,7 @@ def becomes_ready(http):
 
 def test_it_starts_on_the_master_with_its_consoles_behind_a_password(cluster):
     assert cluster.balancer.active_broker() == "broker-master"
-    sign_in = cluster.plan.vault.sign_ins()["consoles"]
+    sign_in = cluster.plan.secrets.sign_ins()["consoles"]
     for node, url in cluster.consoles().items():
         page = url if node == "haproxy" else f"{url}/api/whoami"
         assert httpx.get(page, auth=("guest", "guest"), trust_env=False).status_code == 401

@@ -28,7 +28,7 @@ def model(device_type, **state):
 def test_two_days_of_reports_are_valid_and_cover_every_property(kind):
     device, seen = model(kind), set()
     for now in range(START, START + 2 * 86400, 300):
-        device.be_used(now)
+        device.simulate_residents(now)
         report = device.read(now)
         check_values(kind.properties, report, field="state")
         seen.update(report)
@@ -38,21 +38,21 @@ def test_two_days_of_reports_are_valid_and_cover_every_property(kind):
 def test_a_plug_meters_on_from_its_stored_energy_and_only_while_on():
     plug = model(BUILT_IN_TYPES["plug"], energy=12.0)
     watts = plug.read(START)["power"]
-    assert plug.obey({"on": False}, START + 3600) == {"on": False, "power": 0}
+    assert plug.apply_command({"on": False}, START + 3600) == {"on": False, "power": 0}
     assert plug.read(START + 7200)["energy"] == pytest.approx(12 + watts / 1000, abs=1e-3)
 
 
 def test_a_room_warms_to_its_target():
     thermostat = model(BUILT_IN_TYPES["thermostat"])
     thermostat.read(START)
-    assert thermostat.obey({"target_temperature": 26}, START)["heating"] is True
+    assert thermostat.apply_command({"target_temperature": 26}, START)["heating"] is True
     assert thermostat.read(START + 60)["temperature"] < 21
     assert thermostat.read(START + 4 * 3600)["temperature"] == pytest.approx(26, abs=0.5)
 
 
 def test_a_setting_stays_as_commanded():
     light = model(BUILT_IN_TYPES["light"])
-    light.obey({"on": True, "brightness": 7}, START)
+    light.apply_command({"on": True, "brightness": 7}, START)
     for hour in range(48):
         assert light.read(START + hour * 3600) == {"on": True, "brightness": 7}
 

@@ -19,7 +19,7 @@ OCCUPANCY = Path(__file__).parents[2] / "../shared/data/sensors/occupancy_datatr
 
 def play(text, **hints):
     data = text if isinstance(text, bytes) else text.encode()
-    return Recording(data, Hints(**hints), SENSOR).playlist(SENSOR)
+    return Recording(data, Hints(**hints), SENSOR).replay_plan(SENSOR)
 
 
 @pytest.mark.parametrize(
@@ -78,8 +78,8 @@ def test_what_cannot_be_read_safely_is_named(text, message):
 def test_hints_settle_what_is_ambiguous():
     text = "when;Gas\n01/02/2026;1.234\n"
     mapping = {"When": "time", "gas": "CO2"}
-    playlist = play(text, mapping=mapping, decimal_mark="comma", date_order="day-first")
-    assert playlist.reports == [(1769904000, {"co2": 1234})]
+    plan = play(text, mapping=mapping, decimal_mark="comma", date_order="day-first")
+    assert plan.reports == [(1769904000, {"co2": 1234})]
 
 
 def test_an_export_plays_for_one_device():
@@ -91,9 +91,9 @@ def test_an_export_plays_for_one_device():
     )
     with pytest.raises(SpreadsheetError, match=r"2 devices.*--only"):
         play(export)
-    playlist = play(export, only_device="Air")
-    assert [state for _, state in playlist.reports] == [{"co2": 500}, {"temperature": 20}]
-    assert playlist.left_out == ["on"]
+    plan = play(export, only_device="Air")
+    assert [state for _, state in plan.reports] == [{"co2": 500}, {"temperature": 20}]
+    assert plan.left_out == ["on"]
 
 
 def test_a_table_keeps_text_and_the_line_of_each_row():
@@ -106,10 +106,10 @@ def test_a_table_keeps_text_and_the_line_of_each_row():
 
 @pytest.mark.skipif(not OCCUPANCY.exists(), reason="the shared sensor data is not beside this tree")
 def test_a_real_recording():
-    playlist = play(OCCUPANCY.read_bytes(), mapping={"Light": "illuminance"})
-    assert len(playlist.reports) == 8143
-    assert playlist.left_out == ["HumidityRatio"]
-    assert playlist.reports[0][1] == {
+    plan = play(OCCUPANCY.read_bytes(), mapping={"Light": "illuminance"})
+    assert len(plan.reports) == 8143
+    assert plan.left_out == ["HumidityRatio"]
+    assert plan.reports[0][1] == {
         "temperature": 23.18,
         "humidity": 27.272,
         "illuminance": 426,

@@ -17,7 +17,7 @@ import pytest
 from support import deployments
 
 from smarthome.demo import LockedOut, run_demo
-from smarthome.demo.furnishing import UNFINISHED_NAME
+from smarthome.demo.seeding import UNFINISHED_NAME
 
 READINGS = (
     "Office\ndate;Temperature;Light;Wind;Occupancy\n"
@@ -144,11 +144,11 @@ async def test_the_demo_finishes_a_half_made_home_and_then_respects_changes(clou
         while len(await asyncio.to_thread(history, account, lamp, "on")) < 192:
             await asyncio.sleep(0.1)
     assert [home["name"] for home in items(account, "/homes")] == ["Demo home"]
-    furniture = devices_of(account)
-    assert len(furniture) == 14
+    seeded = devices_of(account)
+    assert len(seeded) == 14
 
     account.patch(f"/devices/{lamp['id']}", json={"name": "Chandelier"}).raise_for_status()
-    account.delete(f"/devices/{next(d for d in furniture if d['name'] == 'Fridge')['id']}")
+    account.delete(f"/devices/{next(d for d in seeded if d['name'] == 'Fridge')['id']}")
     own = add_device(account, home, "My real lamp", "light")
     async with demo(cloud, account):
         command = await asyncio.to_thread(

@@ -109,7 +109,7 @@ async def _plugin(stage: Stage) -> Server:
         succeeded, output = await asyncio.to_thread(command.run, 120)
         if not succeeded:
             raise CommandError(f"RabbitMQ's STOMP plugin did not start: {output}")
-    return Server(port, "smarthome", plan.vault.ensure("broker_password"))
+    return Server(port, "smarthome", plan.secrets.ensure("broker_password"))
 
 
 @measure("stomp")

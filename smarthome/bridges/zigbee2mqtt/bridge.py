@@ -6,7 +6,7 @@ import logging
 import signal
 import ssl
 
-from smarthome.bridges.zigbee2mqtt.broker import Broker, follow
+from smarthome.bridges.zigbee2mqtt.broker import Broker, stay_subscribed
 from smarthome.bridges.zigbee2mqtt.network import Network
 from smarthome.client import ClientError, HubClient
 from smarthome.errors import CommandError
@@ -14,8 +14,8 @@ from smarthome_core.tasks import cancel_all
 
 log = logging.getLogger(__name__)
 
-LOOK_EVERY_S = 0.5
-FLUSH_WITHIN_S = 5.0
+POLL_INTERVAL_S = 0.5
+FLUSH_TIMEOUT_S = 5.0
 
 
 def run(broker: Broker, url: str, token: str, buffer_size: int, tls: ssl.SSLContext | None) -> None:
@@ -36,20 +36,20 @@ def run(broker: Broker, url: str, token: str, buffer_size: int, tls: ssl.SSLCont
 async def _bridge(broker: Broker, hub: HubClient, buffer_size: int) -> None:
     stopping, network = _stop_signal(), Network(hub)
     async with hub:
-        duties = (
+        coroutines = (
             hub.run_forever(),
             _watch_cloud(hub, buffer_size),
-            follow(broker, network),
-            network.keep_asking(),
+            stay_subscribed(broker, network),
+            network.poll_unknown_states(),
             stopping.wait(),
         )
-        running = [asyncio.create_task(each) for each in duties]
+        running = [asyncio.create_task(each) for each in coroutines]
         await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
         await cancel_all(running)
         if failures := [error for t in running if not t.cancelled() and (error := t.exception())]:
             raise failures[0]
         with contextlib.suppress(TimeoutError, ClientError):
-            await asyncio.wait_for(hub.flush(), FLUSH_WITHIN_S if hub.connected else 0)
+            await asyncio.wait_for(hub.flush(), FLUSH_TIMEOUT_S if hub.connected else 0)
         if hub.unanswered:
             log.warning("Stopping with %d reports that the cloud has not taken.", hub.unanswered)
 
@@ -79,4 +79,4 @@ async def _watch_cloud(hub: HubClient, buffer_size: int) -> None:
         if is_full and not was_full:
             log.warning("The buffer of %d reports is full; the oldest are dropped.", buffer_size)
         was_connected, last_problem, was_full = hub.connected, hub.last_problem, is_full
-        await asyncio.sleep(LOOK_EVERY_S)
+        await asyncio.sleep(POLL_INTERVAL_S)

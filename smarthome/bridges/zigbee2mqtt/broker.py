@@ -20,10 +20,10 @@ log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 15
 TIMEOUT_S = 10
-MOST_UNREAD = 10_000  # Beyond this the library discards messages, and says so.
+MAX_QUEUED_MESSAGES = 10_000  # Beyond this the library discards messages, and says so.
 # Nothing marks the last retained message, so a pause stands for it.
 RETAINED_END_AFTER_S = 0.2
-MOST_PAUSES = 10
+MAX_PAUSES = 10
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _SIGN_IN_REFUSED = (4, 5, 134, 135)  # in MQTT 3.1.1 and in 5
@@ -68,7 +68,7 @@ class Broker:
         return cls(parts.hostname, port, base, username, password, tls)
 
 
-async def follow(broker: Broker, network: Network) -> None:
+async def stay_subscribed(broker: Broker, network: Network) -> None:
     """Feed the network until cancelled. Only a sign-in that has never worked is final."""
     delays, has_connected, last_problem = retry_delays(), False, None
     while True:
@@ -114,7 +114,7 @@ def _client(broker: Broker) -> aiomqtt.Client:
         tls_context=broker.tls,
         keepalive=KEEPALIVE_S,
         timeout=TIMEOUT_S,
-        max_queued_incoming_messages=MOST_UNREAD,
+        max_queued_incoming_messages=MAX_QUEUED_MESSAGES,
     )
 
 
@@ -131,23 +131,23 @@ async def _listen(client: aiomqtt.Client, prefix: str, network: Network) -> None
         except aiomqtt.MqttError:
             raise NoAnswer from None
 
-    async def take(message: aiomqtt.Message) -> None:
+    async def handle(message: aiomqtt.Message) -> None:
         topic = message.topic.value.removeprefix(prefix)
         await network.receive(topic, message.payload, retained=bool(message.retain))
 
     # Retained messages come in no useful order. Taken as they come, they would show a device as
     # online for the moment before its availability is read.
-    for message in await _opening_messages(client, prefix + DEVICE_LIST):
-        await take(message)
+    for message in await _initial_messages(client, prefix + DEVICE_LIST):
+        await handle(message)
     network.connected(publish)
     async for message in client.messages:
-        await take(message)
+        await handle(message)
 
 
-async def _opening_messages(client: aiomqtt.Client, first: str) -> list[aiomqtt.Message]:
+async def _initial_messages(client: aiomqtt.Client, first: str) -> list[aiomqtt.Message]:
     """The retained ones, led by the topic `first`, then those that were published meanwhile."""
     waiting = -1
-    for _ in range(MOST_PAUSES):
+    for _ in range(MAX_PAUSES):
         if waiting == (waiting := len(client.messages)):
             break
         await asyncio.sleep(RETAINED_END_AFTER_S)

@@ -25,30 +25,30 @@ def to_hue(color: str) -> dict[str, int]:
     return {"hue": round(hue * 360), "saturation": round(saturation * 100)}
 
 
-def _within(value: Any, high: float) -> bool:
+def _in_range(value: Any, high: float) -> bool:
     return type(value) in (int, float) and 0 <= value <= high
 
 
 def _from_xy(color: dict[str, Any]) -> str | None:
     x, y = color.get("x", -1), color.get("y", -1)
-    if not (_within(x, 1) and _within(y, 1)):
+    if not (_in_range(x, 1) and _in_range(y, 1)):
         return None
     linear = [max(a * x + b * y + c * (1 - x - y), 0) for a, b, c in _TO_RGB]
     if not (brightest := max(linear)):
         return None
-    return _written(_gamma(each / brightest) for each in linear)
+    return _format_hex(_gamma(each / brightest) for each in linear)
 
 
 def _from_hs(color: dict[str, Any]) -> str | None:
     hue, saturation = color.get("hue", -1), color.get("saturation", -1)
-    if not (_within(hue, 360) and _within(saturation, 100)):
+    if not (_in_range(hue, 360) and _in_range(saturation, 100)):
         return None
-    return _written(colorsys.hsv_to_rgb(hue / 360, saturation / 100, 1))
+    return _format_hex(colorsys.hsv_to_rgb(hue / 360, saturation / 100, 1))
 
 
 def _gamma(linear: float) -> float:
     return 12.92 * linear if linear <= 0.0031308 else 1.055 * math.pow(linear, 1 / 2.4) - 0.055
 
 
-def _written(channels: Iterable[float]) -> str:
+def _format_hex(channels: Iterable[float]) -> str:
     return "#" + bytes(round(255 * each) for each in channels).hex()

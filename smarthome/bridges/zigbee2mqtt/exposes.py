@@ -14,7 +14,7 @@ from smarthome_core.fields import Scalar, State, Value
 from smarthome_core.messages.sessions import MOST_PROPERTIES
 
 PUBLISHED, SETTABLE, GETTABLE = 1, 2, 4
-MOST_OPTIONS = 256
+MAX_OPTIONS = 256
 
 _KINDS = {"binary": "boolean", "numeric": "number", "enum": "enum", "text": "text"}
 _COLORS = ("color_xy", "color_hs")
@@ -44,18 +44,18 @@ class Feature:
     access: int
     group: str | None
     """`light`, `cover` and so on, if it is part of one."""
-    spellings: tuple[tuple[Scalar, Any], ...]
+    value_map: tuple[tuple[Scalar, Any], ...]
     """Each of our values with Zigbee2MQTT's, for booleans and enums."""
-    notation: str
-    """The expose's name, which for a colour says how the lamp takes it."""
+    expose_name: str
+    """For a colour, this says which notation the lamp takes."""
 
     def read(self, payload: Mapping[str, Any]) -> Scalar | None:
         """None if the payload's value is not one that this property can have."""
         raw = payload[self.name_on_wire]
         if self.property.kind == "color":
             raw = to_hex(raw, payload.get(self.name_on_wire.replace("color", "color_mode", 1)))
-        elif self.spellings:
-            raw = next((ours for ours, theirs in self.spellings if theirs == raw), None)
+        elif self.value_map:
+            raw = next((ours for ours, theirs in self.value_map if theirs == raw), None)
         elif self.property.kind != "number" and type(raw) in (int, float):
             raw = str(raw)
         try:
@@ -67,12 +67,12 @@ class Feature:
     def write(self, value: Scalar) -> Any:
         if self.property.kind == "color":
             # Zigbee2MQTT turns a hex into x and y, which not every lamp takes.
-            return to_hue(str(value)) if self.notation == "color_hs" else {"hex": value}
+            return to_hue(str(value)) if self.expose_name == "color_hs" else {"hex": value}
         if isinstance(value, float) and value.is_integer():
             return int(value)
-        return next((theirs for ours, theirs in self.spellings if ours == value), value)
+        return next((theirs for ours, theirs in self.value_map if ours == value), value)
 
-    def bears_out(self, wanted: Scalar, published: Scalar) -> bool:
+    def confirms(self, wanted: Scalar, published: Scalar) -> bool:
         """Whether a published value shows that the device took a command."""
         # A lamp picks the nearest colour that it can show, and a cover is still on its way.
         if self.property.kind == "color" or self.group == "cover":
@@ -92,7 +92,7 @@ class Features:
             feature = _feature(expose, group)
             if feature and len(self.by_key) < MOST_PROPERTIES:
                 key = feature.property.key
-                if key not in self.by_key or feature.notation == "color_xy":
+                if key not in self.by_key or feature.expose_name == "color_xy":
                     self.by_key[key] = feature
 
     def properties(self) -> list[dict[str, Any]]:
@@ -101,24 +101,24 @@ class Features:
     def read(self, payload: Mapping[str, Any]) -> tuple[State, list[str]]:
         """Return the values in a state message, and the keys of those that do not fit."""
         values: State = {}
-        misfits = []
+        invalid_keys = []
         for key, feature in self.by_key.items():
             raw = payload.get(feature.name_on_wire)
             # An empty action only clears the one before it.
             if raw is None or (raw == "" and feature.property.kind != "text"):
                 continue
             if (value := feature.read(payload)) is None:
-                misfits.append(key)
+                invalid_keys.append(key)
             else:
                 values[key] = value
-        return values, misfits
+        return values, invalid_keys
 
     def write(self, wanted: State) -> dict[str, Any]:
         features = {key: self.by_key[key] for key in wanted}
         return {each.name_on_wire: each.write(wanted[key]) for key, each in features.items()}
 
-    def worth_asking(self) -> list[str]:
-        """Lamps and relays say nothing until they change, but are awake to be asked."""
+    def pollable_names(self) -> list[str]:
+        """Lamps and relays publish nothing until they change, but are awake to be polled."""
         return [
             each.name_on_wire
             for each in self.by_key.values()
@@ -153,16 +153,16 @@ def _feature(expose: Expose, group: Expose) -> Feature | None:
     kind = "color" if name in _COLORS else _KINDS.get(str(expose.get("type")))
     if not (kind and isinstance(name_on_wire, str) and isinstance(access, int)):
         return None
-    spellings = _spellings(kind, expose)
-    options = [ours for ours, _ in spellings] if kind == "enum" else None
+    value_map = _value_map(kind, expose)
+    options = [ours for ours, _ in value_map] if kind == "enum" else None
     if name == "action" and kind in ("enum", "text"):
         # The listed actions are not all: some stand for many, such as `recall_*`.
-        kind, spellings, access = "event", (), PUBLISHED
+        kind, value_map, access = "event", (), PUBLISHED
     elif kind == "enum" and not options:
         kind = "text"
     unit = printable(str(expose.get("unit") or ""), 20) or None
     writable = bool(access & SETTABLE)
-    facts = {
+    attributes = {
         "key": re.sub(r"[^A-Za-z0-9_-]|^-", "_", name_on_wire)[:64],
         "kind": kind,
         "name": _label(expose, group, name),
@@ -174,22 +174,22 @@ def _feature(expose: Expose, group: Expose) -> Feature | None:
     }
     limits = {ours: expose.get(f"value_{ours}") for ours in ("min", "max", "step")}
     # Limits that make no sense cost the property its limits, and not its place.
-    for attempt in (facts | limits, facts):
+    for attempt in (attributes | limits, attributes):
         try:
             described = Property.model_validate(attempt)
         except ValidationError:
             continue
-        return Feature(described, name_on_wire, access, group.get("type"), spellings, name)
+        return Feature(described, name_on_wire, access, group.get("type"), value_map, name)
     return None
 
 
-def _spellings(kind: str, expose: Expose) -> tuple[tuple[Scalar, Any], ...]:
+def _value_map(kind: str, expose: Expose) -> tuple[tuple[Scalar, Any], ...]:
     if kind == "boolean":
         return (True, expose.get("value_on", True)), (False, expose.get("value_off", False))
     listed = expose.get("values") if kind == "enum" else None
-    spelt = {str(each): each for each in listed} if isinstance(listed, list) else {}
-    spelt.pop("", None)
-    return tuple(spelt.items()) if len(spelt) <= MOST_OPTIONS else ()
+    by_text = {str(each): each for each in listed} if isinstance(listed, list) else {}
+    by_text.pop("", None)
+    return tuple(by_text.items()) if len(by_text) <= MAX_OPTIONS else ()
 
 
 def _label(expose: Expose, group: Expose, name: str) -> str:

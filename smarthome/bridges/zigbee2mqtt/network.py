@@ -19,10 +19,10 @@ log = logging.getLogger(__name__)
 
 DEVICE_LIST = "bridge/devices"
 # Less than the cloud waits before it lets a newer command pass.
-ECHO_WITHIN_S = 9.0
-ASK_EVERY_S = 0.25  # A Zigbee network carries few messages a second.
-MOST_UNCLAIMED = 2000
-LARGEST_UNCLAIMED_BYTES = 16 * 2**10
+ECHO_TIMEOUT_S = 9.0
+POLL_INTERVAL_S = 0.25  # A Zigbee network carries few messages a second.
+MAX_UNMATCHED_TOPICS = 2000
+MAX_UNMATCHED_BYTES = 16 * 2**10
 
 Publish = Callable[[str, bytes], Awaitable[None]]
 """Takes a topic below the base. Raises `NoAnswer` unless the broker has the message."""
@@ -36,9 +36,9 @@ class _Device:
     child: Child
     disabled: bool = False
     available: bool = True  # Zigbee2MQTT does not track this unless it is told to.
-    worth_asking: bool = True
-    awaited: tuple[State, asyncio.Future[State]] | None = None
-    complained_of: set[str] = field(default_factory=set)
+    needs_poll: bool = True
+    pending_command: tuple[State, asyncio.Future[State]] | None = None
+    warned_keys: set[str] = field(default_factory=set)
 
 
 class Network:
@@ -50,8 +50,8 @@ class Network:
         self._running = True
         self._devices: dict[str, _Device] = {}
         self._by_name: dict[str, _Device] = {}
-        self._unclaimed: dict[str, bytes] = {}  # the last message of topics with no device yet
-        self._newcomers = asyncio.Event()
+        self._unmatched: dict[str, bytes] = {}  # the last message of topics with no device yet
+        self._presence_changed = asyncio.Event()
 
     def connected(self, publish: Publish) -> None:
         self._publish = publish
@@ -61,16 +61,16 @@ class Network:
         self._publish = None
         self._hub.set_online([])
         for device in self._devices.values():
-            device.worth_asking = True  # What it says meanwhile is missed.
+            device.needs_poll = True  # What it says meanwhile is missed.
 
     async def receive(self, topic: str, payload: bytes, *, retained: bool) -> None:
         """`topic` is below the base. An empty payload only clears a retained message."""
         if not payload:
-            self._unclaimed.pop(topic, None)
+            self._unmatched.pop(topic, None)
         elif device := self._by_name.get(topic):
-            await self._take_state(device, payload, retained)
+            await self._handle_state(device, payload, retained)
         elif topic == DEVICE_LIST:
-            await self._take_list(payload)
+            await self._handle_device_list(payload)
         elif topic == "bridge/state":
             if (running := _is_online(topic, payload)) is not None:
                 self._running = running
@@ -80,26 +80,26 @@ class Network:
             if (available := _is_online(topic, payload)) not in (None, device.available):
                 device.available = bool(available)
                 self._update_presence()
-        elif not topic.startswith("bridge/") and len(payload) <= LARGEST_UNCLAIMED_BYTES:
-            self._unclaimed[topic] = payload
-            if len(self._unclaimed) > MOST_UNCLAIMED:
-                del self._unclaimed[next(iter(self._unclaimed))]
+        elif not topic.startswith("bridge/") and len(payload) <= MAX_UNMATCHED_BYTES:
+            self._unmatched[topic] = payload
+            if len(self._unmatched) > MAX_UNMATCHED_TOPICS:
+                del self._unmatched[next(iter(self._unmatched))]
 
-    async def keep_asking(self) -> None:
-        """Ask once for the state of each lamp and relay that has not told it."""
+    async def poll_unknown_states(self) -> None:
+        """Request, once, the state of each lamp and relay that has not published it."""
         while True:
-            await self._newcomers.wait()
-            self._newcomers.clear()
+            await self._presence_changed.wait()
+            self._presence_changed.clear()
             for device in list(self._devices.values()):
-                names = device.features.worth_asking()
-                if not (names and device.worth_asking and self._is_reachable(device)):
+                names = device.features.pollable_names()
+                if not (names and device.needs_poll and self._is_reachable(device)):
                     continue
                 with contextlib.suppress(NoAnswer):
                     await self._send(device, "get", dict.fromkeys(names, ""))
-                    device.worth_asking = False
-                await asyncio.sleep(ASK_EVERY_S)
+                    device.needs_poll = False
+                await asyncio.sleep(POLL_INTERVAL_S)
 
-    async def _take_list(self, payload: bytes) -> None:
+    async def _handle_device_list(self, payload: bytes) -> None:
         entries = _parsed(DEVICE_LIST, payload, list)
         if entries is None:
             return
@@ -111,44 +111,44 @@ class Network:
             log.info("%r has left the network.", self._devices.pop(address).name)
             self._hub.remove_child(address)
         for address, entry in listed.items():
-            self._adopt(address, entry)
+            self._upsert_device(address, entry)
         self._by_name = {each.name: each for each in self._devices.values()}
         log.info("Zigbee2MQTT lists %d devices.", len(listed))
         for name, device in self._by_name.items():
-            if early := self._unclaimed.pop(topic := f"{name}/availability", None):
+            if early := self._unmatched.pop(topic := f"{name}/availability", None):
                 device.available = _is_online(topic, early) is not False
         self._update_presence()
         for name, device in self._by_name.items():
-            if early := self._unclaimed.pop(name, None):
-                await self._take_state(device, early, retained=True)
+            if early := self._unmatched.pop(name, None):
+                await self._handle_state(device, early, retained=True)
 
-    def _adopt(self, address: str, entry: dict[str, Any]) -> None:
+    def _upsert_device(self, address: str, entry: dict[str, Any]) -> None:
         name, exposes = entry["friendly_name"], entry["definition"].get("exposes")
         device = self._devices.get(address)
         if device is None or (device.name, device.exposes) != (name, exposes):
-            features, obey = Features(exposes), functools.partial(self._obey, address)
+            features, on_set = Features(exposes), functools.partial(self._handle_set, address)
             shown = as_name(name) or address
-            child = self._hub.add_child(address, shown, features.properties(), on_set=obey)
+            child = self._hub.add_child(address, shown, features.properties(), on_set=on_set)
             device = self._devices[address] = device or _Device(name, exposes, features, child)
             device.name, device.exposes, device.features = name, exposes, features
         device.disabled = entry.get("disabled") is True
 
-    async def _take_state(self, device: _Device, payload: bytes, retained: bool) -> None:
+    async def _handle_state(self, device: _Device, payload: bytes, retained: bool) -> None:
         message = _parsed(device.name, payload, dict)
         if message is None:
             return
-        values, misfits = device.features.read(message)
-        for key in set(misfits) - device.complained_of:
-            device.complained_of.add(key)
+        values, invalid_keys = device.features.read(message)
+        for key in set(invalid_keys) - device.warned_keys:
+            device.warned_keys.add(key)
             log.warning("Skipped a value of %r that does not fit its %s.", device.name, key)
-        device.worth_asking = False
-        if not retained and (echo := _claim_echo(device, values)) and self._hub.connected:
+        device.needs_poll = False
+        if not retained and (echo := _match_echo(device, values)) and self._hub.connected:
             # These go in the command's answer, so that the change is filed as its doing.
             values = {key: value for key, value in values.items() if key not in echo}
         if values:
             await device.child.send(values, restored=retained)
 
-    async def _obey(self, address: str, wanted: State) -> State:
+    async def _handle_set(self, address: str, wanted: State) -> State:
         """A command is confirmed by the state that follows it, and not by the broker."""
         if (device := self._devices.get(address)) is None:
             raise Refused("The device has left the Zigbee network.")
@@ -157,16 +157,16 @@ class Network:
             raise Refused(f"The device no longer has {', '.join(lacking)}.")
         visible = {key: value for key, value in wanted.items() if features[key].access & PUBLISHED}
         echo: asyncio.Future[State] = asyncio.get_running_loop().create_future()
-        device.awaited = (visible, echo) if visible else None
+        device.pending_command = (visible, echo) if visible else None
         try:
-            async with asyncio.timeout(ECHO_WITHIN_S):
+            async with asyncio.timeout(ECHO_TIMEOUT_S):
                 await self._send(device, "set", device.features.write(wanted))
                 return await echo if visible else {}
         except TimeoutError:
             log.warning("%r did not report back after a command.", device.name)
             raise NoAnswer from None
         finally:
-            device.awaited = None
+            device.pending_command = None
 
     async def _send(self, device: _Device, verb: str, message: dict[str, Any]) -> None:
         if self._publish is None:
@@ -181,18 +181,18 @@ class Network:
             return  # Whatever is known is out of date until the retained messages are all in.
         online = [key for key, device in self._devices.items() if self._is_reachable(device)]
         self._hub.set_online(online)
-        self._newcomers.set()
+        self._presence_changed.set()
 
 
-def _claim_echo(device: _Device, values: State) -> State | None:
+def _match_echo(device: _Device, values: State) -> State | None:
     """The values that answer the command under way, if these are they."""
-    if device.awaited is None:
+    if device.pending_command is None:
         return None
-    (wanted, echo), features = device.awaited, device.features.by_key
+    (wanted, echo), features = device.pending_command, device.features.by_key
     shown = {key: values[key] for key in wanted if key in values}
     if echo.done() or len(shown) < len(wanted):
         return None
-    if not all(features[key].bears_out(wanted[key], value) for key, value in shown.items()):
+    if not all(features[key].confirms(wanted[key], value) for key, value in shown.items()):
         return None
     echo.set_result(shown)
     return shown

@@ -4,14 +4,14 @@ from datetime import datetime, timedelta
 
 from smarthome.api import Api, Json
 from smarthome.demo import routines
-from smarthome.demo.furniture import HOME_NAME, PLACE, ROOMS
+from smarthome.demo.seed_data import HOME_NAME, LOCATION, ROOMS
 
 # The home gets its real name last, so a start that was cut short is recognised and finished.
 UNFINISHED_NAME = f"{HOME_NAME} (being furnished)"
-FURNISHING_TAKES = timedelta(seconds=10)
+MAX_SEEDING_TIME = timedelta(seconds=10)
 
 
-async def furnish_once(api: Api) -> str | None:
+async def seed_once(api: Api) -> str | None:
     """Return the path of a home to `finish`. A finished one stays as its user has changed it."""
     homes = await api.items("/homes")
     home = next((home for home in homes if home["name"] == UNFINISHED_NAME), None)
@@ -33,7 +33,7 @@ async def furnish_once(api: Api) -> str | None:
 
 async def finish(api: Api, path: str) -> None:
     """Call it once the made-up history is stored, which would set the automations off."""
-    await api.call("PATCH", path, PLACE)
+    await api.call("PATCH", path, LOCATION)
     device_ids = {each["name"]: each["id"] for each in await api.items(f"{path}/devices")}
     scene_ids = await _add_missing(api, f"{path}/scenes", routines.scenes(device_ids))
     await _add_missing(api, f"{path}/automations", routines.automations(device_ids, scene_ids))
@@ -49,26 +49,26 @@ async def _add_missing(api: Api, path: str, wanted: list[Json]) -> dict[str, str
 
 
 async def demo_devices(api: Api) -> list[Json]:
-    """The devices to simulate: those of the demo home that were there when it was furnished.
+    """The devices to simulate: those of the demo home that were there when it was seeded.
 
     Simulating a device takes a new token for it, which would cut off real hardware that the user
-    has added. So a device counts if it has a name and type from the furniture, or, in case it was
+    has added. So a device counts if it has a name and type from the seed data, or, in case it was
     renamed, if it was made in the home's first moments and before one that has.
     """
     homes = await api.items("/homes")
     if not homes:
         return []
-    home = min(homes, key=_made_at)
+    home = min(homes, key=_created_at)
     devices = await api.items(f"/homes/{home['id']}/devices")
-    furniture = {item for contents in ROOMS.values() for item in contents.items()}
-    familiar = [device for device in devices if (device["name"], device["type"]) in furniture]
-    if not familiar or (home["name"] != HOME_NAME and len(familiar) < len(furniture) // 2):
+    expected = {item for contents in ROOMS.values() for item in contents.items()}
+    matching = [device for device in devices if (device["name"], device["type"]) in expected]
+    if not matching or (home["name"] != HOME_NAME and len(matching) < len(expected) // 2):
         return []  # The demo home is gone, and this is one of the user's own.
-    furnished_at = min(max(map(_made_at, familiar)), _made_at(home) + FURNISHING_TAKES)
-    return [device for device in devices if device in familiar or _made_at(device) < furnished_at]
+    seeded_at = min(max(map(_created_at, matching)), _created_at(home) + MAX_SEEDING_TIME)
+    return [device for device in devices if device in matching or _created_at(device) < seeded_at]
 
 
-def _made_at(item: Json) -> datetime:
+def _created_at(item: Json) -> datetime:
     return datetime.fromisoformat(item["created_at"])
 
 

@@ -2,7 +2,7 @@
 
 USER_NAME = "Demo"
 HOME_NAME = "Demo home"
-PLACE = {"timezone": "Europe/London", "latitude": 51.48, "longitude": 0.0}
+LOCATION = {"timezone": "Europe/London", "latitude": 51.48, "longitude": 0.0}
 
 # Each room's devices, as name: type.
 ROOMS: dict[str, dict[str, str]] = {
