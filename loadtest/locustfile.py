@@ -20,7 +20,7 @@ from locust.runners import WorkerRunner
 from locust.user.task import LOCUST_STATE_WAITING
 
 from loadtest.plug import Plug
-from loadtest.tally import SIGN_UP, SLOW_S, THINK_S
+from loadtest.stats import SIGN_UP, SLOW_S, THINK_S
 
 Json = dict[str, Any]
 

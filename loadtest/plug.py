@@ -9,7 +9,7 @@ import gevent
 import orjson
 import websocket
 
-from loadtest.tally import DEVICE, SLOW_S
+from loadtest.stats import DEVICE, SLOW_S
 
 REPORT_EVERY_S = 10.0
 
@@ -76,14 +76,14 @@ class Plug:
             try:
                 if not self._socket.connected:
                     self._connect()
-                self._converse()
+                self._run_session()
             except _BROKEN as error:
                 self._record(DEVICE, "socket", time.monotonic(), f"dropped: {_describe(error)}")
                 self._unanswered.clear()
                 self._disconnect()
                 gevent.sleep(random.uniform(1, 3))
 
-    def _converse(self) -> None:
+    def _run_session(self) -> None:
         next_report = time.monotonic() + random.uniform(0, REPORT_EVERY_S)
         while True:
             now = time.monotonic()

@@ -23,10 +23,10 @@ from locust.runners import Runner
 from locust.stats import stats_history
 
 from loadtest.locustfile import Household
-from loadtest.tally import SLOW_S, Tally
+from loadtest.stats import SLOW_S, LoadStats
 from smarthome.host import raise_open_file_limit
 
-LAST_SIGN_UPS_S = 60.0  # how long after the ramp the hold waits for users still signing up
+SIGN_UP_GRACE_S = 60.0  # how long after the ramp the hold waits for users still signing up
 PROGRESS_EVERY_S = 15.0
 
 
@@ -47,47 +47,47 @@ def run(url: str, profile: Profile, html_file: Path) -> dict[str, Any]:
         user_classes=[Household], host=url, events=locust.events, stop_timeout=3 * SLOW_S
     )
     runner = environment.create_local_runner()
-    tally = Tally(profile.users)
+    stats = LoadStats(profile.users)
 
     def count(
         request_type: str, name: str, response_time: float, exception: object, **_: Any
     ) -> None:
-        tally.add(request_type, name, response_time, exception)
+        stats.add(request_type, name, response_time, exception)
 
     environment.events.request.add_listener(count)  # type: ignore[no-untyped-call]
     helpers = [gevent.spawn(stats_history, runner), gevent.spawn(_show_progress, runner)]
     try:
-        _ramp_and_hold(runner, profile, tally)
+        _ramp_and_hold(runner, profile, stats)
     except KeyboardInterrupt:
-        tally.problems.append("The run was interrupted.")
+        stats.problems.append("The run was interrupted.")
     runner.quit()
     gevent.killall(helpers)
     if runner.cpu_warning_emitted:
-        tally.problems.append("Locust itself used over 90% of a core, so its times are not valid.")
-    tally.problems += [f"The test crashed: {error['msg']}" for error in runner.exceptions.values()]
+        stats.problems.append("Locust itself used over 90% of a core, so its times are not valid.")
+    stats.problems += [f"The test crashed: {error['msg']}" for error in runner.exceptions.values()]
     html_file.parent.mkdir(parents=True, exist_ok=True)
     html = get_html_report(environment, show_download_link=False)  # type: ignore[no-untyped-call]
     html_file.write_text(html, encoding="utf-8")
-    return tally.summary()
+    return stats.summary()
 
 
-def _ramp_and_hold(runner: Runner, profile: Profile, tally: Tally) -> None:
+def _ramp_and_hold(runner: Runner, profile: Profile, stats: LoadStats) -> None:
     started = time.monotonic()
     runner.start(profile.users, spawn_rate=profile.users / profile.ramp_s)
-    give_up_at = started + profile.ramp_s + LAST_SIGN_UPS_S
+    deadline = started + profile.ramp_s + SIGN_UP_GRACE_S
     while Household.signed_up + Household.failed_sign_ups < profile.users:
-        if time.monotonic() > give_up_at:
+        if time.monotonic() > deadline:
             break
         gevent.sleep(0.1)
     held_from = time.monotonic()
-    tally.ramp_s, tally.holding = held_from - started, True
+    stats.ramp_s, stats.holding = held_from - started, True
     try:
         if Household.signed_up:
             gevent.sleep(profile.hold_s)
     finally:
-        tally.hold_s, tally.holding = time.monotonic() - held_from, False
+        stats.hold_s, stats.holding = time.monotonic() - held_from, False
     if Household.signed_up < profile.users:
-        tally.problems.append(f"Only {Household.signed_up:,} of {profile.users:,} users took part.")
+        stats.problems.append(f"Only {Household.signed_up:,} of {profile.users:,} users took part.")
 
 
 def _show_progress(runner: Runner) -> None:

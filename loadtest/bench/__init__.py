@@ -1,1 +1,1 @@
-"""Benchmarks. Each measure runs beside its yardstick, on a native cluster of its own."""
+"""Benchmarks. Each measure runs beside its baseline, on a native cluster of its own."""

@@ -14,18 +14,18 @@ from rich.console import Console
 from rich.table import Table
 
 from loadtest.bench.figures import MEASURES, Figure, Measure, median_of
-from loadtest.bench.stage import Stage
+from loadtest.bench.testbed import Testbed
 from smarthome.errors import CommandError
 from smarthome.host import raise_open_file_limit
 from smarthome_core.discovery import import_modules
 
 
-async def take(measure: Measure, runs: int, quick: bool) -> list[Figure]:
-    stage = Stage(measure.variables, quick=quick)
+async def run_measure(measure: Measure, runs: int, quick: bool) -> list[Figure]:
+    testbed = Testbed(measure.variables, quick=quick)
     by_name: dict[str, list[Figure]] = {}
-    async with stage.cleanup:
+    async with testbed.cleanup:
         for _ in range(runs):
-            for figure in await measure.run(stage):
+            for figure in await measure.run(testbed):
                 by_name.setdefault(figure.name, []).append(figure)
     return [median_of(each) for each in by_name.values()]
 
@@ -73,7 +73,7 @@ def main() -> int | str:
     options.json.parent.mkdir(parents=True, exist_ok=True)
     for name in options.measures or MEASURES:
         try:
-            figures = uvloop.run(take(MEASURES[name], options.runs, options.quick))
+            figures = uvloop.run(run_measure(MEASURES[name], options.runs, options.quick))
         except CommandError as error:
             return f"{name}: {error}"
         show(name, figures)

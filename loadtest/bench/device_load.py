@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import orjson
 from websockets.asyncio.client import ClientConnection, connect
 
-from loadtest.bench.stage import gather_some
+from loadtest.bench.testbed import gather_limited
 
 
 async def open_device(url: str, token: str) -> ClientConnection:
@@ -26,7 +26,7 @@ async def open_device(url: str, token: str) -> ClientConnection:
 @contextlib.asynccontextmanager
 async def connected(url: str, tokens: Sequence[str]) -> AsyncIterator[list[ClientConnection]]:
     steps = (functools.partial(open_device, url, token) for token in tokens)
-    sockets = await gather_some(steps, at_once=200)
+    sockets = await gather_limited(steps, concurrency=200)
     try:
         yield sockets
     finally:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from loadtest.bench.stage import Stage
+    from loadtest.bench.testbed import Testbed
 
 _COMPARE = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
 
@@ -31,7 +31,7 @@ class Figure:
         return bool(_COMPARE[self.target[0]](judged, self.target[1]))
 
 
-Run = Callable[["Stage"], Awaitable[list[Figure]]]
+Run = Callable[["Testbed"], Awaitable[list[Figure]]]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ MEASURES: dict[str, Measure] = {}
 
 
 def measure(name: str, variables: Mapping[str, str] | None = None) -> Callable[[Run], Run]:
-    """Declare one run of a measure. Its runs share a `Stage`, whose cluster gets `variables`."""
+    """Declare one run of a measure. Its runs share a `Testbed`, whose cluster gets `variables`."""
 
     def register(run: Run) -> Run:
         MEASURES[name] = Measure(run, variables or {})

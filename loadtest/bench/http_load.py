@@ -11,9 +11,9 @@ from typing import Any, cast
 import httptools
 import orjson
 
-from loadtest.bench.stage import Tenant
+from loadtest.bench.testbed import Tenant
 
-MOST_CONNECTIONS = 4000
+MAX_CONNECTIONS = 4000
 
 
 def request(method: str, path: str, token: str, body: object = None) -> bytes:
@@ -41,7 +41,7 @@ class Connection(asyncio.Protocol):
     async def open(cls, port: int) -> "Connection":
         return (await asyncio.get_running_loop().create_connection(cls, "127.0.0.1", port))[1]
 
-    def ask(self, message: bytes) -> asyncio.Future[int]:
+    def send(self, message: bytes) -> asyncio.Future[int]:
         self.body, self._answer = b"", asyncio.get_running_loop().create_future()
         if self.transport.is_closing():
             self._finish(0)
@@ -70,59 +70,60 @@ class Connection(asyncio.Protocol):
 
 
 @dataclass
-class Answers:
+class HttpResults:
     seconds: float = 0
-    good_ms: list[float] = field(default_factory=list)
-    refused_ms: list[float] = field(default_factory=list)
+    success_ms: list[float] = field(default_factory=list)
+    failure_ms: list[float] = field(default_factory=list)
     statuses: Counter[int] = field(default_factory=Counter)
 
     def add(self, status: int, due_at: float) -> None:
         self.statuses[status] += 1
-        times = self.good_ms if 200 <= status < 300 else self.refused_ms
+        times = self.success_ms if 200 <= status < 300 else self.failure_ms
         times.append(1000 * (time.monotonic() - due_at))
 
     @property
     def per_s(self) -> float:
-        return len(self.good_ms) / self.seconds
+        return len(self.success_ms) / self.seconds
 
 
-async def as_fast_as_answered(
+async def closed_loop(
     port: int, messages: Sequence[bytes], *, connections: int, seconds: float
-) -> Answers:
-    answers, turns = Answers(), itertools.cycle(messages)
+) -> HttpResults:
+    """Each connection sends its next request as soon as the last one is answered."""
+    results, next_messages = HttpResults(), itertools.cycle(messages)
     opened = [await Connection.open(port) for _ in range(connections)]
     started_at = time.monotonic()
 
-    async def keep_asking(connection: Connection) -> None:
+    async def keep_sending(connection: Connection) -> None:
         while (now := time.monotonic()) < started_at + seconds:
-            answers.add(status := await connection.ask(next(turns)), now)
+            results.add(status := await connection.send(next(next_messages)), now)
             if status == 0:
                 break
         connection.transport.close()
 
-    await asyncio.gather(*map(keep_asking, opened))
-    answers.seconds = time.monotonic() - started_at
-    return answers
+    await asyncio.gather(*map(keep_sending, opened))
+    results.seconds = time.monotonic() - started_at
+    return results
 
 
-async def at_a_rate(
+async def open_loop(
     port: int, messages: Sequence[bytes], *, per_s: float, seconds: float, open_first: int = 0
-) -> Answers:
+) -> HttpResults:
     """Does not wait for answers, and times each from when it was due.
 
-    A request that finds `MOST_CONNECTIONS` busy is not sent, and counts as status -1.
+    A request that finds `MAX_CONNECTIONS` busy is not sent, and counts as status -1.
     Opening thousands on the way would put the generator itself behind: see `open_first`.
     """
-    answers, turns = Answers(), itertools.cycle(messages)
+    results, next_messages = HttpResults(), itertools.cycle(messages)
     idle = [await Connection.open(port) for _ in range(open_first)]
     busy = 0
 
-    async def ask(due_at: float) -> None:
+    async def send(due_at: float) -> None:
         nonlocal busy
         while idle and idle[-1].transport.is_closing():
             idle.pop()
         connection = idle.pop() if idle else await Connection.open(port)
-        answers.add(await connection.ask(next(turns)), due_at)
+        results.add(await connection.send(next(next_messages)), due_at)
         busy -= 1
         if not connection.transport.is_closing():
             idle.append(connection)
@@ -133,12 +134,12 @@ async def at_a_rate(
             due_at = started_at + number / per_s
             if (early_s := due_at - time.monotonic()) > 0.001:
                 await asyncio.sleep(early_s)
-            if busy < MOST_CONNECTIONS:
+            if busy < MAX_CONNECTIONS:
                 busy += 1
-                tasks.create_task(ask(due_at))
+                tasks.create_task(send(due_at))
             else:
-                answers.statuses[-1] += 1
-    answers.seconds = time.monotonic() - started_at
+                results.statuses[-1] += 1
+    results.seconds = time.monotonic() - started_at
     for connection in idle:
         connection.transport.close()
-    return answers
+    return results

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import asyncpg
 
-from loadtest.bench.stage import Stage
+from loadtest.bench.testbed import Testbed
 
 # Minute by minute across all the devices, as real reports arrive.
 _ADD_HISTORY = """
@@ -14,15 +14,15 @@ _ADD_HISTORY = """
            jsonb_build_object('temperature', 20 + n % 5, 'humidity', 40 + n % 9, 'co2', n % 600)
     FROM generate_series(1, $3::int) AS n, unnest($1::text[]) AS id ORDER BY n
 """
-_COUNT_IT = "UPDATE devices SET report_count = $2 WHERE id = ANY($1)"
+_SET_REPORT_COUNT = "UPDATE devices SET report_count = $2 WHERE id = ANY($1)"
 
 
-async def add_history(stage: Stage, device_ids: Sequence[str], readings_each: int) -> None:
+async def add_history(testbed: Testbed, device_ids: Sequence[str], readings_each: int) -> None:
     """Give climate sensors that have none a reading a minute, up to now."""
-    database = await asyncpg.connect(stage.cluster.plan.database_url)
+    database = await asyncpg.connect(testbed.cluster.plan.database_url)
     try:
         await database.execute(_ADD_HISTORY, device_ids, time.time(), readings_each)
-        await database.execute(_COUNT_IT, device_ids, readings_each)
+        await database.execute(_SET_REPORT_COUNT, device_ids, readings_each)
         await database.execute("VACUUM ANALYZE")
     finally:
         await database.close()

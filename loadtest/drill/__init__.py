@@ -1,1 +1,1 @@
-"""The failure drill: numbered traffic, one fault at a time, and then an audit of the ledger."""
+"""The failure drill: numbered traffic, one fault at a time, and then an audit of the data."""

@@ -13,9 +13,9 @@ import uvloop
 from rich.console import Console
 from rich.table import Column, Table
 
-from loadtest.bench.stage import Stage
+from loadtest.bench.testbed import Testbed
 from loadtest.drill.faults import FAULTS
-from loadtest.drill.trial import Verdict, try_fault
+from loadtest.drill.runner import Verdict, run_fault
 from smarthome.errors import CommandError
 from smarthome_core.discovery import import_modules
 
@@ -36,14 +36,14 @@ COLUMNS = {
 
 
 async def drill(options: argparse.Namespace, verdicts: list[Verdict]) -> None:
-    stage = Stage({SAFEGUARDS[each]: "true" for each in options.without}, quick=False)
-    async with stage.cleanup:
+    testbed = Testbed({SAFEGUARDS[each]: "true" for each in options.without}, quick=False)
+    async with testbed.cleanup:
         print("Starting a cluster for this run", flush=True)
-        logs = stage.cluster.process("haproxy").log_file.parent
+        logs = testbed.cluster.process("haproxy").log_file.parent
         kept = options.json.with_name(f"{options.json.stem}-logs")
-        stage.cleanup.callback(shutil.copytree, logs, kept, dirs_exist_ok=True)
+        testbed.cleanup.callback(shutil.copytree, logs, kept, dirs_exist_ok=True)
         for name in options.faults or FAULTS:
-            verdict = await try_fault(stage, FAULTS[name], judges_times=not options.counts_only)
+            verdict = await run_fault(testbed, FAULTS[name], check_timings=not options.counts_only)
             verdicts.append(verdict)
             timings = ", ".join(f"{what.lower()} {s} s" for what, s in verdict.timings_s.items())
             print(f"{name}: {'MISSED' if verdict.misses else 'held'} ({timings})", flush=True)
@@ -85,7 +85,7 @@ def main() -> int | str:
     for package in ("loadtest.drill.traffic", "loadtest.drill.faults"):
         list(import_modules(package))
     options = _arguments()
-    logging.getLogger("smarthome.client").setLevel(logging.ERROR)  # The ledger has the refusals.
+    logging.getLogger("smarthome.client").setLevel(logging.ERROR)  # The audit counts refusals.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     options.json.parent.mkdir(parents=True, exist_ok=True)
     verdicts: list[Verdict] = []

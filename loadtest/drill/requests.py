@@ -9,7 +9,7 @@ import orjson
 
 from loadtest.bench.http_load import Connection, request
 
-GIVE_UP_AFTER_S = 15
+REQUEST_TIMEOUT_S = 15
 NO_ANSWER = 0
 
 
@@ -47,9 +47,9 @@ class Requests:
         """Return the answer's JSON, or None if the request failed."""
         sent_at, status, connection = time.monotonic(), NO_ANSWER, None
         try:
-            async with asyncio.timeout(GIVE_UP_AFTER_S):
+            async with asyncio.timeout(REQUEST_TIMEOUT_S):
                 connection = await self._connection()
-                status = await connection.ask(request(method, path, self._token, body))
+                status = await connection.send(request(method, path, self._token, body))
             self._idle.append(connection)
         except OSError:
             if connection:

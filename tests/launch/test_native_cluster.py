@@ -1,4 +1,4 @@
-"""The launcher and ops/haproxy.cfg, on a real cluster that these tests break and mend."""
+"""The launcher and ops/haproxy.cfg, on a real cluster that these tests break and repair."""
 
 import asyncio
 import json
@@ -55,7 +55,7 @@ async def test_haproxy_refuses_the_requests_that_the_replicas_cannot_take(cluste
     for name in WEB:
         cluster.freeze(name)
     try:
-        answers = [each.ask(request("GET", "/homes", "none")) for each in connections]
+        answers = [each.send(request("GET", "/homes", "none")) for each in connections]
         await eventually(lambda: sum(each.done() for each in answers) >= 100)
     finally:
         for name in WEB:
@@ -73,12 +73,12 @@ async def test_haproxy_reuses_its_connections_to_the_replicas_when_many_sockets_
         rows = [row for row in cluster.balancer.servers() if row["pxname"] == "web"]
         return sum(int(row["connect"]) for row in rows)
 
-    port, crowd = cluster.plan.public.port, raise_open_file_limit() // 3
-    connections = [await Connection.open(port) for _ in range(min(crowd, 6000))]
+    port, max_connections = cluster.plan.public.port, raise_open_file_limit() // 3
+    connections = [await Connection.open(port) for _ in range(min(max_connections, 6000))]
     try:
         before = opened_to_replicas()
         for each in connections[-90:]:
-            assert await each.ask(request("GET", "/meta", "none")) == 200
+            assert await each.send(request("GET", "/meta", "none")) == 200
         assert opened_to_replicas() - before < 30
     finally:
         for each in connections:

@@ -40,8 +40,10 @@ def test_a_wrong_file_is_named_with_what_to_do(pem):
 @pytest.mark.skipif(sys.platform != "linux", reason="the native cluster needs Linux")
 async def test_app_devices_and_stomp_speak_tls_and_nothing_else(pem):
     trust = ssl.create_default_context(cafile=pem.with_name("cert.pem"))
-    with deployments.cluster("--demo", variables={"SMARTHOME_TLS_CERTIFICATE": str(pem)}) as site:
-        url = site.status()["url"]
+    with deployments.cluster(
+        "--demo", variables={"SMARTHOME_TLS_CERTIFICATE": str(pem)}
+    ) as deployment:
+        url = deployment.status()["url"]
         async with httpx.AsyncClient(
             base_url=f"{url}/api/v1", verify=trust, trust_env=False, timeout=20
         ) as http:
@@ -55,7 +57,7 @@ async def test_app_devices_and_stomp_speak_tls_and_nothing_else(pem):
             wanted = {"name": "Lamp", "type": "light"}
             lamp = (await http.post(f"/homes/{home['id']}/devices", json=wanted)).json()
             gateway_url = (await http.get("/meta")).json()["gateway_url"]
-            for plain in (site.url, site.gateway_url.replace("ws", "http")):
+            for plain in (deployment.url, deployment.gateway_url.replace("ws", "http")):
                 with pytest.raises(httpx.TransportError):
                     await http.get(f"{plain}/healthz")
 
@@ -64,7 +66,7 @@ async def test_app_devices_and_stomp_speak_tls_and_nothing_else(pem):
         async with connect(address, ssl=trust, proxy=None) as device:
             assert json.loads(await device.recv())["params"]["device_id"] == lamp["id"]
 
-        reader, writer = await asyncio.open_connection(*site.stomp_address, ssl=trust)
+        reader, writer = await asyncio.open_connection(*deployment.stomp_address, ssl=trust)
         sign_in = f"login:{account['email']}\npasscode:{token}"
         writer.write(f"CONNECT\naccept-version:1.2\nhost:/\n{sign_in}\n\n\0".encode())
         assert await reader.readline() == b"CONNECTED\n"

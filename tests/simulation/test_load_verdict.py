@@ -1,17 +1,17 @@
 import pytest
 
-from loadtest.tally import DEVICE, SIGN_UP, Tally
+from loadtest.stats import DEVICE, SIGN_UP, LoadStats
 
 
 def held(requests):
-    tally = Tally(users=500)
-    tally.add(SIGN_UP, "/auth/register", 900, None)
-    tally.holding, tally.ramp_s, tally.hold_s = True, 30, 10
+    stats = LoadStats(users=500)
+    stats.add(SIGN_UP, "/auth/register", 900, None)
+    stats.holding, stats.ramp_s, stats.hold_s = True, 30, 10
     for number in range(requests):
-        tally.add("GET", "/homes", number % 100 + 1, None)
-        tally.add(DEVICE, "report", 1, None)
-    tally.holding = False
-    return tally
+        stats.add("GET", "/homes", number % 100 + 1, None)
+        stats.add(DEVICE, "report", 1, None)
+    stats.holding = False
+    return stats
 
 
 def test_the_hold_counts_neither_sign_ups_nor_reports():
@@ -36,6 +36,6 @@ def test_too_few_requests_fail(requests):
 @pytest.mark.parametrize("request_type", ["GET", SIGN_UP, DEVICE])
 @pytest.mark.parametrize(("time_ms", "error"), [(5000, None), (1, "HTTP 503")])
 def test_one_bad_response_at_any_time_fails(request_type, time_ms, error):
-    tally = held(1500)
-    tally.add(request_type, "any", time_ms, error)
-    assert not tally.summary()["passed"]
+    stats = held(1500)
+    stats.add(request_type, "any", time_ms, error)
+    assert not stats.summary()["passed"]

@@ -10,10 +10,10 @@ from websockets.asyncio.client import ClientConnection
 from loadtest.bench.device_load import connected
 from loadtest.bench.figures import Figure, measure
 from loadtest.bench.http_load import Connection, device_reads, request
-from loadtest.bench.stage import Stage
+from loadtest.bench.testbed import Testbed
 
 
-async def _obey(socket: ClientConnection) -> None:
+async def _confirm_commands(socket: ClientConnection) -> None:
     async for text in socket:
         command = orjson.loads(text)
         answer = {"id": command["id"], "result": {"state": command["params"]["state"]}}
@@ -24,7 +24,7 @@ async def _time_each(connection: Connection, message: bytes, expected: bytes, co
     times = []
     for _ in range(count):
         started_at = time.monotonic()
-        await connection.ask(message)
+        await connection.send(message)
         times.append(1000 * (time.monotonic() - started_at))
         if expected not in connection.body:
             raise RuntimeError(f"Unexpected answer: {connection.body!r}")
@@ -32,19 +32,19 @@ async def _time_each(connection: Connection, message: bytes, expected: bytes, co
 
 
 @measure("commands")
-async def commands(stage: Stage) -> list[Figure]:
-    [tenant] = await stage.once("tenant", lambda: stage.tenants(1, kind="light"))
-    [lamp], [read], count = tenant.devices, device_reads([tenant]), stage.size(200)
+async def commands(testbed: Testbed) -> list[Figure]:
+    [tenant] = await testbed.once("tenant", lambda: testbed.tenants(1, kind="light"))
+    [lamp], [read], count = tenant.devices, device_reads([tenant]), testbed.scaled(200)
     body = {"set": {"on": True}, "wait_s": 4}
     command = request("POST", f"/devices/{lamp['id']}/commands", tenant.token, body)
-    connection = await Connection.open(stage.cluster.plan.public.port)
-    async with connected(stage.device_url, [lamp["token"]]) as [socket]:
-        obeying = asyncio.create_task(_obey(socket))
-        with stage.cpu() as read_cpu:
+    connection = await Connection.open(testbed.cluster.plan.public.port)
+    async with connected(testbed.device_url, [lamp["token"]]) as [socket]:
+        confirming = asyncio.create_task(_confirm_commands(socket))
+        with testbed.cpu() as read_cpu:
             read_ms = await _time_each(connection, read, b'"online":true', count)
-        with stage.cpu() as command_cpu:
+        with testbed.cpu() as command_cpu:
             command_ms = await _time_each(connection, command, b'"status":"confirmed"', count)
-        obeying.cancel()
+        confirming.cancel()
     connection.transport.close()
     return [
         Figure("Idle read", read_ms, "ms", cpu_us=read_cpu.per(count)),

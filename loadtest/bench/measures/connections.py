@@ -8,69 +8,69 @@ import time
 import psutil
 from websockets.exceptions import WebSocketException
 
+from loadtest.bench.baselines import baseline
 from loadtest.bench.device_load import connected, open_device
 from loadtest.bench.figures import Figure, measure
-from loadtest.bench.stage import Stage
-from loadtest.bench.yardsticks import yardstick
+from loadtest.bench.testbed import Testbed
 from smarthome.cluster.layout import GATEWAYS
 
-LONGEST_RETRY_S = 4  # As in `smarthome.client`.
-GIVE_UP_AFTER_S = 180
+MAX_RETRY_DELAY_S = 4  # As in `smarthome.client`.
+RECONNECT_TIMEOUT_S = 180
 
 
-class _Crowd:
+class _ReconnectingDevices:
     """Devices that stay connected, retrying with jitter."""
 
     def __init__(self, url: str, tokens: list[str]) -> None:
-        self.greeted: set[str] = set()
+        self.connected_tokens: set[str] = set()
         self._url = url
         self._tokens = tokens
 
-    async def stay(self, token: str) -> None:
+    async def stay_connected(self, token: str) -> None:
         while True:
-            await asyncio.sleep(random.uniform(0.5, LONGEST_RETRY_S))
+            await asyncio.sleep(random.uniform(0.5, MAX_RETRY_DELAY_S))
             with contextlib.suppress(OSError, WebSocketException):
                 socket = await open_device(self._url, token)
-                self.greeted.add(token)
+                self.connected_tokens.add(token)
                 try:
                     await socket.wait_closed()
                 finally:
-                    self.greeted.discard(token)
+                    self.connected_tokens.discard(token)
                     socket.transport.abort()
 
-    async def all_back(self) -> None:
-        async with asyncio.timeout(GIVE_UP_AFTER_S):
-            while len(self.greeted) < len(self._tokens):
+    async def wait_all_connected(self) -> None:
+        async with asyncio.timeout(RECONNECT_TIMEOUT_S):
+            while len(self.connected_tokens) < len(self._tokens):
                 await asyncio.sleep(0.1)
 
 
 @measure("connections")
-async def connections(stage: Stage) -> list[Figure]:
-    tenants = await stage.once(
-        "tenants", lambda: stage.tenants(stage.size(30), homes=10, devices=30)
+async def connections(testbed: Testbed) -> list[Figure]:
+    tenants = await testbed.once(
+        "tenants", lambda: testbed.tenants(testbed.scaled(30), homes=10, devices=30)
     )
     tokens = [device["token"] for tenant in tenants for device in tenant.devices]
-    async with yardstick("websocket") as (port, pid):
+    async with baseline("websocket") as (port, pid):
         before = psutil.Process(pid).memory_info().rss
         async with connected(f"ws://127.0.0.1:{port}/", tokens[:2000]) as sockets:
             bare = (psutil.Process(pid).memory_info().rss - before) / len(sockets)
 
     async def restart_gateways() -> None:
-        await asyncio.to_thread(stage.cluster.stop, *GATEWAYS)
-        await asyncio.to_thread(stage.cluster.start, *GATEWAYS)
+        await asyncio.to_thread(testbed.cluster.stop, *GATEWAYS)
+        await asyncio.to_thread(testbed.cluster.start, *GATEWAYS)
 
     await restart_gateways()  # Python keeps the memory that an earlier run needed.
-    empty = stage.resident_bytes("gateway")
-    crowd = _Crowd(stage.device_url, tokens)
+    empty = testbed.resident_bytes("gateway")
+    devices = _ReconnectingDevices(testbed.device_url, tokens)
     async with asyncio.TaskGroup() as tasks:
-        staying = [tasks.create_task(crowd.stay(token)) for token in tokens]
-        await crowd.all_back()
-        each = (stage.resident_bytes("gateway") - empty) / len(tokens)
+        running = [tasks.create_task(devices.stay_connected(token)) for token in tokens]
+        await devices.wait_all_connected()
+        each = (testbed.resident_bytes("gateway") - empty) / len(tokens)
         started_at = time.monotonic()
         await restart_gateways()
-        await crowd.all_back()
+        await devices.wait_all_connected()
         back_s = time.monotonic() - started_at
-        for task in staying:
+        for task in running:
             task.cancel()
     return [
         Figure("Devices", len(tokens)),

@@ -10,12 +10,12 @@ import httpx
 import psutil
 
 from loadtest.bench.figures import Figure, measure
-from loadtest.bench.stage import Stage
+from loadtest.bench.testbed import Testbed
 from smarthome.host import PublicPorts
 
 
 @measure("embedded")
-async def embedded(stage: Stage) -> list[Figure]:
+async def embedded(testbed: Testbed) -> list[Figure]:
     ports = PublicPorts.any_free()
     with tempfile.TemporaryDirectory() as folder:
         async with httpx.AsyncClient(trust_env=False) as http, asyncio.timeout(60):
@@ -29,7 +29,7 @@ async def embedded(stage: Stage) -> list[Figure]:
                 while not await _is_ready(http, ports.url):
                     await asyncio.sleep(0.05)
                 ready_s = time.monotonic() - started_at
-                await asyncio.sleep(stage.size(4))
+                await asyncio.sleep(testbed.scaled(4))
                 resident = psutil.Process(process.pid).memory_info().rss
             finally:
                 process.terminate()

@@ -3,17 +3,17 @@
 from datetime import UTC, datetime, timedelta
 
 from loadtest.bench.figures import Figure, measure
-from loadtest.bench.http_load import as_fast_as_answered, device_reads, request
+from loadtest.bench.http_load import closed_loop, device_reads, request
 from loadtest.bench.seeding import add_history
-from loadtest.bench.stage import Stage
+from loadtest.bench.testbed import Testbed
 
 READINGS_EACH = 200
 
 
-async def _populate(stage: Stage, homes_each: int) -> list[bytes]:
+async def _populate(testbed: Testbed, homes_each: int) -> list[bytes]:
     """Return a mix of requests that touches every home."""
-    tenants = await stage.tenants(stage.size(20), homes=homes_each, devices=4)
-    await add_history(stage, [d["id"] for each in tenants for d in each.devices], READINGS_EACH)
+    tenants = await testbed.tenants(testbed.scaled(20), homes=homes_each, devices=4)
+    await add_history(testbed, [d["id"] for each in tenants for d in each.devices], READINGS_EACH)
     hour = f"from={datetime.now(UTC) - timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}&limit=30"
     messages = []
     for tenant in tenants:
@@ -27,27 +27,27 @@ async def _populate(stage: Stage, homes_each: int) -> list[bytes]:
     return messages
 
 
-async def _cost(stage: Stage, name: str, messages: list[bytes]) -> Figure:
-    port = stage.cluster.plan.public.port
-    with stage.cpu() as cpu:
-        answers = await as_fast_as_answered(port, messages, connections=32, seconds=stage.size(5))
-    if answers.refused_ms:
-        raise RuntimeError(f"Requests failed: {answers.statuses}")
-    cpu_us = cpu.per(len(answers.good_ms))
+async def _cost(testbed: Testbed, name: str, messages: list[bytes]) -> Figure:
+    port = testbed.cluster.plan.public.port
+    with testbed.cpu() as cpu:
+        results = await closed_loop(port, messages, connections=32, seconds=testbed.scaled(5))
+    if results.failure_ms:
+        raise RuntimeError(f"Requests failed: {results.statuses}")
+    cpu_us = cpu.per(len(results.success_ms))
     return Figure(name, sum(cpu_us.values()), "µs", cpu_us=cpu_us)
 
 
 @measure("growth")
-async def growth(stage: Stage) -> list[Figure]:
-    async def second_stage() -> Stage:
-        other = Stage({}, quick=stage.quick)
-        await stage.cleanup.enter_async_context(other.cleanup)
+async def growth(testbed: Testbed) -> list[Figure]:
+    async def second_testbed() -> Testbed:
+        other = Testbed({}, quick=testbed.quick)
+        await testbed.cleanup.enter_async_context(other.cleanup)
         return other
 
-    large = await stage.once("large", second_stage)
-    usual_mix = await stage.once("usual mix", lambda: _populate(stage, 5))
-    large_mix = await stage.once("large mix", lambda: _populate(large, 50))
-    usual = await _cost(stage, "Request, 100 homes", usual_mix)
+    large = await testbed.once("large", second_testbed)
+    usual_mix = await testbed.once("usual mix", lambda: _populate(testbed, 5))
+    large_mix = await testbed.once("large mix", lambda: _populate(large, 50))
+    usual = await _cost(testbed, "Request, 100 homes", usual_mix)
     tenfold = await _cost(large, "Request, 1,000 homes", large_mix)
     return [
         usual,

@@ -8,23 +8,23 @@ from collections.abc import AsyncIterator, Sequence
 
 from websockets.asyncio.client import ClientConnection, connect
 
+from loadtest.bench.baselines import baseline
 from loadtest.bench.device_load import Flood, connected, flood
 from loadtest.bench.figures import Figure, measure, percentile
-from loadtest.bench.http_load import at_a_rate, device_reads
+from loadtest.bench.http_load import device_reads, open_loop
 from loadtest.bench.seeding import add_history
-from loadtest.bench.stage import Stage, Tenant, gather_some
-from loadtest.bench.yardsticks import yardstick
+from loadtest.bench.testbed import Tenant, Testbed, gather_limited
 
 
 def _tokens(tenants: Sequence[Tenant]) -> list[str]:
     return [device["token"] for tenant in tenants for device in tenant.devices]
 
 
-async def _thousand_devices(stage: Stage) -> list[Tenant]:
-    return await stage.tenants(stage.size(20), homes=10, devices=5)
+async def _thousand_devices(testbed: Testbed) -> list[Tenant]:
+    return await testbed.tenants(testbed.scaled(20), homes=10, devices=5)
 
 
-async def _thousand_with_rules(stage: Stage) -> list[Tenant]:
+async def _thousand_with_rules(testbed: Testbed) -> list[Tenant]:
     async def add_rule(tenant: Tenant) -> None:
         # Judged at every report of that device, and crossed by about one in a hundred.
         device_id = tenant.devices[0]["id"]
@@ -35,16 +35,16 @@ async def _thousand_with_rules(stage: Stage) -> list[Tenant]:
             ],
             "actions": [{"type": "notification", "message": "Open a window"}],
         }
-        api = await stage.api(tenant.token)
+        api = await testbed.api(tenant.token)
         await api.call("POST", f"/homes/{tenant.home_id}/automations", rule)
 
-    tenants = await _thousand_devices(stage)
-    await gather_some((functools.partial(add_rule, each) for each in tenants), at_once=8)
+    tenants = await _thousand_devices(testbed)
+    await gather_limited((functools.partial(add_rule, each) for each in tenants), concurrency=8)
     return tenants
 
 
 @contextlib.asynccontextmanager
-async def _watched(stage: Stage, tenants: Sequence[Tenant]) -> AsyncIterator[None]:
+async def _with_viewers(testbed: Testbed, tenants: Sequence[Tenant]) -> AsyncIterator[None]:
     async def read_all(socket: ClientConnection) -> None:
         while True:
             await socket.recv(decode=False)
@@ -52,7 +52,7 @@ async def _watched(stage: Stage, tenants: Sequence[Tenant]) -> AsyncIterator[Non
     async with contextlib.AsyncExitStack() as stack, asyncio.TaskGroup() as tasks:
         readers = []
         for tenant in tenants:
-            url = f"ws{stage.url.removeprefix('http')}/api/v1/homes/{tenant.home_id}/live"
+            url = f"ws{testbed.url.removeprefix('http')}/api/v1/homes/{tenant.home_id}/live"
             headers = {"Authorization": f"Bearer {tenant.token}"}
             viewer = await connect(url, additional_headers=headers, proxy=None)
             stack.callback(viewer.transport.abort)
@@ -62,60 +62,64 @@ async def _watched(stage: Stage, tenants: Sequence[Tenant]) -> AsyncIterator[Non
             reader.cancel()
 
 
-async def _metered(
-    stage: Stage, name: str, tenants: list[Tenant], seconds: int
+async def _measure_flood(
+    testbed: Testbed, name: str, tenants: list[Tenant], seconds: int
 ) -> tuple[Flood, Figure]:
-    async with connected(stage.device_url, _tokens(tenants)) as sockets:
-        with stage.cpu() as cpu:
+    async with connected(testbed.device_url, _tokens(tenants)) as sockets:
+        with testbed.cpu() as cpu:
             result = await flood(sockets, seconds)
     return result, Figure(name, result.per_s, "/s", cpu_us=cpu.per(len(result.waits_ms)))
 
 
 @measure("reports")
-async def reports(stage: Stage) -> list[Figure]:
-    plain = await stage.once("plain", lambda: _thousand_devices(stage))
-    ruled = await stage.once("ruled", lambda: _thousand_with_rules(stage))
+async def reports(testbed: Testbed) -> list[Figure]:
+    plain = await testbed.once("plain", lambda: _thousand_devices(testbed))
+    with_rules = await testbed.once("with rules", lambda: _thousand_with_rules(testbed))
     async with (
-        yardstick("websocket") as (port, pid),
+        baseline("websocket") as (port, pid),
         connected(f"ws://127.0.0.1:{port}/", _tokens(plain)) as sockets,
     ):
-        with stage.cpu({"server": pid}) as bare_cpu:
-            bare = await flood(sockets, stage.size(6))
-    ours, committed = await _metered(stage, "Committed reports", plain, stage.size(60))
-    async with _watched(stage, ruled[::10]):
-        busy, watched = await _metered(stage, "With viewers and rules", ruled, stage.size(15))
+        with testbed.cpu({"server": pid}) as bare_cpu:
+            bare = await flood(sockets, testbed.scaled(6))
+    ours, committed = await _measure_flood(testbed, "Committed reports", plain, testbed.scaled(60))
+    async with _with_viewers(testbed, with_rules[::10]):
+        busy, watched = await _measure_flood(
+            testbed, "With viewers and rules", with_rules, testbed.scaled(15)
+        )
     fifth = len(ours.waits_ms) // 5
     return [
         Figure("Bare server", bare.per_s, "/s", cpu_us=bare_cpu.per(len(bare.waits_ms))),
         committed,
-        Figure("Share of the yardstick", ours.per_s / bare.per_s, target=(">=", 0.5)),
+        Figure("Share of the baseline", ours.per_s / bare.per_s, target=(">=", 0.5)),
         Figure("Median wait, first fifth", statistics.median(ours.waits_ms[:fifth]), "ms"),
         Figure("Median wait, last fifth", statistics.median(ours.waits_ms[-fifth:]), "ms"),
         watched,
         Figure("Share of the plain rate", busy.per_s / ours.per_s, target=(">=", 0.8)),
-        *await _reads_during_flood_and_exports(stage, plain),
+        *await _reads_during_flood_and_exports(testbed, plain),
     ]
 
 
-async def _reads_during_flood_and_exports(stage: Stage, tenants: list[Tenant]) -> list[Figure]:
+async def _reads_during_flood_and_exports(testbed: Testbed, tenants: list[Tenant]) -> list[Figure]:
     """The two homes have far more history than can be exported meanwhile."""
 
     async def two_large_homes() -> list[Tenant]:
-        large = await stage.tenants(2)
-        await add_history(stage, [each.devices[0]["id"] for each in large], stage.size(300_000))
+        large = await testbed.tenants(2)
+        await add_history(
+            testbed, [each.devices[0]["id"] for each in large], testbed.scaled(300_000)
+        )
         return large
 
-    large = await stage.once("large", two_large_homes)
-    port, seconds = stage.cluster.plan.public.port, stage.size(8)
-    async with connected(stage.device_url, _tokens(tenants)) as sockets:
-        apis = [await stage.api(each.token) for each in large]
+    large = await testbed.once("large", two_large_homes)
+    port, seconds = testbed.cluster.plan.public.port, testbed.scaled(8)
+    async with connected(testbed.device_url, _tokens(tenants)) as sockets:
+        apis = [await testbed.api(each.token) for each in large]
         jobs = [
             await api.call("POST", f"/homes/{each.home_id}/exports", {})
             for api, each in zip(apis, large, strict=True)
         ]
         _, reads = await asyncio.gather(
             flood(sockets, seconds),
-            at_a_rate(port, device_reads(tenants), per_s=100, seconds=seconds),
+            open_loop(port, device_reads(tenants), per_s=100, seconds=seconds),
         )
     running = 0
     for api, job in zip(apis, jobs, strict=True):
@@ -124,7 +128,7 @@ async def _reads_during_flood_and_exports(stage: Stage, tenants: list[Tenant]) -
         while (await api.call("GET", f"/jobs/{job['id']}"))["finished_at"] is None:
             await asyncio.sleep(0.2)
     return [
-        Figure("Reads in a flood, p99", percentile(reads.good_ms, 0.99), "ms", ("<", 1000)),
-        Figure("Reads in a flood, failed", len(reads.refused_ms), target=("<=", 0)),
+        Figure("Reads in a flood, p99", percentile(reads.success_ms, 0.99), "ms", ("<", 1000)),
+        Figure("Reads in a flood, failed", len(reads.failure_ms), target=("<=", 0)),
         Figure("Exports running throughout", running, target=(">=", 2)),
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from loadtest.bench.figures import Figure, measure
-from loadtest.bench.stage import Stage
+from loadtest.bench.testbed import Testbed
 from loadtest.stomp_client import StompClient, stomp_connection
 from smarthome.cluster import rabbitmq
 from smarthome.errors import CommandError
@@ -18,7 +18,7 @@ BODY_BYTES = 200
 # How far the producer may be ahead of the consumer and of its receipts, for both servers.
 WINDOW = 4000
 BURST = 100
-FINISH_WITHIN_S = 120
+RUN_TIMEOUT_S = 120
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Server:
     passcode: str
 
 
-class Flow:
+class ThroughputRun:
     """On a queue, each message is persistent, has its own RECEIPT, and gets its own ACK."""
 
     def __init__(self, kind: str, count: int) -> None:
@@ -42,16 +42,16 @@ class Flow:
     async def rate_on(self, server: Server) -> float:
         login = ("127.0.0.1", server.port, server.login, server.passcode)
         async with (
-            asyncio.timeout(FINISH_WITHIN_S),
+            asyncio.timeout(RUN_TIMEOUT_S),
             stomp_connection(*login) as producer,
             stomp_connection(*login) as consumer,
         ):
             # Our brokers refuse the plugin's queue for a topic unless it is exclusive.
-            terms = b"exclusive:true"
+            options = b"exclusive:true"
             if self._is_queue:
-                terms = b"ack:client-individual\nprefetch-count:%d" % WINDOW
+                options = b"ack:client-individual\nprefetch-count:%d" % WINDOW
             subscribe = b"SUBSCRIBE\nid:1\ndestination:%b\n%b\nreceipt:1\n\n\0"
-            consumer.write(subscribe % (self._destination, terms))
+            consumer.write(subscribe % (self._destination, options))
             await consumer.read()
             started_at = time.monotonic()
             async with asyncio.TaskGroup() as tasks:
@@ -92,15 +92,15 @@ class Flow:
         await client.read()
 
 
-async def _ours(stage: Stage) -> Server:
+async def _ours(testbed: Testbed) -> Server:
     form = {"email": f"{secrets.token_hex(8)}@example.com", "password": secrets.token_hex()}
-    session = await (await stage.api()).call("POST", "/auth/register", form)
-    return Server(stage.cluster.plan.public.stomp_port, form["email"], session["token"])
+    session = await (await testbed.api()).call("POST", "/auth/register", form)
+    return Server(testbed.cluster.plan.public.stomp_port, form["email"], session["token"])
 
 
-async def _plugin(stage: Stage) -> Server:
-    """On the idle standby broker of the stage's own cluster, and reached without HAProxy."""
-    plan, port = stage.cluster.plan, PublicPorts.any_free().port
+async def _plugin(testbed: Testbed) -> Server:
+    """On the idle standby broker of the testbed's own cluster, and reached without HAProxy."""
+    plan, port = testbed.cluster.plan, PublicPorts.any_free().port
     listeners = f'rabbitmq_stomp, tcp_listeners, [{{"127.0.0.1", {port}}}], [{{persistent, true}}]'
     setting = f"application:set_env({listeners})."
     configure = rabbitmq.control_command(plan, "broker-standby", "eval", setting)
@@ -113,16 +113,16 @@ async def _plugin(stage: Stage) -> Server:
 
 
 @measure("stomp")
-async def stomp(stage: Stage) -> list[Figure]:
+async def stomp(testbed: Testbed) -> list[Figure]:
     servers = {
-        "smarthome": await stage.once("ours", lambda: _ours(stage)),
-        "RabbitMQ's plugin": await stage.once("plugin", lambda: _plugin(stage)),
+        "smarthome": await testbed.once("ours", lambda: _ours(testbed)),
+        "RabbitMQ's plugin": await testbed.once("plugin", lambda: _plugin(testbed)),
     }
-    figures, count = [], stage.size(MESSAGES)
+    figures, count = [], testbed.scaled(MESSAGES)
     for kind, title in (("topic", "Topic"), ("queue", "Acknowledged queue")):
         for name, server in servers.items():
-            with stage.cpu() as cpu:
-                rate = await Flow(kind, count).rate_on(server)
+            with testbed.cpu() as cpu:
+                rate = await ThroughputRun(kind, count).rate_on(server)
             figures.append(Figure(f"{title}, {name}", rate, "/s", cpu_us=cpu.per(count)))
         share = figures[-2].value / figures[-1].value
         figures.append(Figure(f"{title}, share of the plugin's rate", share, target=(">=", 0.5)))

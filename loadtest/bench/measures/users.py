@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from loadtest.bench.figures import Figure, measure
-from loadtest.bench.stage import Stage
+from loadtest.bench.testbed import Testbed
 
 SIGN_UPS_PER_S = 20  # Each hashes a password, which takes about 30 ms of a core.
 
 
-async def _locust(stage: Stage, users: int) -> dict[str, Any]:
+async def _locust(testbed: Testbed, users: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder) / "results.json"
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "loadtest.run", "--url", stage.url, "--users", str(users)),
-            *("--ramp-s", str(users / SIGN_UPS_PER_S), "--hold-s", str(stage.size(30))),
+            *(sys.executable, "-m", "loadtest.run", "--url", testbed.url, "--users", str(users)),
+            *("--ramp-s", str(users / SIGN_UPS_PER_S), "--hold-s", str(testbed.scaled(30))),
             *("--json", results, "--html", Path(folder) / "report.html"),
             stdout=asyncio.subprocess.DEVNULL,
         )
@@ -27,9 +27,9 @@ async def _locust(stage: Stage, users: int) -> dict[str, Any]:
         return summary
 
 
-async def _figures(stage: Stage, users: int, *, judged: bool) -> list[Figure]:
-    with stage.cpu() as cpu:
-        summary = await _locust(stage, stage.size(users))
+async def _figures(testbed: Testbed, users: int, *, judged: bool) -> list[Figure]:
+    with testbed.cpu() as cpu:
+        summary = await _locust(testbed, testbed.scaled(users))
     hold = summary["hold"]
     parts = [summary[name] for name in ("hold", "reports", "sign_up", "outside_hold")]
     everything = sum(part["requests"] for part in parts)
@@ -44,10 +44,10 @@ async def _figures(stage: Stage, users: int, *, judged: bool) -> list[Figure]:
 
 
 @measure("users-2500")
-async def users_2500(stage: Stage) -> list[Figure]:
-    return await _figures(stage, 2500, judged=True)
+async def users_2500(testbed: Testbed) -> list[Figure]:
+    return await _figures(testbed, 2500, judged=True)
 
 
 @measure("users-5000")
-async def users_5000(stage: Stage) -> list[Figure]:
-    return await _figures(stage, 5000, judged=False)
+async def users_5000(testbed: Testbed) -> list[Figure]:
+    return await _figures(testbed, 5000, judged=False)

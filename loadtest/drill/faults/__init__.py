@@ -3,18 +3,18 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from loadtest.drill.site import Site
+from loadtest.drill.context import FaultContext
 
 # Longer than a call's deadline, so that whatever the fault strands has time to fail.
 DOWN_FOR_S = 6.0
 
-Cause = Callable[[Site], Awaitable[None]]
+Injector = Callable[[FaultContext], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Fault:
     name: str
-    cause: Cause
+    inject: Injector
     failures_allowed: tuple[int, ...]
     """The HTTP statuses that may replace a success. 0 stands for no answer."""
     disconnects: tuple[str, ...]
@@ -26,9 +26,9 @@ FAULTS: dict[str, Fault] = {}
 
 def fault(
     name: str, *, failures_allowed: tuple[int, ...] = (), disconnects: tuple[str, ...] = ()
-) -> Callable[[Cause], Cause]:
-    def register(cause: Cause) -> Cause:
-        FAULTS[name] = Fault(name, cause, failures_allowed, disconnects)
-        return cause
+) -> Callable[[Injector], Injector]:
+    def register(inject: Injector) -> Injector:
+        FAULTS[name] = Fault(name, inject, failures_allowed, disconnects)
+        return inject
 
     return register

@@ -3,54 +3,54 @@
 import asyncio
 import time
 
+from loadtest.drill.context import FaultContext
 from loadtest.drill.faults import fault
 from loadtest.drill.faults.brokers import await_recovery
 from loadtest.drill.requests import NO_ANSWER
-from loadtest.drill.site import Site
 from smarthome.cluster.layout import BROKERS, SERVICES, WORKERS
 
 OUTAGE_S = 30.0
 # Until one call has run out its deadline, a front end cannot tell an outage from a failover.
 NOTICED_WITHIN_S = 8.0
-MOST_GROWTH_BYTES = 30 * 2**20
+MAX_GROWTH_BYTES = 30 * 2**20
 # Long enough for the grace period and a gateway's lease to end, and a wrong "offline" to show.
-AFTERMATH_S = 16.0
+OBSERVE_AFTER_S = 16.0
 
 
-async def _outage(site: Site, *nodes: str) -> None:
+async def _outage(context: FaultContext, *nodes: str) -> None:
     survivors = [name for name in SERVICES if name not in nodes]
-    memory = {name: site.stage.resident_bytes(name) for name in survivors}
-    await site.kill(*nodes)
+    memory = {name: context.testbed.resident_bytes(name) for name in survivors}
+    await context.kill(*nodes)
     noticed_at = time.monotonic() + NOTICED_WITHIN_S
     await asyncio.sleep(OUTAGE_S)
 
-    growth = max(site.stage.resident_bytes(name) - before for name, before in memory.items())
-    site.expect(growth < MOST_GROWTH_BYTES, "memory stays bounded")
-    refusals = [each.seconds for each in site.requests.outcomes if each.sent_at > noticed_at]
-    site.took("Slowest refusal", max(refusals), limit_s=1)
+    growth = max(context.testbed.resident_bytes(name) - before for name, before in memory.items())
+    context.expect(growth < MAX_GROWTH_BYTES, "memory stays bounded")
+    refusals = [each.seconds for each in context.requests.outcomes if each.sent_at > noticed_at]
+    context.record_timing("Slowest refusal", max(refusals), limit_s=1)
 
     started_at = time.monotonic()
-    await site.start(*nodes)
+    await context.start(*nodes)
     # A broker is back once it has booted. For the others, their start-up counts against us.
-    await await_recovery(site, time.monotonic() if nodes == BROKERS else started_at)
-    await asyncio.sleep(AFTERMATH_S)
+    await await_recovery(context, time.monotonic() if nodes == BROKERS else started_at)
+    await asyncio.sleep(OBSERVE_AFTER_S)
 
 
 @fault("brokers-down", failures_allowed=(503,))
-async def brokers_down(site: Site) -> None:
-    await _outage(site, *BROKERS)
+async def brokers_down(context: FaultContext) -> None:
+    await _outage(context, *BROKERS)
 
 
 @fault("workers-down", failures_allowed=(503,))
-async def workers_down(site: Site) -> None:
-    await _outage(site, *WORKERS)
+async def workers_down(context: FaultContext) -> None:
+    await _outage(context, *WORKERS)
 
 
 @fault("postgres-down", failures_allowed=(503,))
-async def postgres_down(site: Site) -> None:
-    await _outage(site, "postgres")
+async def postgres_down(context: FaultContext) -> None:
+    await _outage(context, "postgres")
 
 
 @fault("haproxy-down", failures_allowed=(503, NO_ANSWER), disconnects=("web", "gateway"))
-async def haproxy_down(site: Site) -> None:
-    await _outage(site, "haproxy")
+async def haproxy_down(context: FaultContext) -> None:
+    await _outage(context, "haproxy")

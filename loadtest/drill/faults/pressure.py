@@ -12,38 +12,44 @@ from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 
 from loadtest.bench.device_load import open_device
-from loadtest.bench.http_load import as_fast_as_answered, request
+from loadtest.bench.http_load import closed_loop, request
+from loadtest.drill.context import FaultContext
 from loadtest.drill.faults import fault
 from loadtest.drill.faults.brokers import broker_statistics
-from loadtest.drill.site import Site
 from smarthome_core.tasks import Tasks
 
 SATURATED_FOR_S = 20
 CONNECTIONS = 256
 FLOODING_TOKENS = 16
-_SPIN = "import time\nend = time.monotonic() + {}\nwhile time.monotonic() < end: pass"
+_BUSY_LOOP = "import time\nend = time.monotonic() + {}\nwhile time.monotonic() < end: pass"
 
 
 @fault("cores-saturated")
-async def cores_saturated(site: Site) -> None:
-    # Each token has its own share. On the traffic's token, the flood would only use up that one.
+async def cores_saturated(context: FaultContext) -> None:
+    # Rate limits are per token. On the traffic's token, the flood would only exhaust its limit.
     tokens = [
-        (await site.api.call("POST", "/tokens", {"name": "Flood", "scope": "read"}))["token"]
+        (await context.api.call("POST", "/tokens", {"name": "Flood", "scope": "read"}))["token"]
         for _ in range(FLOODING_TOKENS)
     ]
-    reads = [request("GET", f"/devices/{each}", token) for each in site.devices for token in tokens]
-    before = broker_statistics(site, "chkdown"), broker_statistics(site, "stot")
-    spinners = [
-        await asyncio.create_subprocess_exec(sys.executable, "-c", _SPIN.format(SATURATED_FOR_S))
+    reads = [
+        request("GET", f"/devices/{each}", token) for each in context.devices for token in tokens
+    ]
+    before = broker_statistics(context, "chkdown"), broker_statistics(context, "stot")
+    busy_loops = [
+        await asyncio.create_subprocess_exec(
+            sys.executable, "-c", _BUSY_LOOP.format(SATURATED_FOR_S)
+        )
         for _ in range(os.cpu_count() or 1)
     ]
-    port = site.cluster.plan.public.port
-    flood = await as_fast_as_answered(port, reads, connections=CONNECTIONS, seconds=SATURATED_FOR_S)
-    for spinner in spinners:
-        await spinner.wait()
-    after = broker_statistics(site, "chkdown"), broker_statistics(site, "stot")
-    site.expect(after == before, "no broker is marked down, and no service reconnects")
-    site.expect(flood.good_ms and not flood.statuses[429], "the flood is served and not throttled")
+    port = context.cluster.plan.public.port
+    flood = await closed_loop(port, reads, connections=CONNECTIONS, seconds=SATURATED_FOR_S)
+    for busy_loop in busy_loops:
+        await busy_loop.wait()
+    after = broker_statistics(context, "chkdown"), broker_statistics(context, "stot")
+    context.expect(after == before, "no broker is marked down, and no service reconnects")
+    context.expect(
+        flood.success_ms and not flood.statuses[429], "the flood is served and not throttled"
+    )
 
 
 async def _report_without_reading(socket: ClientConnection) -> None:
@@ -57,32 +63,32 @@ async def _report_without_reading(socket: ClientConnection) -> None:
 
 
 @fault("clients-stop-reading")
-async def clients_stop_reading(site: Site) -> None:
+async def clients_stop_reading(context: FaultContext) -> None:
     async def viewers() -> int:
-        nodes = await site.operator.items("/admin/nodes")
+        nodes = await context.operator.items("/admin/nodes")
         return sum(node["connections"] for node in nodes if node["role"] == "web")
 
     async def viewers_are(count: int) -> bool:
         return await viewers() == count
 
     async def device_is_offline() -> bool:
-        return not (await site.api.call("GET", f"/devices/{sensor['id']}"))["online"]
+        return not (await context.api.call("GET", f"/devices/{sensor['id']}"))["online"]
 
-    home_id, usual = await site.add_home(), len(site.home_ids)
-    sensor = await site.add_device("climate_sensor", home_id)
-    viewer = await site.live_socket(home_id)
-    device = await open_device(site.stage.device_url, sensor["token"])
+    home_id, usual = await context.add_home(), len(context.home_ids)
+    sensor = await context.add_device("climate_sensor", home_id)
+    viewer = await context.live_socket(home_id)
+    device = await open_device(context.testbed.device_url, sensor["token"])
     for socket in (viewer, device):
         socket.transport.pause_reading()
-        site.cleanup.callback(socket.transport.abort)
-    await site.until("the viewer is counted", lambda: viewers_are(usual + 1))
+        context.cleanup.callback(socket.transport.abort)
+    await context.wait_until("the viewer is counted", lambda: viewers_are(usual + 1))
     stopped_at = time.monotonic()
     async with Tasks() as tasks:
         tasks.spawn(_report_without_reading(device))
         dropped_at = await asyncio.gather(
-            site.until("the device is dropped", device_is_offline),
-            site.until("the viewer is dropped", lambda: viewers_are(usual)),
+            context.wait_until("the device is dropped", device_is_offline),
+            context.wait_until("the viewer is dropped", lambda: viewers_are(usual)),
         )
-    site.took("Both dropped", max(dropped_at) - stopped_at, limit_s=60)
-    others = sorted(each.seconds for each in site.requests.outcomes)
-    site.took("Others' p99", others[int(0.99 * len(others))], limit_s=1)
+    context.record_timing("Both dropped", max(dropped_at) - stopped_at, limit_s=60)
+    others = sorted(each.seconds for each in context.requests.outcomes)
+    context.record_timing("Others' p99", others[int(0.99 * len(others))], limit_s=1)

@@ -6,42 +6,42 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import ClassVar
 
-from loadtest.drill.site import Site
+from loadtest.drill.context import FaultContext
 
 
 @dataclass
-class Findings:
+class AuditResult:
     acknowledged: int = 0
     lost: int = 0
     doubled: int = 0
     out_of_order: int = 0
 
-    def __add__(self, other: "Findings") -> "Findings":
-        return Findings(**{name: n + getattr(other, name) for name, n in vars(self).items()})
+    def __add__(self, other: "AuditResult") -> "AuditResult":
+        return AuditResult(**{name: n + getattr(other, name) for name, n in vars(self).items()})
 
 
-def compare(acknowledged: Iterable[Hashable], found: Iterable[Hashable]) -> Findings:
+def compare(acknowledged: Iterable[Hashable], found: Iterable[Hashable]) -> AuditResult:
     """What was not acknowledged may be found once or not at all: its outcome is unknown."""
-    promised, counts = set(acknowledged), Counter(found)
-    return Findings(
-        acknowledged=len(promised),
-        lost=len(promised - counts.keys()),
+    expected, counts = set(acknowledged), Counter(found)
+    return AuditResult(
+        acknowledged=len(expected),
+        lost=len(expected - counts.keys()),
         doubled=counts.total() - len(counts),
     )
 
 
-def steps_back(numbers: Sequence[float]) -> int:
+def count_out_of_order(numbers: Sequence[float]) -> int:
     return sum(later < earlier for earlier, later in pairwise(numbers))
 
 
 class Traffic:
     per_s: ClassVar[float]
     """How often `send` is called. It is on time, whether or not earlier calls have returned."""
-    sockets_end_at: ClassVar[str] = "gateway"
+    connects_to: ClassVar[str] = "gateway"
     """The role whose death rightly disconnects this traffic's clients."""
 
-    def __init__(self, site: Site) -> None:
-        self.site = site
+    def __init__(self, context: FaultContext) -> None:
+        self.context = context
         self.disconnections = 0
         self.longest_wait_s = 0.0
 
@@ -50,11 +50,11 @@ class Traffic:
         self.longest_wait_s = max(self.longest_wait_s, seconds)
 
     async def prepare(self) -> None:
-        """Make what it needs. `site.cleanup` undoes things after the audit."""
+        """Make what it needs. `context.cleanup` undoes things after the audit."""
 
     async def send(self, number: int) -> None:
         raise NotImplementedError
 
-    async def audit(self) -> Findings:
-        """Compare the ledger with the truth. Called again, for a while, if anything is `lost`."""
+    async def audit(self) -> AuditResult:
+        """Compare what was sent with what is stored. Retried for a while if anything is `lost`."""
         raise NotImplementedError

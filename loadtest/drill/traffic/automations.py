@@ -2,7 +2,7 @@
 
 import asyncio
 
-from loadtest.drill.traffic import Findings, Traffic, compare, steps_back
+from loadtest.drill.traffic import AuditResult, Traffic, compare, count_out_of_order
 from smarthome.api import Json
 from smarthome.client import DeviceClient
 
@@ -16,24 +16,24 @@ class Automations(Traffic):
     per_s = 4
 
     async def prepare(self) -> None:
-        site = self.site
-        home_id = await site.add_home()
+        context = self.context
+        home_id = await context.add_home()
         self._home = f"/homes/{home_id}"
         self._sent: list[int] = []
         self._in_order = asyncio.Lock()
-        sensor = await site.add_device("climate_sensor", home_id)
-        self._sensor = await site.connect_device(sensor)
+        sensor = await context.add_device("climate_sensor", home_id)
+        self._sensor = await context.connect_device(sensor)
         self._crossing = await self._add_rule("crossing", _above(sensor, "co2", 0))
         await self._add_rule("offline", {"type": "offline", "device_id": sensor["id"]})
         self._waiters: list[tuple[DeviceClient, list[Json]]] = []
         for number in range(WAITERS):
-            device = await site.add_device("climate_sensor", home_id)
+            device = await context.add_device("climate_sensor", home_id)
             trigger = _above(device, "co2", 0)
             hold = await self._add_rule(f"hold {number}", trigger | {"for_s": WAIT_S})
             delay = await self._add_rule(
                 f"delay {number}", trigger, {"type": "delay", "for_s": WAIT_S}
             )
-            self._waiters.append((await site.connect_device(device), [hold, delay]))
+            self._waiters.append((await context.connect_device(device), [hold, delay]))
         self._waits: list[Json] = []
 
     async def send(self, number: int) -> None:
@@ -46,26 +46,26 @@ class Automations(Traffic):
             self._waits += rules
             await client.send({"co2": 1})
 
-    async def audit(self) -> Findings:
+    async def audit(self) -> AuditResult:
         """A device sends until it is answered, so here even the unacknowledged must run."""
-        api = self.site.api
+        api = self.context.api
         values = [run["occurrence"]["value"] for run in await self._runs(self._crossing, "done")]
-        findings = compare(self._sent, values) + Findings(out_of_order=steps_back(values))
+        result = compare(self._sent, values) + AuditResult(out_of_order=count_out_of_order(values))
         expected = [rule["name"] for rule in self._waits]
         ended = [run["name"] for rule in self._waits for run in await self._runs(rule, "done")]
-        findings += compare(expected, ended)
+        result += compare(expected, ended)
         # The runs' effects. One of "offline" would mean that our own fault had fired a rule.
         posted = await api.items(f"{self._home}/notifications")
         surplus = len(posted) - len(self._sent) - len(expected)
-        return findings + Findings(lost=max(-surplus, 0), doubled=max(surplus, 0))
+        return result + AuditResult(lost=max(-surplus, 0), doubled=max(surplus, 0))
 
     async def _add_rule(self, name: str, trigger: Json, *first: Json) -> Json:
         actions = [*first, {"type": "notification", "message": "Drill"}]
         rule = {"name": name, "triggers": [trigger], "actions": actions}
-        return await self.site.api.call("POST", f"{self._home}/automations", rule)
+        return await self.context.api.call("POST", f"{self._home}/automations", rule)
 
     async def _runs(self, rule: Json, status: str) -> list[Json]:
-        runs = await self.site.api.items(f"/automations/{rule['id']}/runs")
+        runs = await self.context.api.items(f"/automations/{rule['id']}/runs")
         return [run for run in reversed(runs) if run["status"] == status]
 
 

@@ -1,6 +1,6 @@
-"""Reads of the connected devices, which also keep an eye on their connections."""
+"""Reads of the connected devices, which also count their disconnections."""
 
-from loadtest.drill.traffic import Findings, Traffic
+from loadtest.drill.traffic import AuditResult, Traffic
 
 
 class Reads(Traffic):
@@ -12,15 +12,15 @@ class Reads(Traffic):
         self._shown_offline: set[str] = set()
 
     async def send(self, number: int) -> None:
-        devices = self.site.devices
+        devices = self.context.devices
         away = {device_id for device_id, client in devices.items() if not client.connected}
         self.disconnections += len(away - self._away)
         self._away = away
         device_id = list(devices)[number % len(devices)]
-        device = await self.site.requests.send("GET", f"/devices/{device_id}")
+        device = await self.context.requests.send("GET", f"/devices/{device_id}")
         if device and not device["online"]:
             self._shown_offline.add(device_id)
 
-    async def audit(self) -> Findings:
-        self.site.expect(not self._shown_offline, "no connected device is read as offline")
-        return Findings()
+    async def audit(self) -> AuditResult:
+        self.context.expect(not self._shown_offline, "no connected device is read as offline")
+        return AuditResult()

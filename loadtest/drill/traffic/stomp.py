@@ -5,7 +5,7 @@ import contextlib
 import time
 from collections.abc import Awaitable, Callable
 
-from loadtest.drill.traffic import Findings, Traffic, compare, steps_back
+from loadtest.drill.traffic import AuditResult, Traffic, compare, count_out_of_order
 from loadtest.stomp_client import StompClient, stomp_connection
 from smarthome_core.tasks import Tasks
 
@@ -22,20 +22,20 @@ class Stomp(Traffic):
         self._receipted: set[int] = set()
         self._received: dict[bytes, int] = {}
         self._first_deliveries: list[int] = []
-        tasks = await self.site.cleanup.enter_async_context(Tasks())
+        tasks = await self.context.cleanup.enter_async_context(Tasks())
         for role in (self._produce, self._consume):
             tasks.spawn(self._stay_connected(role))
-        await self.site.until("the STOMP clients connect", self._are_connected)
+        await self.context.wait_until("the STOMP clients connect", self._are_connected)
 
     async def _are_connected(self) -> bool:
         return self._producer is not None and self._is_consuming
 
     async def _stay_connected(self, role: Callable[[StompClient], Awaitable[None]]) -> None:
-        site = self.site
-        address = ("127.0.0.1", site.cluster.plan.public.stomp_port)
+        context = self.context
+        address = ("127.0.0.1", context.cluster.plan.public.stomp_port)
         while True:
             with contextlib.suppress(OSError):
-                async with stomp_connection(*address, site.email, site.token) as client:
+                async with stomp_connection(*address, context.email, context.token) as client:
                     with contextlib.suppress(OSError):
                         await role(client)
                     self.disconnections += 1
@@ -68,11 +68,11 @@ class Stomp(Traffic):
             frame = b"SEND\ndestination:/queue/drill\nreceipt:%d\n\n%d\0" % (number, number)
             self._producer.write(frame)
 
-    async def audit(self) -> Findings:
-        self.site.expect(self._receipted, "STOMP messages get their RECEIPT")
+    async def audit(self) -> AuditResult:
+        self.context.expect(self._receipted, "STOMP messages get their RECEIPT")
         # One without a RECEIPT may be stored late, after its sender has reconnected.
         in_order = [each for each in self._first_deliveries if each in self._receipted]
-        findings = compare(self._receipted, self._received.values())
-        findings.out_of_order = steps_back(in_order)
-        findings.doubled += len(in_order) - len(set(in_order))
-        return findings
+        result = compare(self._receipted, self._received.values())
+        result.out_of_order = count_out_of_order(in_order)
+        result.doubled += len(in_order) - len(set(in_order))
+        return result

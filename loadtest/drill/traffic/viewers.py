@@ -6,7 +6,7 @@ import contextlib
 import orjson
 from websockets.exceptions import WebSocketException
 
-from loadtest.drill.traffic import Findings, Traffic
+from loadtest.drill.traffic import AuditResult, Traffic
 from smarthome.api import Json
 from smarthome_core.tasks import Tasks
 
@@ -15,23 +15,23 @@ RECONNECT_AFTER_S = 0.5
 
 class Viewers(Traffic):
     per_s = 1
-    sockets_end_at = "web"
+    connects_to = "web"
 
     async def prepare(self) -> None:
         self._views: dict[str, dict[str, Json]] = {}
         self._shown_offline: set[str] = set()
-        tasks = await self.site.cleanup.enter_async_context(Tasks())
-        for home_id in self.site.home_ids:
+        tasks = await self.context.cleanup.enter_async_context(Tasks())
+        for home_id in self.context.home_ids:
             tasks.spawn(self._keep_watching(home_id))
-        await self.site.until("the viewers get their snapshots", self._all_are_watching)
+        await self.context.wait_until("the viewers get their snapshots", self._all_are_watching)
 
     async def _all_are_watching(self) -> bool:
-        return len(self._views) == len(self.site.home_ids)
+        return len(self._views) == len(self.context.home_ids)
 
     async def _keep_watching(self, home_id: str) -> None:
         while True:
             with contextlib.suppress(OSError, EOFError, WebSocketException):
-                async with self.site.live_socket(home_id) as socket:
+                async with self.context.live_socket(home_id) as socket:
                     async for text in socket:
                         self._apply(home_id, orjson.loads(text))
             self.disconnections += self._views.pop(home_id, None) is not None
@@ -45,16 +45,16 @@ class Viewers(Traffic):
                 self._views[home_id][event["device"]["id"]] = event["device"]["state"]
             case "state":
                 self._views[home_id][event["device_id"]] |= event["state"]
-            case "presence" if not event["online"] and event["device_id"] in self.site.devices:
+            case "presence" if not event["online"] and event["device_id"] in self.context.devices:
                 self._shown_offline.add(event["device_id"])
 
     async def send(self, number: int) -> None:
         """Viewers only listen."""
 
-    async def audit(self) -> Findings:
-        self.site.expect(not self._shown_offline, "no viewer sees a connected device go offline")
-        findings = Findings()
-        for home_id in self.site.home_ids:
-            devices = await self.site.api.items(f"/homes/{home_id}/devices")
-            findings.lost += self._views.get(home_id) != {d["id"]: d["state"] for d in devices}
-        return findings
+    async def audit(self) -> AuditResult:
+        self.context.expect(not self._shown_offline, "no viewer sees a connected device go offline")
+        result = AuditResult()
+        for home_id in self.context.home_ids:
+            devices = await self.context.api.items(f"/homes/{home_id}/devices")
+            result.lost += self._views.get(home_id) != {d["id"]: d["state"] for d in devices}
+        return result

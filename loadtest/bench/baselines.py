@@ -40,7 +40,7 @@ async def serve_acknowledgements(port: int) -> None:
 
 
 @contextlib.asynccontextmanager
-async def yardstick(kind: Literal["http", "websocket"]) -> AsyncIterator[tuple[int, int]]:
+async def baseline(kind: Literal["http", "websocket"]) -> AsyncIterator[tuple[int, int]]:
     """Run one in a process of its own. Yields its port and its process id."""
     port = PublicPorts.any_free().port
     command = (sys.executable, "-m", __name__, kind, str(port))

@@ -33,14 +33,14 @@ class CpuUse:
         return {name: 1e6 * used / max(operations, 1) for name, used in self.seconds.items()}
 
 
-class Stage:
+class Testbed:
     def __init__(self, variables: Mapping[str, str], *, quick: bool) -> None:
         self.quick = quick
         self.cleanup = contextlib.AsyncExitStack()
         self._variables = variables
         self._prepared: dict[str, Any] = {}
 
-    def size(self, full: int) -> int:
+    def scaled(self, full: int) -> int:
         """A count or a duration. `--quick` shrinks it, to check the benchmark itself."""
         return max(full // 10, 2) if self.quick else full
 
@@ -65,7 +65,7 @@ class Stage:
         return prepared
 
     async def api(self, token: str | None = None) -> Api:
-        """The stage's one client, acting with `token`."""
+        """The testbed's one client, acting with `token`."""
         shared = await self.once("api", lambda: self.cleanup.enter_async_context(Api(self.url)))
         acting = copy.copy(shared)
         acting.token = token
@@ -87,7 +87,7 @@ class Stage:
                 made.append(Tenant(token, home["id"], added))
             return made
 
-        made = await gather_some((make_account for _ in range(accounts)), at_once=8)
+        made = await gather_limited((make_account for _ in range(accounts)), concurrency=8)
         return [tenant for of_account in made for tenant in of_account]
 
     def processes(self) -> dict[str, int]:
@@ -120,11 +120,13 @@ def _cpu_seconds(pid: int) -> float:
     return total
 
 
-async def gather_some(steps: Iterable[Callable[[], Awaitable[T]]], *, at_once: int) -> list[T]:
-    places = asyncio.Semaphore(at_once)
+async def gather_limited(
+    steps: Iterable[Callable[[], Awaitable[T]]], *, concurrency: int
+) -> list[T]:
+    semaphore = asyncio.Semaphore(concurrency)
 
-    async def in_turn(step: Callable[[], Awaitable[T]]) -> T:
-        async with places:
+    async def run_limited(step: Callable[[], Awaitable[T]]) -> T:
+        async with semaphore:
             return await step()
 
-    return await asyncio.gather(*map(in_turn, steps))
+    return await asyncio.gather(*map(run_limited, steps))

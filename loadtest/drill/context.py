@@ -1,4 +1,4 @@
-"""Where one fault is tried: the cluster, a new account with its homes, and what went wrong."""
+"""What a fault and its traffic share: the cluster, a new account, and the failed checks."""
 
 import asyncio
 import contextlib
@@ -13,22 +13,22 @@ import asyncpg
 import httpx
 from websockets.asyncio.client import connect
 
-from loadtest.bench.stage import Stage
+from loadtest.bench.testbed import Testbed
 from loadtest.drill.requests import Requests
 from smarthome.api import Api, Json
 from smarthome.client import DeviceClient, SetHandler
 
 HOMES = 3
-PATIENCE_S = 60.0
-LOOK_EVERY_S = 0.1
+WAIT_TIMEOUT_S = 60.0
+POLL_INTERVAL_S = 0.1
 
 
-class Site:
+class FaultContext:
     """`api` and `operator` retry, and are for setting up and auditing. Traffic uses `requests`."""
 
-    def __init__(self, stage: Stage, api: Api, operator: Api, *, judges_times: bool) -> None:
-        self.stage = stage
-        self.cluster = stage.cluster
+    def __init__(self, testbed: Testbed, api: Api, operator: Api, *, check_timings: bool) -> None:
+        self.testbed = testbed
+        self.cluster = testbed.cluster
         self.api = api
         self.operator = operator
         self.email = f"{secrets.token_hex(8)}@example.com"
@@ -42,8 +42,8 @@ class Site:
         self.timings: dict[str, float] = {}
         self.recovered_at = math.inf
         """No request sent after this may fail."""
-        self._judges_times = judges_times
-        self._turns = itertools.count()
+        self._check_timings = check_timings
+        self._device_count = itertools.count()
 
     async def __aenter__(self) -> Self:
         await self.api.sign_in(self.email, secrets.token_hex(), register_as="Drill")
@@ -61,25 +61,25 @@ class Site:
 
     async def add_device(self, kind: str, home_id: str | None = None) -> Json:
         """By default it goes to one of the shared homes, which the viewers watch."""
-        home_id = home_id or self.home_ids[next(self._turns) % HOMES]
+        home_id = home_id or self.home_ids[next(self._device_count) % HOMES]
         return await self.api.call(
             "POST", f"/homes/{home_id}/devices", {"name": kind, "type": kind}
         )
 
     async def connect_device(self, device: Json, on_set: SetHandler | None = None) -> DeviceClient:
-        client = DeviceClient(self.stage.device_url, device["token"], on_set=on_set)
+        client = DeviceClient(self.testbed.device_url, device["token"], on_set=on_set)
         await (await self.cleanup.enter_async_context(client)).wait_connected()
         self.devices[device["id"]] = client
         return client
 
     def live_socket(self, home_id: str) -> connect:
-        url = f"ws{self.stage.url.removeprefix('http')}/api/v1/homes/{home_id}/live"
+        url = f"ws{self.testbed.url.removeprefix('http')}/api/v1/homes/{home_id}/live"
         headers = {"Authorization": f"Bearer {self.token}"}
         return connect(url, additional_headers=headers, proxy=None, ping_interval=None)
 
     async def download(self, job_id: str) -> str:
         async with httpx.AsyncClient(headers={"Authorization": f"Bearer {self.token}"}) as http:
-            answer = await http.get(f"{self.stage.url}/api/v1/jobs/{job_id}/result", timeout=30)
+            answer = await http.get(f"{self.testbed.url}/api/v1/jobs/{job_id}/result", timeout=30)
         return answer.raise_for_status().text
 
     @contextlib.asynccontextmanager
@@ -99,23 +99,25 @@ class Site:
     async def kill(self, *nodes: str) -> None:
         await asyncio.gather(*(asyncio.to_thread(self.cluster.kill, node) for node in nodes))
 
-    def expect(self, holds: object, claim: str) -> None:
-        if not holds:
-            self.misses.append(f"Not so: {claim}.")
+    def expect(self, condition: object, description: str) -> None:
+        if not condition:
+            self.misses.append(f"Not so: {description}.")
 
-    def took(self, what: str, seconds: float, *, limit_s: float) -> None:
+    def record_timing(self, what: str, seconds: float, *, limit_s: float) -> None:
         self.timings[what] = round(seconds, 2)
-        if self._judges_times and seconds >= limit_s:
+        if self._check_timings and seconds >= limit_s:
             self.misses.append(f"{what}: {seconds:.1f} s, and the limit is {limit_s:g} s.")
 
-    async def until(self, claim: str, holds: Callable[[], Awaitable[object]]) -> float:
+    async def wait_until(
+        self, description: str, condition: Callable[[], Awaitable[object]]
+    ) -> float:
         """Wait for something to become true, and return the time at which it was."""
-        give_up_at = time.monotonic() + PATIENCE_S
-        while not await holds():
-            if time.monotonic() > give_up_at:
-                self.expect(False, claim)
+        deadline = time.monotonic() + WAIT_TIMEOUT_S
+        while not await condition():
+            if time.monotonic() > deadline:
+                self.expect(False, description)
                 break
-            await asyncio.sleep(LOOK_EVERY_S)
+            await asyncio.sleep(POLL_INTERVAL_S)
         return time.monotonic()
 
     async def devices_are_back(self) -> bool:

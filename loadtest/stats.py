@@ -13,7 +13,7 @@ DEVICE = "DEVICE"
 SLOW_S = 5.0
 THINK_S = (2.0, 4.0)
 # 500 users offer 167 requests/s, and 150 must be served.
-LEAST_SHARE_SERVED = 0.9
+MIN_SHARE_SERVED = 0.9
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Samples:
         )
 
 
-class Tally:
+class LoadStats:
     """Figures describe the hold, but a failure or a slow response counts whenever it happens."""
 
     def __init__(self, users: int) -> None:
@@ -93,7 +93,7 @@ class Tally:
         if self._slow:
             problems.append(f"{self._slow:,} responses took {SLOW_S:g} s or more.")
         # Rounded down, so that a short run with few users is not failed by a fraction.
-        needed = max(1, math.floor(offered * LEAST_SHARE_SERVED * self.hold_s))
+        needed = max(1, math.floor(offered * MIN_SHARE_SERVED * self.hold_s))
         if (served := figures["hold"].requests) < needed:
             problems.append(f"Too few requests during the hold: {served:,} of {needed:,} needed.")
         return {
