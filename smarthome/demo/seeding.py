@@ -7,7 +7,7 @@ from smarthome.demo import routines
 from smarthome.demo.seed_data import HOME_NAME, LOCATION, ROOMS
 
 # The home gets its real name last, so a start that was cut short is recognised and finished.
-UNFINISHED_NAME = f"{HOME_NAME} (being furnished)"
+UNFINISHED_NAME = f"{HOME_NAME} (being furnished)"  # Stored, so the text must not change.
 MAX_SEEDING_TIME = timedelta(seconds=10)
 
 

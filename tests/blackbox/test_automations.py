@@ -104,7 +104,7 @@ async def test_rules_that_set_each_other_off_are_stopped_and_reported(
         )
         for name, was in (("Off again", True), ("On again", False))
     ]
-    device = await world.connect(lamp, obeys=False)
+    device = await world.connect(lamp, auto_confirm=False)
     await device.report({"on": True})
     for turn in range(6):
         answered = [each["id"] for each in device.commands[:turn]]

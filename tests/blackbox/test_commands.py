@@ -11,7 +11,7 @@ async def test_waiting_returns_the_confirmed_command_and_the_new_state(world, me
 
 
 async def test_a_refusal_carries_the_devices_reason(world, me, lamp):
-    device = await world.connect(lamp, obeys=False)
+    device = await world.connect(lamp, auto_confirm=False)
     command = await me.command(lamp, {"on": True})
     received = await device.expect(method="set", id=command["id"])
     await device.send(id=received["id"], error={"code": 1, "message": "Too hot"})
@@ -63,7 +63,7 @@ async def test_a_command_queued_offline_arrives_through_another_gateway(world, m
 
 
 async def test_one_is_in_flight_and_is_sent_again_until_answered(world, me, lamp):
-    silent = await world.connect(lamp, obeys=False)
+    silent = await world.connect(lamp, auto_confirm=False)
     first, second = await me.command(lamp, {"on": True}), await me.command(lamp, {"on": False})
     assert (first["status"], second["status"]) == ("sent", "queued")
     assert await silent.expect(method="set") == await silent.expect(method="set")
@@ -77,7 +77,7 @@ async def test_one_is_in_flight_and_is_sent_again_until_answered(world, me, lamp
 
 
 async def test_a_late_answer_updates_the_state_but_not_the_outcome(world, me, lamp):
-    device = await world.connect(lamp, obeys=False)
+    device = await world.connect(lamp, auto_confirm=False)
     command = await me.command(lamp, {"on": True}, ttl_s=1)
     received = await device.expect(method="set")
     await me.until(f"/commands/{command['id']}", status="unconfirmed")
@@ -87,7 +87,7 @@ async def test_a_late_answer_updates_the_state_but_not_the_outcome(world, me, la
 
 
 async def test_one_device_cannot_answer_anothers_command(world, me, neighbour, lamp):
-    device = await world.connect(lamp, obeys=False)
+    device = await world.connect(lamp, auto_confirm=False)
     command = await me.command(lamp, {"on": True})
     other = await world.connect(await neighbour.add_device(await neighbour.add_home()))
     await other.confirm(await device.expect(method="set"))

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 
-async def metered(world, me, readings, zone="UTC"):
+async def add_meter(world, me, readings, zone="UTC"):
     """Return the path of the energy of a new plug that has reported these times and values."""
     plug = await me.add_device(await me.add_home(timezone=zone), "plug")
     device = await world.connect(plug)
@@ -34,7 +34,7 @@ async def test_a_reset_loses_nothing_and_a_gap_is_shared_out(world, me):
         (days_ago(3, 12), 11),
         (days_ago(6, 11), 1),  # arrives late
     ]
-    path = await metered(world, me, readings)
+    path = await add_meter(world, me, readings)
     days = await me.items(path, limit=3)
     assert [(day["date"], day["value"], day["estimated"]) for day in days] == [
         (f"{days_ago(6):%F}", 3 + 4 + 0.5, False),
@@ -60,7 +60,7 @@ async def test_a_day_is_as_long_as_the_local_clock_makes_it(world, me, zone, hou
     # One kilowatt, read every five hours around both days on which the clocks changed.
     moments = [day + timedelta(hours=hour) for day in odd_days for hour in range(-7, 35, 5)]
     readings = [(each, (each - moments[0]) / timedelta(hours=1)) for each in moments]
-    path = await metered(world, me, readings, zone)
+    path = await add_meter(world, me, readings, zone)
     used = []
     for day in odd_days:
         date = f"{day.astimezone(ZoneInfo(zone)):%F}"

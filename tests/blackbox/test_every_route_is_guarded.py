@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
-from support.furnishing import METER, SWITCH, furnish
+from support.seed_data import METER, SWITCH, seed_home
 from support.sharing import join
 
 PREFIX = "/api/v1"
@@ -34,15 +34,15 @@ GUESTS_WRITES = VIEWERS_WRITES | {
     "POST /scenes/{scene_id}/runs",
 }
 # Where a parameter must name something other than the usual.
-STAND_INS = {
+SUBSTITUTES = {
     "POST /devices/{device_id}/replacement": {"device_id": "child_id"},
     "DELETE /scenes/{scene_id}": {"scene_id": "unused_scene_id"},
 }
 QUERIES = {"property": "energy"}
 
 
-def bodies(furnished):
-    ids, named = furnished.ids, {"name": "Changed"}
+def bodies(seeded):
+    ids, named = seeded.ids, {"name": "Changed"}
     switch_on = {"device_id": ids["device_id"], "set": {"on": True}}
     rule = {
         "triggers": [{"type": "offline", "device_id": ids["device_id"]}],
@@ -72,11 +72,11 @@ def bodies(furnished):
         f"POST {home}/exports": {},
         f"POST {home}/imports": {"csv": "name,type\nLamp,light"},
         f"POST {home}/invitations": {"role": "owner"},
-        f"POST {home}/ntfy-topics": named | {"url": f"{furnished.outlet}/another"},
+        f"POST {home}/ntfy-topics": named | {"url": f"{seeded.sink_url}/another"},
         f"POST {home}/rooms": named,
         f"POST {home}/scenes": named | {"devices": [switch_on]},
         f"POST {home}/scenes/capture": {"name": "Captured", "device_ids": [ids["device_id"]]},
-        f"POST {home}/webhooks": named | {"url": f"{furnished.outlet}/another"},
+        f"POST {home}/webhooks": named | {"url": f"{seeded.sink_url}/another"},
         "POST /notifications/read": {"home_id": ids["home_id"], "up_to": ids["notification_id"]},
         "PUT /device-types/{type_key}": named | {"properties": [SWITCH, METER]},
     }
@@ -100,17 +100,17 @@ class Route:
         for_everyone = str(self) in PUBLIC | OWN_ACCOUNT or self.path.startswith("/admin/")
         return not for_everyone and (self.method != "GET" or bool(self.parameters))
 
-    def request(self, furnished):
-        """The arguments of a request that the owner of `furnished` could make."""
-        name, ids, known_bodies = str(self), furnished.ids, bodies(furnished)
-        ids = ids | {key: ids[other] for key, other in STAND_INS.get(name, {}).items()}
+    def request(self, seeded):
+        """The arguments of a request that the owner of `seeded` could make."""
+        name, ids, known_bodies = str(self), seeded.ids, bodies(seeded)
+        ids = ids | {key: ids[other] for key, other in SUBSTITUTES.get(name, {}).items()}
         query = [
             each["name"]
             for each in self.operation.get("parameters", ())
             if each["in"] == "query" and (each.get("required") or each["name"] in QUERIES)
         ]
         lacking = [
-            f"an object for {{{key}}} in furnish()" for key in self.parameters if key not in ids
+            f"an object for {{{key}}} in seed_home()" for key in self.parameters if key not in ids
         ]
         lacking += [f"a value for {key} in QUERIES" for key in query if key not in QUERIES]
         if "requestBody" in self.operation and name not in known_bodies:
@@ -137,17 +137,17 @@ async def routes(world):
     ]
 
 
-async def statuses(person, routes, furnished):
+async def statuses(person, routes, seeded):
     return {
-        str(each): (await person.http.request(**each.request(furnished))).status_code
+        str(each): (await person.http.request(**each.request(seeded))).status_code
         for each in routes
     }
 
 
-async def everything_read(person, routes, furnished):
+async def everything_read(person, routes, seeded):
     """What every read that is not the operator's answers."""
     reads = [r for r in routes if r.method == "GET" and not r.path.startswith("/admin/")]
-    return {str(r): (await person.http.request(**r.request(furnished))).text for r in reads}
+    return {str(r): (await person.http.request(**r.request(seeded))).text for r in reads}
 
 
 async def test_only_the_public_routes_need_no_token_and_only_operators_administer(
@@ -170,7 +170,7 @@ async def test_only_the_public_routes_need_no_token_and_only_operators_administe
 
 @pytest.mark.only_on("embedded", "cluster")  # Only these may call a webhook on loopback.
 async def test_every_route_refuses_another_tenant_and_a_viewers_writes(me, neighbour, routes):
-    mine, theirs = await furnish(me), await furnish(neighbour)
+    mine, theirs = await seed_home(me), await seed_home(neighbour)
     viewer, guest = await join(me, mine.home, "viewer"), await join(me, mine.home, "guest")
     read_token = await me.with_scope("read")
     guarded = [each for each in routes if each.names_a_tenant]
@@ -181,7 +181,7 @@ async def test_every_route_refuses_another_tenant_and_a_viewers_writes(me, neigh
     assert await statuses(neighbour, guarded, mine) == dict.fromkeys(map(str, guarded), 404)
     for name, text in (await everything_read(neighbour, routes, theirs)).items():
         assert not [each for each in mine.ids.values() if each in text], name
-    await refuses_to_borrow(neighbour, guarded, theirs, mine)
+    await refuses_foreign_ids(neighbour, guarded, theirs, mine)
 
     for person, allowed in ((viewer, VIEWERS_WRITES), (guest, GUESTS_WRITES)):
         refused = [each for each in writes if str(each) not in allowed]
@@ -198,7 +198,7 @@ async def test_every_route_refuses_another_tenant_and_a_viewers_writes(me, neigh
     assert {name: status for name, status in owners.items() if status >= 300} == {}
 
 
-async def refuses_to_borrow(person, routes, own, foreign):
+async def refuses_foreign_ids(person, routes, own, foreign):
     """Swap each id of a request that they could make, in turn, for the other tenant's."""
     for route in routes:
         request = json.dumps(route.request(own))

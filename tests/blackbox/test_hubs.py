@@ -26,8 +26,8 @@ async def children(me, hub):
     return {each["name"]: each for each in listed if each["hub_id"] == hub["id"]}
 
 
-async def with_children(world, me, hub, *keys, obeys=True):
-    socket = await world.connect(hub, obeys=obeys)
+async def with_children(world, me, hub, *keys, auto_confirm=True):
+    socket = await world.connect(hub, auto_confirm=auto_confirm)
     for key in keys:
         await accepted(socket, "describe", child=key, properties=[ON, LEVEL, PRESS])
     return socket, await children(me, hub)
@@ -86,7 +86,7 @@ async def test_children_are_ordinary_devices(world, me, home, hub):
 
 
 async def test_a_silent_child_holds_up_no_other(world, me, hub):
-    socket, made = await with_children(world, me, hub, "a", "b", obeys=False)
+    socket, made = await with_children(world, me, hub, "a", "b", auto_confirm=False)
     first, second = [await me.command(made[key], {"on": True}) for key in "ab"]
     await socket.expect(id=second["id"])
     await socket.send(id=second["id"], error={"code": -32000, "message": "Jammed"})
@@ -133,7 +133,7 @@ async def test_deleting_a_child_leaves_its_hub_and_deleting_the_hub_takes_all(wo
 
 
 async def test_a_hub_cannot_speak_for_anothers_children(world, me, neighbour, hub):
-    _, made = await with_children(world, me, hub, "a", obeys=False)
+    _, made = await with_children(world, me, hub, "a", auto_confirm=False)
     command = await me.command(made["a"], {"on": True})
     theirs = await neighbour.add_device(await neighbour.add_home(), "hub")
     socket, _ = await with_children(world, neighbour, theirs, "a")

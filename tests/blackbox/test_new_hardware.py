@@ -1,5 +1,5 @@
 import pytest
-from support.furnishing import SWITCH, add_children, pair
+from support.seed_data import SWITCH, add_children, pair
 from support.waiting import eventually
 from websockets.exceptions import InvalidStatus
 

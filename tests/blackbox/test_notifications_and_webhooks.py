@@ -25,7 +25,7 @@ def is_signed(request, secret):
     return headers["webhook-signature"] == f"v1,{expected}"
 
 
-async def calling(me, home, lamp, url):
+async def add_webhook_rule(me, home, lamp, url):
     hook = await add_webhook(me, home, url)
     return hook, await add_rule(me, home, lamp, {"type": "webhook", "webhook_id": hook["id"]})
 
@@ -58,7 +58,11 @@ async def test_ntfy_gets_tests_and_notifications_with_the_text_in_the_body(
     await me.post(f"{path}/test", status=202)
     text = {"title": "Tür offen", "message": "Küche\r\nClick: elsewhere"}
     await run_rule(me, await add_rule(me, home, lamp, {"type": "notification", **text}))
-    sent = next(each for each in await receiver.has(2) if each.json["title"] != "Test from Home")
+    sent = next(
+        each
+        for each in await receiver.wait_for_requests(2)
+        if each.json["title"] != "Test from Home"
+    )
     assert (sent.path, sent.json) == ("/ntfy/", {"topic": "flat-7", **text})
     assert (sent.headers["Authorization"], sent.headers["Click"]) == ("Bearer tk_secret", None)
 
@@ -68,7 +72,7 @@ async def test_ntfy_gets_tests_and_notifications_with_the_text_in_the_body(
 
 @own_deployments
 async def test_a_webhook_is_signed_and_tried_again_under_one_id(world, me, home, lamp, receiver):
-    hook, rule = await calling(me, home, lamp, f"{receiver.url}/in?key=1")
+    hook, rule = await add_webhook_rule(me, home, lamp, f"{receiver.url}/in?key=1")
     receiver.statuses = [503]
     device = await world.connect(lamp)
     await device.report({"on": False})
@@ -103,13 +107,13 @@ async def test_a_new_secret_signs_and_a_redirect_is_not_followed(me, home, recei
 @own_deployments
 async def test_a_receiver_that_hangs_holds_up_no_other(me, home, lamp, receiver):
     with receiving() as stuck:
-        stuck.open.clear()
-        slow, rule = await calling(me, home, lamp, stuck.url)
+        stuck.responding.clear()
+        slow, rule = await add_webhook_rule(me, home, lamp, stuck.url)
         await asyncio.gather(*(run_rule(me, rule) for _ in range(6)))
-        await stuck.has(1)
+        await stuck.wait_for_requests(1)
         quick = await add_webhook(me, home, receiver.url)
         await me.post(f"/webhooks/{quick['id']}/test")
-        await receiver.has(1, timeout=8)
+        await receiver.wait_for_requests(1, timeout=8)
         assert len(stuck.requests) <= 2  # One for each worker.
 
         await me.patch(f"/webhooks/{slow['id']}", {"enabled": False})

@@ -66,7 +66,7 @@ async def test_the_level_changes_what_is_really_logged(world, operator, set_leve
     await eventually(lambda: loud in deployment.log(replica))
     assert quiet not in deployment.log(quiet_replica)
 
-    def gateway_spoke_of_the_lamp():
+    def gateway_logged_the_lamp():
         lines = [
             line for line in deployment.log(device.served_by).splitlines() if lamp["id"] in line
         ]
@@ -74,10 +74,10 @@ async def test_the_level_changes_what_is_really_logged(world, operator, set_leve
 
     device = await world.connect(lamp)
     await device.report({"on": True})
-    assert not gateway_spoke_of_the_lamp()
+    assert not gateway_logged_the_lamp()
     await set_level("DEBUG", "gateway")
     await device.report({"on": False})
-    await eventually(gateway_spoke_of_the_lamp)
+    await eventually(gateway_logged_the_lamp)
 
 
 @pytest.mark.only_on("cluster")

@@ -41,11 +41,11 @@ async def test_it_lists_what_is_alarming_offline_or_low_on_battery(world, me, ne
 
 
 async def test_one_login_handles_200_homes(me):
-    async def furnish(numbers):
+    async def add_homes(numbers):
         for number in numbers:
             await me.add_device(await me.add_home(f"Flat {number}"))
 
-    await asyncio.gather(*(furnish(range(first, 200, 5)) for first in range(5)))
+    await asyncio.gather(*(add_homes(range(first, 200, 5)) for first in range(5)))
     page = await me.get("/overview", limit=1000)
     assert page["next"] is None
     assert {each["home_name"] for each in page["items"]} == {f"Flat {n}" for n in range(200)}

@@ -26,7 +26,7 @@ async def test_a_captured_scene_restores_the_settings_and_leaves_locks_out(world
 async def test_a_run_shows_each_devices_outcome_and_a_repeat_counts_once(world, me, home, lamp):
     hot, away = await me.add_device(home, "plug"), await me.add_device(home, "plug")
     await world.connect(lamp)
-    refusing = await world.connect(hot, obeys=False)
+    refusing = await world.connect(hot, auto_confirm=False)
     scene = await add_scene(me, home, *((each, {"on": True}) for each in (lamp, hot, away)))
     guest = await join(me, home, "guest")
     run, repeat = [

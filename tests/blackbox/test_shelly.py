@@ -3,7 +3,7 @@ import time
 from datetime import datetime
 
 import pytest
-from support.shellys import PLUG, address, plug_in, sensor
+from support.shellys import PLUG, address, connect_shelly, sensor
 from support.waiting import eventually
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
@@ -18,7 +18,7 @@ async def shelly(me, home):
 
 @pytest.fixture
 async def plug(world, me, shelly):
-    socket = await plug_in(world, shelly, PLUG)
+    socket = await connect_shelly(world, shelly, PLUG)
     await me.until(f"/devices/{shelly['id']}", online=True, state=AT_REST)
     return socket
 
@@ -62,7 +62,7 @@ async def test_a_reconnect_replaces_the_old_socket_and_changes_nothing(
     await plug.notify({"switch:0": {"apower": 1}})
     await me.until(f"/devices/{shelly['id']}", state=AT_REST | {"switch_0_power": 1})
     viewer = await me.watch(home)
-    again = await plug_in(world, shelly, PLUG)
+    again = await connect_shelly(world, shelly, PLUG)
     assert await plug.closed() == 4001
     await again.notify({"switch:0": {"apower": 2}})
     await viewer.expect(type="state", state={"switch_0_power": 2})
@@ -71,16 +71,16 @@ async def test_a_reconnect_replaces_the_old_socket_and_changes_nothing(
 
 async def test_a_token_stays_with_its_first_hardware_until_it_is_replaced(world, me, shelly, plug):
     other = PLUG | {"device_info": {"id": "shellytestplug-0200000000cc"}}
-    assert await (await plug_in(world, shelly, other)).closed() == 4003
+    assert await (await connect_shelly(world, shelly, other)).closed() == 4003
     assert (await me.command(shelly, {"switch_0_on": True}, wait_s=4))["status"] == "confirmed"
-    await plug_in(world, await me.post(f"/devices/{shelly['id']}/token"), other)
+    await connect_shelly(world, await me.post(f"/devices/{shelly['id']}/token"), other)
     await me.until(f"/devices/{shelly['id']}", online=True, state=AT_REST)
 
 
 async def test_the_handshake_takes_only_a_shellys_token_and_echoes_json_rpc(world, shelly, lamp):
     for token in ("", "shd_nonsense", lamp["token"]):
         with pytest.raises(InvalidStatus, match="401"):
-            await plug_in(world, {"token": token}, PLUG)
+            await connect_shelly(world, {"token": token}, PLUG)
     async with connect(address(world, shelly), subprotocols=["json-rpc"], proxy=None) as socket:
         assert socket.subprotocol == "json-rpc"
 
@@ -108,7 +108,7 @@ async def test_a_sleeper_is_online_until_it_misses_two_wakes(world, me, home, sh
 async def test_logs_hold_a_commands_request_id_and_never_the_token(world, me, operator, shelly):
     await operator.put("/admin/log-level", {"level": "DEBUG"})
     try:
-        plug = await plug_in(world, shelly, PLUG)
+        plug = await connect_shelly(world, shelly, PLUG)
         await me.until(f"/devices/{shelly['id']}", state=AT_REST)
         body = {"set": {"switch_0_on": True}, "wait_s": 4}
         response = await me.http.post(f"/devices/{shelly['id']}/commands", json=body)
@@ -134,14 +134,14 @@ async def test_every_recorded_shelly_joins(world, me, home, shared_data):
     assert files
     for file in files:
         dump, device = json.loads(file.read_text()), await me.add_device(home, "shelly")
-        socket = await plug_in(world, device, dump)
+        socket = await connect_shelly(world, device, dump)
         await socket.notify({"voltmeter:999": {"voltage": 1}})
 
-        async def settled(device=device):
+        async def up_to_date(device=device):
             shown = await me.get(f"/devices/{device['id']}")
             return "voltmeter_999_voltage" in shown["state"] and shown
 
-        shown = await eventually(settled)
+        shown = await eventually(up_to_date)
         lacking = {each["key"] for each in shown["properties"]} - shown["state"].keys()
         assert all(key.endswith(("_event", "_move")) for key in lacking), (file.name, lacking)
         assert device["id"] not in world.deployment.log("all"), file.name

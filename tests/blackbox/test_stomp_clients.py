@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 import stomp
 from stomp.adapter.ws import WSStompConnection
-from support.waiting import PATIENCE_S
+from support.waiting import TIMEOUT_S
 
 ROOT = Path(__file__).parents[2]
 NODE = ("node", "--input-type=module", "--eval")
@@ -24,7 +24,7 @@ class Inbox(stomp.ConnectionListener):
         self.on_message, self.on_receipt = self.messages.put, self.receipts.put
 
     def message(self):
-        return self.messages.get(timeout=PATIENCE_S)
+        return self.messages.get(timeout=TIMEOUT_S)
 
 
 @pytest.mark.parametrize("version", ["1.0", "1.1", "1.2", "WebSocket"])
@@ -57,7 +57,7 @@ async def test_stomp_py(me, deployment, version):
         job = inbox.message()
         assert job.headers["redelivered"] == "true"
     client.ack(*named(job), receipt="acknowledged")
-    assert inbox.receipts.get(timeout=PATIENCE_S).headers["receipt-id"] == "acknowledged"
+    assert inbox.receipts.get(timeout=TIMEOUT_S).headers["receipt-id"] == "acknowledged"
     client.send("/topic/news", "hello")
     assert inbox.message().body == "hello"
     client.disconnect()
@@ -72,7 +72,7 @@ async def run(*command, **variables):
         stdout=asyncio.subprocess.PIPE,
     )
     try:
-        output, _ = await asyncio.wait_for(process.communicate(), PATIENCE_S)
+        output, _ = await asyncio.wait_for(process.communicate(), TIMEOUT_S)
     finally:
         if process.returncode is None:
             process.kill()

@@ -10,7 +10,7 @@ from support.stomp_wire import queue_named, sign_in
 COMMANDS = "/queue/smarthome.commands"
 
 
-def order(device, **more):
+def command_body(device, **more):
     return json.dumps({"device_id": device["id"], "set": {"on": True}, **more})
 
 
@@ -30,9 +30,9 @@ async def test_a_home_queue_keeps_events_while_its_subscriber_is_away(me, world,
         await device.report({"co2": value})
     assert (await queue_named(me, destination.removeprefix("/queue/")))["expires_at"]
 
-    wire = await (await sign_in(me)).subscribe(destination)
+    conn = await (await sign_in(me)).subscribe(destination)
     await device.report({"co2": 3})
-    assert [(await wire.event("state"))["state"]["co2"] for _ in range(3)] == [1, 2, 3]
+    assert [(await conn.event("state"))["state"]["co2"] for _ in range(3)] == [1, 2, 3]
 
 
 @pytest.mark.slow
@@ -47,8 +47,8 @@ async def test_a_full_home_queue_drops_the_oldest_and_marks_the_gap(me, world, h
 
     [queue] = await me.items("/queues")
     assert 8000 < queue["messages"] <= 10_000
-    wire = await (await sign_in(me)).subscribe(destination)
-    gap, *kept = [each.json() for each in await wire.messages(queue["messages"])]
+    conn = await (await sign_in(me)).subscribe(destination)
+    gap, *kept = [each.json() for each in await conn.messages(queue["messages"])]
     assert gap == {"type": "gap", "dropped": reports - len(kept)}
     expected = [number % 5000 for number in range(gap["dropped"], reports - 1)]
     assert [each["state"]["co2"] for each in kept] == [*expected, 0]
@@ -57,18 +57,23 @@ async def test_a_full_home_queue_drops_the_oldest_and_marks_the_gap(me, world, h
 @pytest.mark.parametrize("reply_to", ["/queue/replies", "/topic/replies"])
 async def test_a_commands_outcome_goes_to_reply_to(me, world, lamp, reply_to):
     await world.connect(lamp)
-    wire = await (await sign_in(await me.with_scope("control"))).subscribe(reply_to)
-    await wire.send(COMMANDS, order(lamp), reply_to=reply_to, correlation_id="7")
-    reply = await wire.message()
+    conn = await (await sign_in(await me.with_scope("control"))).subscribe(reply_to)
+    await conn.send(COMMANDS, command_body(lamp), reply_to=reply_to, correlation_id="7")
+    reply = await conn.message()
     assert (reply["correlation-id"], reply.json()["status"]) == ("7", "confirmed")
     assert reply.json() == await me.get(f"/commands/{reply.json()['id']}")
 
 
 async def test_every_ending_is_replied_to_though_the_sender_has_left(me, home, world, lamp):
-    doomed, wire = await me.add_device(home), await sign_in(me)
-    for body in (order(lamp, ttl_s=1e-9), order(lamp), order(lamp), order(doomed)):
-        await wire.send(COMMANDS, body, reply_to="/queue/replies")
-    await wire.do("DISCONNECT")
+    doomed, conn = await me.add_device(home), await sign_in(me)
+    for body in (
+        command_body(lamp, ttl_s=1e-9),
+        command_body(lamp),
+        command_body(lamp),
+        command_body(doomed),
+    ):
+        await conn.send(COMMANDS, body, reply_to="/queue/replies")
+    await conn.do("DISCONNECT")
     await me.delete(f"/devices/{doomed['id']}")
     await world.connect(lamp)
 
@@ -79,18 +84,18 @@ async def test_every_ending_is_replied_to_though_the_sender_has_left(me, home, w
 
 async def test_a_rejected_command_is_a_reply_and_without_reply_to_an_error(me, home, lamp):
     viewer = await join(me, home, "viewer")
-    wire = await (await sign_in(viewer)).subscribe("/queue/replies")
+    conn = await (await sign_in(viewer)).subscribe("/queue/replies")
     for body, code, named in (
-        (order(lamp), "insufficient_role", "viewer"),
-        (order({"id": "nobodys"}), "not_found", "device"),
-        (order(lamp, ttl_s=-1), "invalid_input", "ttl_s"),
+        (command_body(lamp), "insufficient_role", "viewer"),
+        (command_body({"id": "nobodys"}), "not_found", "device"),
+        (command_body(lamp, ttl_s=-1), "invalid_input", "ttl_s"),
         (b"\xff{", "invalid_input", "body"),
     ):
-        await wire.send(COMMANDS, body, reply_to="/queue/replies")
-        reply = (await wire.message()).json()
+        await conn.send(COMMANDS, body, reply_to="/queue/replies")
+        reply = (await conn.message()).json()
         assert (reply["status"], reply["code"]) == ("rejected", code)
         assert named in reply["reason"]
-    error = await wire.refused("SEND", order(lamp), destination=COMMANDS)
+    error = await conn.refused("SEND", command_body(lamp), destination=COMMANDS)
     assert error["code"] == "insufficient_role"
     assert await me.items(f"/devices/{lamp['id']}/commands") == []
 
@@ -106,8 +111,8 @@ async def test_access_is_as_by_http(me, neighbour, home, lamp):
         (reader, "SEND", "/topic/news", "insufficient_scope"),
         (me, "SEND", topic, "reserved_destination"),
     ):
-        wire, body = await sign_in(person), order(lamp) if command == "SEND" else ""
-        assert (await wire.refused(command, body, destination=destination, id=1))["code"] == code
+        conn, body = await sign_in(person), command_body(lamp) if command == "SEND" else ""
+        assert (await conn.refused(command, body, destination=destination, id=1))["code"] == code
     assert await me.items("/queues") == await neighbour.items("/queues") == []
 
 

@@ -48,7 +48,7 @@ async def test_why_the_heating_came_on_and_why_it_did_not(world, me, home, senso
 
 async def test_a_change_that_a_command_brought_about_is_not_blamed_on_the_device(world, me, home):
     heating = await me.add_device(home, "thermostat")
-    device = await world.connect(heating, obeys=False)
+    device = await world.connect(heating, auto_confirm=False)
     await device.report({"target_temperature": 17, "heating": False})
     rule = await add_rule(me, home, state(heating, "target_temperature", above=20))
     sent = await me.command(heating, {"target_temperature": 22})

@@ -40,12 +40,12 @@ async def test_one_request_id_reaches_from_the_balancer_to_the_gateway(world, me
     if world.deployment.kind == "cluster":
         expected.add("haproxy")
 
-    def speakers():
+    def nodes_that_logged():
         entries = entries_with(debug_logs(), request_id)
         assert all(entry["request_id"] == request_id for entry in entries)
         return {entry.get("logger", entry["node"]).partition(".")[0] for entry in entries}
 
-    await eventually(lambda: speakers() == expected)
+    await eventually(lambda: nodes_that_logged() == expected)
 
 
 async def stomp_sign_in(world, email, passcode):

@@ -74,11 +74,13 @@ def path(device):
 
 async def test_state_actions_and_commands_flow_both_ways(me, home, hub, broker, bridged):
     async with Zigbee2mqtt.on(broker) as zigbee:
-        await zigbee.lists(entry("0x1", "Hall/ceiling lamp", LAMP), entry("0x2", "Door", DOOR))
+        await zigbee.publish_devices(
+            entry("0x1", "Hall/ceiling lamp", LAMP), entry("0x2", "Door", DOOR)
+        )
         with bridged() as running:
             lamp, door = (await children(me, hub, 2)).values()
             assert lamp["name"] == "Hall/ceiling lamp"
-            assert await zigbee.hears("Hall/ceiling lamp/get") == {"state": ""}
+            assert await zigbee.next_message("Hall/ceiling lamp/get") == {"state": ""}
             viewer = await me.watch(home)
             for junk in (b"{", b"\xff", b"[]", b""):
                 for topic in ("Door", "Door/availability", "bridge/state"):
@@ -90,7 +92,7 @@ async def test_state_actions_and_commands_flow_both_ways(me, home, hub, broker, 
                 await zigbee.publish("Door", {"action": action})
 
             command = await me.command(lamp, {"state": True, "brightness": 254})
-            wanted = await zigbee.hears("Hall/ceiling lamp/set")
+            wanted = await zigbee.next_message("Hall/ceiling lamp/set")
             assert wanted == {"state": "ON", "brightness": 254}
             await zigbee.publish("Hall/ceiling lamp", {"state": "OFF", "brightness": 1})
             await me.until(path(lamp), state={"state": False, "brightness": 1})
@@ -99,7 +101,7 @@ async def test_state_actions_and_commands_flow_both_ways(me, home, hub, broker, 
             await viewer.expect(type="state", command_id=command["id"])
             await me.until(f"/commands/{command['id']}", status="confirmed")
             assert (await me.command(lamp, {"effect": "blink"}, wait_s=4))["status"] == "confirmed"
-            assert await zigbee.hears("Hall/ceiling lamp/set") == {"effect": "blink"}
+            assert await zigbee.next_message("Hall/ceiling lamp/set") == {"effect": "blink"}
             assert await me.history(lamp, "state") == [False, True]
             assert await me.history(door, "action") == ["single", "single"]
             assert "malformed" in running.output() and "battery" in running.output()
@@ -110,7 +112,7 @@ async def test_state_actions_and_commands_flow_both_ways(me, home, hub, broker, 
 async def test_retained_messages_renames_and_availability(me, home, hub, broker, bridged):
     async with Zigbee2mqtt.on(broker, "home/z") as zigbee:
         await zigbee.publish("Door", {"contact": False, "action": "single"}, retain=True)
-        await zigbee.lists(entry("0x1", "Lamp", LAMP), entry("0x2", "Door", DOOR))
+        await zigbee.publish_devices(entry("0x1", "Lamp", LAMP), entry("0x2", "Door", DOOR))
         await zigbee.publish("Lamp/availability", b"offline", retain=True)
         viewer = await me.watch(home)
         with bridged("--base-topic", "home/z"):
@@ -120,18 +122,20 @@ async def test_retained_messages_renames_and_availability(me, home, hub, broker,
             await zigbee.publish("Door", {"contact": True}, retain=True)
             await viewer.expect(type="state", state={"contact": False}, restored=False)
 
-            await zigbee.lists(entry("0x1", "Door", LAMP), entry("0x2", "正門\u3000A", DOOR))
+            await zigbee.publish_devices(
+                entry("0x1", "Door", LAMP), entry("0x2", "正門\u3000A", DOOR)
+            )
             await zigbee.publish("正門\u3000A", {"contact": False})
             await me.until(path(door), name="正門\u3000A", state={"contact": True})
             assert await me.history(door, "contact") == [False, True]
 
             await me.command(lamp, {"state": False})
             await zigbee.publish("Door/availability", {"state": "online"})
-            assert await zigbee.hears("Door/set") == {"state": "OFF"}
+            assert await zigbee.next_message("Door/set") == {"state": "OFF"}
             for word, online in ((b"offline", False), ({"state": "online"}, True)):
                 await zigbee.publish("bridge/state", word)
                 await me.until(path(door), online=online)
-            await zigbee.lists(entry("0x1", "Door", LAMP))
+            await zigbee.publish_devices(entry("0x1", "Door", LAMP))
             await me.until(path(door), online=False)
 
 
@@ -139,18 +143,18 @@ async def test_it_rides_out_the_loss_of_either_side(world, me, hub, broker, brid
     broker.stop()
     async with Relay(world.deployment.gateway_url) as relay:
         with bridged("--buffer", 3, url=relay.url) as running:
-            await running.says("No connection to the MQTT broker")
+            await running.wait_for_output("No connection to the MQTT broker")
             broker.start()
             async with Zigbee2mqtt.on(broker) as zigbee:
-                await zigbee.lists(entry("0x2", "Door", DOOR))
+                await zigbee.publish_devices(entry("0x2", "Door", DOOR))
                 [door] = (await children(me, hub, 1)).values()
                 relay.cut()
                 await me.until(path(door), online=False)
-                await zigbee.lists(entry("0x2", "Door", DOOR), entry("0x1", "Lamp", LAMP))
+                await zigbee.publish_devices(entry("0x2", "Door", DOOR), entry("0x1", "Lamp", LAMP))
                 for battery in range(1, 7):
                     await zigbee.publish("Door", {"battery": battery})
-                await running.says("is full")
-                relay.mend()
+                await running.wait_for_output("is full")
+                relay.restore()
                 await me.until(path(door), online=True, state={"battery": 6})
                 assert await me.history(door, "battery") == [4, 5, 6]
                 await children(me, hub, 2)
@@ -164,7 +168,7 @@ async def test_it_rides_out_the_loss_of_either_side(world, me, hub, broker, brid
 async def test_lamps_are_asked_again_after_the_broker_was_away(me, hub, broker, bridged):
     with bridged():
         async with Zigbee2mqtt.on(broker) as zigbee:
-            await zigbee.lists(entry("0x1", "Lamp", LAMP))
+            await zigbee.publish_devices(entry("0x1", "Lamp", LAMP))
             [lamp] = (await children(me, hub, 1)).values()
             await zigbee.publish("Lamp", {"state": "OFF"})
             await zigbee.publish("bridge/state", b"offline")
@@ -173,7 +177,7 @@ async def test_lamps_are_asked_again_after_the_broker_was_away(me, hub, broker, 
         broker.start()
         async with Zigbee2mqtt.on(broker) as zigbee:
             await zigbee.publish("bridge/state", b"online", retain=True)
-            assert await zigbee.hears("Lamp/get") == {"state": ""}
+            assert await zigbee.next_message("Lamp/get") == {"state": ""}
 
 
 def certificate_for_loopback(file):
@@ -208,7 +212,7 @@ async def test_tls_and_secrets_from_the_environment(world, me, hub, tmp_path):
         secrets = {"SMARTHOME_DEVICE_TOKEN": hub["token"]}
         sign_in = {"username": "home", "password": "open sesame", "tls_context": tls}
         async with Zigbee2mqtt.on(broker, **sign_in) as zigbee:
-            await zigbee.lists(entry("0x2", "Door", DOOR))
+            await zigbee.publish_devices(entry("0x2", "Door", DOOR))
         with bridge(tmp_path, *flags, **secrets, SMARTHOME_MQTT_PASSWORD="shut sesame") as wrong:
             assert await wrong.exit_code() == 1
             assert "refused the sign-in" in wrong.output()
@@ -229,7 +233,9 @@ async def test_every_recorded_product_joins(me, hub, broker, bridged, shared_dat
     files = sorted((shared_data / "zigbee2mqtt").glob("*.json"))
     products = {file.stem: json.loads(file.read_text()) for file in files}
     async with Zigbee2mqtt.on(broker) as zigbee:
-        await zigbee.lists(*(entry(f"0x{name}", name, products[name]) for name in products))
+        await zigbee.publish_devices(
+            *(entry(f"0x{name}", name, products[name]) for name in products)
+        )
         with bridged() as running:
             made = await children(me, hub, len(files))
             for name, device in made.items():

@@ -5,12 +5,12 @@ import os
 import pytest
 from playwright.async_api import async_playwright
 from support import chromium
-from support.browsers import AXE, DESK, PHONE, WEB, Tab
+from support.browsers import AXE, DESKTOP, PHONE, WEB, Tab
 
 # Between them, the two screens also cover both themes.
 SCREENS = {
     "phone": {"viewport": PHONE, "color_scheme": "dark", "has_touch": True},
-    "desk": {"viewport": DESK, "color_scheme": "light"},
+    "desk": {"viewport": DESKTOP, "color_scheme": "light"},
 }
 
 

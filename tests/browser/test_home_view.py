@@ -16,7 +16,7 @@ _TOTAL_IS = "watts => parseInt(document.querySelector('.glance .power').textCont
 async def test_a_command_is_pending_and_then_confirmed_or_failed(
     world, me, home, lamp, browse, screen
 ):
-    device = await world.connect(lamp, obeys=False)
+    device = await world.connect(lamp, auto_confirm=False)
     await device.report({"on": False, "brightness": 40})
     tab = await browse(me, f"/homes/{home['id']}")
     tile, switch = tab.row("Lamp"), tab.role("switch", "Lamp: Power")

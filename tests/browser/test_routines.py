@@ -22,7 +22,7 @@ async def test_capture_edit_and_run_a_scene(world, me, home, lamp, browse, scree
     )
     await (await world.connect(lamp)).report({"on": True, "brightness": 30})
     await (await world.connect(lock)).report({"locked": False})
-    refusing = await world.connect(heater, obeys=False)
+    refusing = await world.connect(heater, auto_confirm=False)
     tab = await browse(me, f"/homes/{home['id']}/scenes")
     await tab.sees("No scenes yet")
     await tab.press("Capture now")

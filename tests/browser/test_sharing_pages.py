@@ -2,8 +2,8 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from playwright.async_api import expect
-from support.furnishing import add_children
 from support.people import PASSWORD
+from support.seed_data import add_children
 from support.sharing import invite, join
 
 

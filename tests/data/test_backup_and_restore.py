@@ -69,7 +69,7 @@ async def live_and_back_up(deployment, file, receiver):
         nightly = {"name": "Night", "triggers": [{"type": "time", "at": at}], "actions": [delayed]}
         await me.post(f"/homes/{home['id']}/automations", nightly)
         rules = await me.items(f"/homes/{home['id']}/automations")
-        device = await world.connect(lamp, obeys=False)
+        device = await world.connect(lamp, auto_confirm=False)
         await device.report({"brightness": 7})
         sent = await me.command(lamp, {"on": False}, ttl_s=3600)
         await device.expect(method="set")

@@ -5,10 +5,10 @@ import time
 
 import pytest
 import sqlalchemy as sa
-from support.furnishing import furnish
 from support.people import PASSWORD
+from support.seed_data import seed_home
 from support.sharing import invite, join
-from support.waiting import PATIENCE_S, eventually
+from support.waiting import TIMEOUT_S, eventually
 
 from backend_worker.db.database import Database
 from backend_worker.db.tables.runtime import dead_letters
@@ -16,7 +16,7 @@ from smarthome import storage
 
 pytestmark = pytest.mark.only_on("embedded", "cluster")
 
-# Any other table must hold something of a furnished home, or finding it clean would prove nothing.
+# Any other table must hold something of a seeded home, or finding it clean would prove nothing.
 WITHOUT_A_TENANTS_DATA = {
     "alembic_version",
     "allowances",  # hashes, gone within the hour
@@ -44,7 +44,7 @@ class Walker:
             }
 
     async def finds_nothing_of(self, *words, outside=frozenset()):
-        deadline = time.monotonic() + PATIENCE_S  # Readings are removed in the background.
+        deadline = time.monotonic() + TIMEOUT_S  # Readings are removed in the background.
         while (left := await self.holders_of(*words) - outside) and time.monotonic() < deadline:
             await asyncio.sleep(0.3)
         assert left == set()
@@ -83,26 +83,26 @@ async def all_delivered(person, webhook_id):
 
 
 async def test_deleting_a_device_then_its_home_then_the_account(me, neighbour, walker):
-    mine, next_door = await furnish(me), await neighbour.add_home()
+    mine, next_door = await seed_home(me), await neighbour.add_home()
     device_id, home_id = mine.ids["device_id"], mine.home["id"]
     await walker.bury_a_report(device_id)
     await join(neighbour, next_door, person=me)
     await me.delete(f"/homes/{next_door['id']}/members/{me.id}")
-    everything = [me.id, me.email, mine.mark, *(v for k, v in mine.ids.items() if k != "user_id")]
+    everything = [me.id, me.email, mine.marker, *(v for k, v in mine.ids.items() if k != "user_id")]
     untested = walker.tables.keys() - WITHOUT_A_TENANTS_DATA - await walker.holders_of(*everything)
-    assert untested == set(), "Have furnish() fill these tables."
+    assert untested == set(), "Have seed_home() fill these tables."
 
     await eventually(lambda: all_delivered(me, mine.ids["webhook_id"]))
-    await me.patch(f"/devices/{device_id}", {"name": f"device-{mine.mark}"})
+    await me.patch(f"/devices/{device_id}", {"name": f"device-{mine.marker}"})
     await me.delete(f"/automations/{mine.ids['automation_id']}")  # A rule is its author's text.
     await me.delete(f"/devices/{device_id}")
-    await walker.finds_nothing_of(f"device-{mine.mark}")
+    await walker.finds_nothing_of(f"device-{mine.marker}")
     await walker.finds_nothing_of(device_id, outside=RECORDS_OF_RULES_AND_SCENES)
 
     await me.delete(f"/homes/{home_id}")
     of_the_account = ("user_id", "token_id", "type_key", "queue_id")
     await walker.finds_nothing_of(*(v for k, v in mine.ids.items() if k not in of_the_account))
-    assert await walker.holders_of(mine.mark) == {"custom_types", "queues", "tokens"}
+    assert await walker.holders_of(mine.marker) == {"custom_types", "queues", "tokens"}
 
     await me.post("/auth/delete-account", {"password": PASSWORD})
     await walker.finds_nothing_of(*everything)
@@ -111,18 +111,18 @@ async def test_deleting_a_device_then_its_home_then_the_account(me, neighbour, w
 async def test_an_account_takes_its_homes_along_and_leaves_no_name_in_others(world, me, walker):
     name = f"name-{me.id[::-1]}"
     leaver = await world.register(name)
-    own = await furnish(leaver)
+    own = await seed_home(leaver)
     await leaver.delete(f"/homes/{own.home['id']}/members/{own.ids.pop('user_id')}")
     still_in, long_left = await me.add_home(), await me.add_home()
     kept = []
     for home in (still_in, long_left):
         await join(me, home, "owner", leaver)
-        kept.append(await furnish(leaver, home))
+        kept.append(await seed_home(leaver, home))
         await invite(leaver, home)
     await me.delete(f"/homes/{long_left['id']}/members/{leaver.id}")
 
     await leaver.post("/auth/delete-account", {"password": PASSWORD})
-    await walker.finds_nothing_of(leaver.id, leaver.email, name, own.mark, *own.ids.values())
+    await walker.finds_nothing_of(leaver.id, leaver.email, name, own.marker, *own.ids.values())
     for each in kept:
         assert await me.history({"id": each.ids["device_id"]}, "on") == [False, True]
         assert not (await me.get(f"/automations/{each.ids['automation_id']}"))["enabled"]

@@ -12,8 +12,8 @@ import sys
 
 import pytest
 from support import deployments
-from support.furnishing import furnish
 from support.people import World
+from support.seed_data import seed_home
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -90,7 +90,7 @@ async def test_no_request_gets_a_server_error_or_an_undocumented_answer(start, t
         world = World(deployment)
         async with world.cleanup:
             operator = await world.log_in(*deployment.operator)
-            ids = (await furnish(operator)).ids
+            ids = (await seed_home(operator)).ids
             names = harmless_operations(await operator.get(f"{deployment.url}/openapi.json"))
             deletions = [name for name in names if name.startswith("DELETE")]
             await fuzz(operator, [name for name in names if name not in deletions], ids, tmp_path)

@@ -73,7 +73,7 @@ async def test_it_reports_obeys_and_survives_a_cut(world, me, home, tmp_path, in
             relay.cut()
             await me.until(path, online=False)
             command, before = await me.command(device, {"on": False}), await readings()
-            relay.mend()
+            relay.restore()
             await me.until(f"/commands/{command['id']}", status="confirmed")
 
             async def goes_on():

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from playwright.async_api import expect
 
-from support.waiting import PATIENCE_S
+from support.waiting import TIMEOUT_S
 
 WEB = Path(__file__).parents[2] / "frontend_api" / "web"
 AXE = WEB / "node_modules" / "axe-core" / "axe.min.js"
 PHONE = {"width": 390, "height": 844}
-DESK = {"width": 1280, "height": 800}
+DESKTOP = {"width": 1280, "height": 800}
 
 _SERIOUS_FINDINGS = """async () => {
     const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
@@ -31,7 +31,7 @@ _TITLE_IS_SQUEEZED = """() => {
     return beside && text.getClientRects().length > 1;
 }"""
 
-expect.set_options(timeout=PATIENCE_S * 1000)
+expect.set_options(timeout=TIMEOUT_S * 1000)
 
 
 class Tab:
@@ -41,7 +41,7 @@ class Tab:
         self.page = page
         self.errors = []
         self._allowed = []
-        page.set_default_timeout(PATIENCE_S * 1000)
+        page.set_default_timeout(TIMEOUT_S * 1000)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", self._on_console)
 

@@ -11,7 +11,7 @@ import httpx
 from websockets.asyncio.client import connect
 
 from support.sockets import DeviceSocket, Viewer
-from support.waiting import PATIENCE_S, eventually
+from support.waiting import TIMEOUT_S, eventually
 
 PASSWORD = "correct horse battery"
 _TLS = ssl.create_default_context()  # Loading the roots for each client would take most of a test.
@@ -26,7 +26,7 @@ class Person:
         self.http = httpx.AsyncClient(
             base_url=f"{world.deployment.url}/api/v1",
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-            timeout=PATIENCE_S,
+            timeout=TIMEOUT_S,
             trust_env=False,
             verify=_TLS,
         )
@@ -68,7 +68,7 @@ class Person:
                 return items
             params["cursor"] = page["next"]
 
-    async def until(self, path, timeout=PATIENCE_S, **fields):
+    async def until(self, path, timeout=TIMEOUT_S, **fields):
         """Read `path` until it has these fields, and return it."""
         last = {}
 
@@ -153,9 +153,9 @@ class World:
         self.cleanup.push_async_callback(peer.close)
         return peer
 
-    async def connect(self, device, *, obeys=True):
-        """Connect as the device. If it `obeys`, it confirms every command."""
+    async def connect(self, device, *, auto_confirm=True):
+        """Connect as the device. With `auto_confirm`, it confirms every command."""
         url = f"{self.deployment.gateway_url}/device"
-        socket = await self.open(DeviceSocket, url, device["token"], obeys)
+        socket = await self.open(DeviceSocket, url, device["token"], auto_confirm)
         socket.hello = (await socket.expect(method="hello"))["params"]
         return socket

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from support.waiting import PATIENCE_S, eventually
+from support.waiting import TIMEOUT_S, eventually
 
 
 class Program:
@@ -19,14 +19,14 @@ class Program:
     def stop(self):
         self.process.terminate()
         try:
-            return self.process.wait(PATIENCE_S)
+            return self.process.wait(TIMEOUT_S)
         finally:
             self.process.kill()
 
     def output(self):
         return self._log.read_text()
 
-    async def says(self, text, times=1):
+    async def wait_for_output(self, text, times=1):
         try:
             await eventually(lambda: self.output().count(text) >= times)
         except AssertionError:

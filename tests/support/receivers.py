@@ -22,7 +22,7 @@ class Received:
 
 
 class Receiver(ThreadingHTTPServer):
-    """Answers with each of `statuses` in turn, then with 200. It waits while `open` is clear."""
+    """Answers with each of `statuses` in turn, then 200. It stalls while `responding` is clear."""
 
     def __init__(self, host):
         super().__init__((host, 0), _Handler)
@@ -30,13 +30,13 @@ class Receiver(ThreadingHTTPServer):
         self.requests = []
         self.statuses = []
         self.location = None
-        self.open = threading.Event()
-        self.open.set()
+        self.responding = threading.Event()
+        self.responding.set()
 
     def handle_error(self, request, client_address):
         """A sender that gave up is no fault of the receiver."""
 
-    async def has(self, count, **options):
+    async def wait_for_requests(self, count, **options):
         await eventually(lambda: len(self.requests) >= count, **options)
         return self.requests
 
@@ -45,7 +45,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append(Received(self.path, self.headers, body))
-        self.server.open.wait(60)
+        self.server.responding.wait(60)
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
         if self.server.location:
             self.send_header("Location", self.server.location)
@@ -64,7 +64,7 @@ def receiving(host="127.0.0.1"):
         try:
             yield server
         finally:
-            server.open.set()
+            server.responding.set()
             server.shutdown()
 
 

@@ -26,7 +26,7 @@ class Relay:
         while self._writers:
             self._writers.pop().transport.abort()
 
-    def mend(self):
+    def restore(self):
         self.is_open = True
 
     async def _join(self, reader, writer):

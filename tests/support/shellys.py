@@ -49,7 +49,7 @@ def address(world, device):
     return f"{world.deployment.gateway_url}/shelly?token={device['token']}"
 
 
-async def plug_in(world, device, dump):
+async def connect_shelly(world, device, dump):
     shelly = await world.open(Shelly, address(world, device), None, dump)
     await shelly.notify(dump["status"], "NotifyFullStatus")
     return shelly

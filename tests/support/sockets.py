@@ -7,7 +7,7 @@ import json
 
 from websockets.exceptions import ConnectionClosed
 
-from support.waiting import PATIENCE_S
+from support.waiting import TIMEOUT_S
 
 
 class Peer:
@@ -17,8 +17,8 @@ class Peer:
         self.socket = socket
         self.served_by = socket.response.headers["X-Served-By"]
         self.seen = []
-        self._untaken = []
-        self._news = asyncio.Event()
+        self._unmatched = []
+        self._received = asyncio.Event()
         self._reader = asyncio.create_task(self._read())
 
     async def _read(self):
@@ -26,26 +26,26 @@ class Peer:
             async for text in self.socket:
                 message = json.loads(text)
                 self.seen.append(message)
-                self._untaken.append(message)
+                self._unmatched.append(message)
                 await self.on_message(message)
-                self._news.set()
+                self._received.set()
 
     async def on_message(self, message):
         pass
 
-    async def expect(self, matches=lambda message: True, timeout=PATIENCE_S, **fields):
+    async def expect(self, matches=lambda message: True, timeout=TIMEOUT_S, **fields):
         try:
             async with asyncio.timeout(timeout):
                 while True:
-                    self._news.clear()
-                    for position, message in enumerate(self._untaken):
+                    self._received.clear()
+                    for position, message in enumerate(self._unmatched):
                         if fields.items() <= message.items() and matches(message):
-                            return self._untaken.pop(position)
-                    await self._news.wait()
+                            return self._unmatched.pop(position)
+                    await self._received.wait()
         except TimeoutError:
-            raise AssertionError(f"nothing with {fields} among {self._untaken[-10:]}") from None
+            raise AssertionError(f"nothing with {fields} among {self._unmatched[-10:]}") from None
 
-    async def closed(self, timeout=PATIENCE_S):
+    async def closed(self, timeout=TIMEOUT_S):
         """Wait for the server to close the socket, and return the code."""
         await asyncio.wait_for(self.socket.wait_closed(), timeout)
         return self.socket.close_code
@@ -56,14 +56,14 @@ class Peer:
 
 
 class DeviceSocket(Peer):
-    def __init__(self, socket, obeys):
+    def __init__(self, socket, auto_confirm):
         super().__init__(socket)
-        self.obeys = obeys
+        self.auto_confirm = auto_confirm
         self.hello = None
         self._ids = itertools.count(1)
 
     async def on_message(self, message):
-        if self.obeys and message.get("method") == "set":
+        if self.auto_confirm and message.get("method") == "set":
             await self.confirm(message)
 
     async def send(self, **message):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from support.waiting import PATIENCE_S
+from support.waiting import TIMEOUT_S
 
 
 @dataclass
@@ -32,12 +32,12 @@ def frame(command, body=b"", **headers):
     return f"{command}\n{lines}\n".encode() + (body.encode() if type(body) is str else body) + b"\0"
 
 
-class Wire:
-    """Reads only when asked to. Frames that nobody asked for yet wait in `passed`."""
+class StompConnection:
+    """Reads only when asked to. Frames that nobody asked for yet wait in `buffered`."""
 
     def __init__(self, reader, write):
         self.write = write
-        self.passed = []
+        self.buffered = []
         self.heartbeats = 0
         self.connected = None
         self._reader = reader
@@ -45,7 +45,7 @@ class Wire:
 
     async def read(self):
         """The next frame, or `None` once the server has closed the connection."""
-        async with asyncio.timeout(PATIENCE_S):
+        async with asyncio.timeout(TIMEOUT_S):
             while (line := await self._reader.readline()) == b"\n":
                 self.heartbeats += 1
             if not line:
@@ -58,11 +58,11 @@ class Wire:
             return Frame(line.decode().strip(), headers, rest[:-1])
 
     async def expect(self, command):
-        while not any(each.command == command for each in self.passed):
+        while not any(each.command == command for each in self.buffered):
             arrived = await self.read()
             assert arrived and arrived.command in (command, "MESSAGE", "RECEIPT"), arrived
-            self.passed.append(arrived)
-        return self.passed.pop([each.command for each in self.passed].index(command))
+            self.buffered.append(arrived)
+        return self.buffered.pop([each.command for each in self.buffered].index(command))
 
     async def message(self):
         return await self.expect("MESSAGE")
@@ -116,49 +116,49 @@ async def open_tcp(world):
         writer.write(data)
         await writer.drain()
 
-    wire = Wire(reader, write)
-    wire.drop, wire.stop_sending = writer.transport.abort, writer.write_eof
-    return wire
+    conn = StompConnection(reader, write)
+    conn.drop, conn.stop_sending = writer.transport.abort, writer.write_eof
+    return conn
 
 
 async def open_websocket(world, **options):
     url = f"{world.deployment.gateway_url}/stomp"
     socket = await connect(url, proxy=None, max_size=None, **options)
     reader = asyncio.StreamReader()
-    wire = Wire(reader, socket.send)
-    wire.socket, wire.drop, wire.websocket_messages = socket, socket.transport.abort, []
+    conn = StompConnection(reader, socket.send)
+    conn.socket, conn.drop, conn.websocket_messages = socket, socket.transport.abort, []
 
     async def pump():
         with contextlib.suppress(ConnectionClosed):
             async for message in socket:
-                wire.websocket_messages.append(message)
+                conn.websocket_messages.append(message)
                 reader.feed_data(message.encode() if type(message) is str else message)
         reader.feed_eof()
 
     world.cleanup.push_async_callback(asyncio.wait, [asyncio.create_task(pump())])
     world.cleanup.callback(socket.transport.abort)
-    return wire
+    return conn
 
 
 async def sign_in(person, version="1.2", *, over=open_tcp, **headers):
-    wire = await over(person.world)
+    conn = await over(person.world)
     login = {"login": person.email, "passcode": person.token}
-    await wire.write(frame("CONNECT", accept_version=version, **login, **headers))
-    wire.connected = await wire.expect("CONNECTED")
-    return wire
+    await conn.write(frame("CONNECT", accept_version=version, **login, **headers))
+    conn.connected = await conn.expect("CONNECTED")
+    return conn
 
 
 async def on_every_gateway(person):
     """Three connections. In a cluster, each is to another gateway."""
-    wires = {}
+    conns = {}
     for attempt in range(100):
-        wire = await sign_in(person)
-        wires[
-            wire.connected["server"] if person.world.deployment.kind == "cluster" else attempt
-        ] = wire
-        if len(wires) == 3:
-            return list(wires.values())
-    raise AssertionError(f"HAProxy only ever chose {list(wires)}")
+        conn = await sign_in(person)
+        conns[
+            conn.connected["server"] if person.world.deployment.kind == "cluster" else attempt
+        ] = conn
+        if len(conns) == 3:
+            return list(conns.values())
+    raise AssertionError(f"HAProxy only ever chose {list(conns)}")
 
 
 async def queue_named(person, name):

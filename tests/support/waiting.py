@@ -2,10 +2,10 @@ import asyncio
 import inspect
 import time
 
-PATIENCE_S = 20
+TIMEOUT_S = 20
 
 
-async def eventually(condition, timeout=PATIENCE_S):
+async def eventually(condition, timeout=TIMEOUT_S):
     """Return the first true value of `condition()`, which may be async."""
     deadline = time.monotonic() + timeout
     while True:

@@ -14,7 +14,7 @@ import pytest
 
 from support.deployments import SMARTHOME, environment, free_ports
 from support.programs import Program
-from support.waiting import PATIENCE_S, eventually
+from support.waiting import TIMEOUT_S, eventually
 
 
 def _program():
@@ -52,7 +52,7 @@ COORDINATOR = {"ieee_address": "0x00", "friendly_name": "Coordinator", "definiti
 
 
 class Zigbee2mqtt:
-    """Publishes what the test says, and hears the commands."""
+    """Publishes what the test gives it, and receives the bridge's commands."""
 
     def __init__(self, client, base):
         self._client, self._base = client, base
@@ -69,11 +69,11 @@ class Zigbee2mqtt:
         payload = payload if isinstance(payload, bytes) else json.dumps(payload)
         await self._client.publish(f"{self._base}/{topic}", payload, qos=1, retain=retain)
 
-    async def lists(self, *entries):
+    async def publish_devices(self, *entries):
         await self.publish("bridge/devices", [COORDINATOR, *entries], retain=True)
 
-    async def hears(self, topic):
-        async with asyncio.timeout(PATIENCE_S):
+    async def next_message(self, topic):
+        async with asyncio.timeout(TIMEOUT_S):
             async for message in self._client.messages:
                 if message.topic.value == f"{self._base}/{topic}":
                     return json.loads(message.payload)

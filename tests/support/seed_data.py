@@ -28,14 +28,14 @@ async def discarding_server():
 
 
 @dataclass
-class Furnished:
+class SeededHome:
     home: dict
-    mark: str
+    marker: str
     """Part of the name of everything in it."""
     ids: dict[str, str]
     """By the name that routes give the parameter."""
     secrets: list[str]
-    outlet: str
+    sink_url: str
 
 
 async def add_children(person, home, *keys):
@@ -51,29 +51,31 @@ async def pair(person, hub, socket, key, properties=(SWITCH,)):
     return next(each for each in devices if (each["hub_id"], each["name"]) == (hub["id"], key))
 
 
-async def furnish(person, home=None):
+async def seed_home(person, home=None):
     """Have the person make and use one of everything. Only an owner adds people."""
-    world, mark = person.world, f"mark{secrets.token_hex(6)}"
-    home = home or await person.add_home(mark)
-    outlet = await world.cleanup.enter_async_context(discarding_server())
-    ids, hidden = {"home_id": home["id"], "type_key": mark}, []
+    world, marker = person.world, f"mark{secrets.token_hex(6)}"
+    home = home or await person.add_home(marker)
+    sink_url = await world.cleanup.enter_async_context(discarding_server())
+    ids, hidden = {"home_id": home["id"], "type_key": marker}, []
 
     async def add(parameter, collection, **body):
-        made = await person.post(f"/homes/{home['id']}/{collection}", {"name": mark, **body})
+        made = await person.post(f"/homes/{home['id']}/{collection}", {"name": marker, **body})
         ids[parameter] = made["id"]
         hidden.extend(made[key] for key in ("token", "secret") if key in made)
         return made
 
-    await person.post("/device-types", {"key": mark, "name": mark, "properties": [SWITCH, METER]})
-    ids["token_id"] = (await person.post("/tokens", {"name": mark, "scope": "read"}))["id"]
+    await person.post(
+        "/device-types", {"key": marker, "name": marker, "properties": [SWITCH, METER]}
+    )
+    ids["token_id"] = (await person.post("/tokens", {"name": marker, "scope": "read"}))["id"]
     await add("room_id", "rooms")
-    device = await add("device_id", "devices", type=mark, room_id=ids["room_id"])
-    await add("webhook_id", "webhooks", url=f"{outlet}/hook")
-    await add("topic_id", "ntfy-topics", url=f"{outlet}/topic")
-    hidden.append(outlet)
+    device = await add("device_id", "devices", type=marker, room_id=ids["room_id"])
+    await add("webhook_id", "webhooks", url=f"{sink_url}/hook")
+    await add("topic_id", "ntfy-topics", url=f"{sink_url}/topic")
+    hidden.append(sink_url)
     switch_on = [{"device_id": device["id"], "set": {"on": True}}]
     await add("scene_id", "scenes", devices=switch_on)
-    await add("unused_scene_id", "scenes", name=f"{mark}-unused", devices=switch_on)
+    await add("unused_scene_id", "scenes", name=f"{marker}-unused", devices=switch_on)
     turned_on = {"type": "state", "device_id": device["id"], "property": "on", "equals": True}
     await add(
         "automation_id",
@@ -95,7 +97,7 @@ async def furnish(person, home=None):
     await person.until(f"/devices/{device['id']}", online=False)
     ids["command_id"] = (await person.command(device, {"on": False}, ttl_s=3600))["id"]
 
-    _, children = await add_children(person, home, f"{mark}-old", f"{mark}-new")
+    _, children = await add_children(person, home, f"{marker}-old", f"{marker}-new")
     ids["child_id"], ids["spare_child_id"] = (each["id"] for each in children)
     ids["notification_id"] = (await person.items(f"/homes/{home['id']}/notifications"))[0]["id"]
     await person.post(
@@ -103,21 +105,21 @@ async def furnish(person, home=None):
     )
     await person.job_rows(
         job := await person.post(
-            f"/homes/{home['id']}/imports", {"csv": f"name,type\n{mark}i,lock"}
+            f"/homes/{home['id']}/imports", {"csv": f"name,type\n{marker}i,lock"}
         )
     )
     ids["job_id"] = job["id"]
 
-    wire, unplugged = await sign_in(person), await person.add_device(home, "plug", mark)
-    await wire.send(f"/queue/{mark}", mark)
-    ids["queue_id"] = (await queue_named(person, mark))["id"]
-    order = json.dumps({"device_id": unplugged["id"], "set": {"on": True}, "ttl_s": 3600})
-    await wire.send("/queue/smarthome.commands", order, **{"reply-to": f"/queue/{mark}"})
-    await wire.subscribe(f"/queue/home.{home['id']}.{mark}")
-    ids["home_queue_id"] = (await queue_named(person, f"home.{home['id']}.{mark}"))["id"]
+    conn, unplugged = await sign_in(person), await person.add_device(home, "plug", marker)
+    await conn.send(f"/queue/{marker}", marker)
+    ids["queue_id"] = (await queue_named(person, marker))["id"]
+    command = json.dumps({"device_id": unplugged["id"], "set": {"on": True}, "ttl_s": 3600})
+    await conn.send("/queue/smarthome.commands", command, **{"reply-to": f"/queue/{marker}"})
+    await conn.subscribe(f"/queue/home.{home['id']}.{marker}")
+    ids["home_queue_id"] = (await queue_named(person, f"home.{home['id']}.{marker}"))["id"]
     if home["role"] == "owner":
-        invitation = await invite(person, home, label=mark)
+        invitation = await invite(person, home, label=marker)
         ids["invitation_id"] = invitation["id"]
         hidden.append(invitation["token"])
         ids["user_id"] = (await join(person, home, "viewer")).id
-    return Furnished(home, mark, ids, hidden, outlet)
+    return SeededHome(home, marker, ids, hidden, sink_url)
