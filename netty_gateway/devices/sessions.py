@@ -1,4 +1,4 @@
-"""The devices connected to this gateway, whatever protocol they speak."""
+"""The devices connected to this gateway, whatever their protocol and transport."""
 
 import asyncio
 import contextlib
@@ -6,14 +6,11 @@ import logging
 import random
 import time
 from collections.abc import AsyncIterator, Callable
-from urllib.parse import parse_qs
-
-from websockets.exceptions import ConnectionClosed
 
 from netty_gateway.devices.allowance import BYTES_PER_MESSAGE
+from netty_gateway.devices.link import CloseReason, DeviceLink, LinkClosed
 from netty_gateway.devices.uplink import Done, Entry, Uplink
-from netty_gateway.sockets import Socket
-from smarthome_core.errors import PlatformError, Unauthenticated
+from smarthome_core.errors import Kind, PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.commands import DeliverCommand
@@ -34,19 +31,19 @@ from smarthome_core.tasks import Tasks
 log = get_logger(__name__)
 
 ANNOUNCE_EVERY_S = 20.0
-CLOSE_CODES: dict[EndReason, int] = {"replaced": 4001, "revoked": 4003}
-TRY_AGAIN_LATER = 1013
 MESSAGES_PER_TURN = 50
 FIRST_FAULTS_LOGGED = 20
 THEN_ONE_FAULT_IN = 1000
 
+_CLOSE_REASONS: dict[Kind, CloseReason] = {"conflict": "replaced", "unauthenticated": "revoked"}
+
 
 class Session:
-    def __init__(self, admission: Admission, socket: Socket, uplink: Uplink) -> None:
+    def __init__(self, admission: Admission, link: DeviceLink, uplink: Uplink) -> None:
         self.id = new_id()
         self.opened_at = time.time()
         self.device = admission.device
-        self.socket = socket
+        self.link = link
         self.is_open = False
         self.stream = uplink.open(admission, self.id)
         self._uplink = uplink
@@ -56,12 +53,11 @@ class Session:
         self._early: dict[str, DeliverCommand] = {}
 
     async def messages(self) -> AsyncIterator[bytes]:
-        """What the device sends, at the pace allowed. Ends by raising `ConnectionClosed`."""
+        """What the device sends, at the pace allowed. Ends by raising `LinkClosed`."""
         stream, allowance = self.stream, self.stream.account.allowance
         while True:
             for _ in range(MESSAGES_PER_TURN):
-                # Undecoded, so that bad UTF-8 is a bad message and not the connection's end.
-                message = await self.socket.recv(decode=False)
+                message = await self.link.receive()
                 yield message
                 if wait_s := allowance.spend(
                     1 + len(message) // BYTES_PER_MESSAGE, time.monotonic()
@@ -115,24 +111,15 @@ class Sessions:
         node.bus.on_connect.append(self._announce_now.set)
         node.on_rejoin.append(self._announce_now.set)
 
-    async def authenticate(self, socket: Socket, *, only_type: str | None = None) -> Admission:
-        """Check the token in the handshake's `Authorization` header or `?token=`."""
-        headers = socket.request.headers.get_all("Authorization") if socket.request else []
-        query = parse_qs(socket.request.path.partition("?")[2]) if socket.request else {}
-        tokens = [each[7:].strip() for each in headers if each.lower().startswith("bearer ")]
-        token = next(iter(tokens + query.get("token", [])), None)
-        if not token or not token.isascii():
-            raise Unauthenticated(
-                "Send the device's token as `Authorization: Bearer` or `?token=`."
-            )
+    async def authenticate(self, token: str, *, only_type: str | None = None) -> Admission:
         return await self._caller.call(AuthenticateDevice(token=token, only_type=only_type))
 
     @contextlib.asynccontextmanager
     async def hold(
-        self, admission: Admission, socket: Socket, *, hardware_id: str | None = None
+        self, admission: Admission, link: DeviceLink, *, hardware_id: str | None = None
     ) -> AsyncIterator[tuple[Session, Welcome]]:
-        """The device is online inside the block. If it cannot be, raises `ConnectionClosed`."""
-        session, device = Session(admission, socket, self._uplink), admission.device
+        """The device is online inside the block. If it cannot be, raises `LinkClosed`."""
+        session, device = Session(admission, link, self._uplink), admission.device
         self._by_id[session.id] = session
         try:
             welcome = await self._open(session, hardware_id)
@@ -149,7 +136,7 @@ class Sessions:
                 )
 
     def end(self, session: Session, reason: EndReason) -> None:
-        self._tasks.spawn(session.socket.end(CLOSE_CODES[reason], reason))
+        self._tasks.spawn(session.link.close(reason))
 
     async def keep_announcing(self) -> None:
         while True:
@@ -184,9 +171,9 @@ class Sessions:
             if refusal.kind == "unauthenticated":
                 facts = {"device_id": session.device.device_id, "reason": refusal.message}
                 log.warning("refused a device", **facts)
-            codes = {"conflict": CLOSE_CODES["replaced"], "unauthenticated": CLOSE_CODES["revoked"]}
-            await session.socket.end(codes.get(refusal.kind, TRY_AGAIN_LATER), refusal.code)
-            raise ConnectionClosed(None, None) from refusal
+            reason = _CLOSE_REASONS.get(refusal.kind, "try_again_later")
+            await session.link.close(reason, refusal.code)
+            raise LinkClosed from refusal
         session.is_open = True
         return welcome
 

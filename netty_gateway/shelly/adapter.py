@@ -8,7 +8,9 @@ from functools import partial
 
 from websockets.frames import CloseCode
 
+from netty_gateway.devices.link import DeviceLink, LinkClosed
 from netty_gateway.devices.sessions import Session, Sessions
+from netty_gateway.devices.websocket import WebSocketDeviceLink, device_token
 from netty_gateway.gateway import Conversation, Endpoint, Gateway, adapter
 from netty_gateway.shelly.components import Document
 from netty_gateway.shelly.dialogue import OPENING, Action, Dialogue, Send, Skip, hardware_id, parse
@@ -29,7 +31,7 @@ MOST_FRAMES_BEFORE_INTRODUCTION = 50
 @contextlib.asynccontextmanager
 async def serve_shellys(gateway: Gateway) -> AsyncIterator[None]:
     async def admit(socket: Socket) -> Conversation:
-        admission = await gateway.sessions.authenticate(socket, only_type="shelly")
+        admission = await gateway.sessions.authenticate(device_token(socket), only_type="shelly")
         return partial(_converse, gateway.sessions, admission, socket)
 
     gateway.endpoints["/shelly"] = Endpoint(admit, subprotocols=("json-rpc",))
@@ -38,32 +40,32 @@ async def serve_shellys(gateway: Gateway) -> AsyncIterator[None]:
 
 async def _converse(sessions: Sessions, admission: Admission, socket: Socket) -> None:
     socket.ping_after_s = PING_AFTER_S
-    socket.send_now(OPENING.text)
-    # The session waits for this, so that the wrong hardware cannot displace the right one.
-    first = await _introduction(socket, admission.device.device_id)
-    if first is None:
-        await socket.end(CloseCode.POLICY_VIOLATION, "no frame with a src")
-        return
-    async with sessions.hold(admission, socket, hardware_id=hardware_id(first)) as (
-        session,
-        stored,
-    ):
-        dialogue, act = Dialogue(stored), partial(_act, sessions, session)
-        act(dialogue.receive(first, _now()))
-        del first, stored  # Thousands of idle connections would each keep theirs.
-        session.take_commands(lambda command: act(dialogue.command(command, _now())))
-        async for message in session.messages():
-            frame = parse(message)
-            actions = [frame] if isinstance(frame, Skip) else dialogue.receive(frame, _now())
-            act(actions, len(message))
+    link = WebSocketDeviceLink(socket)
+    link.send(OPENING.text)
+    with contextlib.suppress(LinkClosed):
+        # The session waits for this, so that the wrong hardware cannot displace the right one.
+        first = await _introduction(link, admission.device.device_id)
+        if first is None:
+            await socket.end(CloseCode.POLICY_VIOLATION, "no frame with a src")
+            return
+        opening = sessions.hold(admission, link, hardware_id=hardware_id(first))
+        async with opening as (session, stored):
+            dialogue, act = Dialogue(stored), partial(_act, sessions, session)
+            act(dialogue.receive(first, _now()))
+            del first, stored  # Thousands of idle connections would each keep theirs.
+            session.take_commands(lambda command: act(dialogue.command(command, _now())))
+            async for message in session.messages():
+                frame = parse(message)
+                actions = [frame] if isinstance(frame, Skip) else dialogue.receive(frame, _now())
+                act(actions, len(message))
 
 
-async def _introduction(socket: Socket, device_id: str) -> Document | None:
+async def _introduction(link: DeviceLink, device_id: str) -> Document | None:
     """The first frame that says which hardware this is."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(INTRODUCTION_WITHIN_S):
             for _ in range(MOST_FRAMES_BEFORE_INTRODUCTION):
-                frame = parse(await socket.recv(decode=False))
+                frame = parse(await link.receive())
                 if not isinstance(frame, Skip) and hardware_id(frame):
                     return frame
                 reason = frame.reason if isinstance(frame, Skip) else "It has no src."
@@ -80,7 +82,7 @@ def _act(sessions: Sessions, session: Session, actions: Iterable[Action], size: 
 
     for action in actions:
         if isinstance(action, Send):
-            session.socket.send_now(action.text)
+            session.link.send(action.text)
         elif isinstance(action, Skip):
             session.log_skipped(action.reason)
         else:

@@ -1,0 +1,25 @@
+"""What a device's session needs from its connection, whatever the transport."""
+
+from typing import Literal, Protocol
+
+from smarthome_core.messages.sessions import EndReason
+
+CloseReason = EndReason | Literal["try_again_later"]
+
+
+class LinkClosed(Exception):
+    """The connection has ended, from either side."""
+
+
+class DeviceLink(Protocol):
+    async def receive(self) -> bytes:
+        """Return the device's next message. Raises `LinkClosed` once there will be none."""
+
+    def send(self, message: str) -> None:
+        """Never waits or raises. A device that has stopped reading is dropped."""
+
+    async def close(self, reason: CloseReason, error_code: str | None = None) -> None:
+        """Close in bounded time, and tell the device why, as far as the transport can.
+
+        `error_code` is that of the workers' error, if they refused to open the session.
+        """
