@@ -8,18 +8,18 @@ from netty_gateway.devices.sessions import Sessions
 from netty_gateway.sockets import Socket
 from smarthome_core.node import Node
 
-Conversation = Callable[[], Awaitable[None]]
+ConnectionHandler = Callable[[], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Endpoint:
     """A WebSocket path."""
 
-    admit: Callable[[Socket], Awaitable[Conversation]]
-    """Runs before the handshake is answered, and refuses it by raising a `PlatformError`."""
+    accept: Callable[[Socket], Awaitable[ConnectionHandler]]
+    """Runs before the handshake is answered. Returns the handler, or raises a `PlatformError`."""
     subprotocols: tuple[str, ...] = ()
     """The first that the client also offers is echoed. None is ever required."""
-    largest_message_bytes: int = 2**20
+    max_message_bytes: int = 2**20
 
 
 @dataclass

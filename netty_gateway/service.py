@@ -15,7 +15,8 @@ from websockets.typing import Subprotocol
 
 from netty_gateway.devices.sessions import Sessions
 from netty_gateway.gateway import ADAPTERS, Gateway
-from netty_gateway.sockets import Lobby, Socket, keep_alive
+from netty_gateway.handshakes import PendingHandshakes
+from netty_gateway.sockets import Socket, keep_alive
 from smarthome_core.bus.transport import Transport
 from smarthome_core.discovery import import_modules
 from smarthome_core.errors import PlatformError
@@ -26,7 +27,7 @@ from smarthome_core.tasks import Tasks
 
 # Long enough for HAProxy's health check to see that this gateway is leaving.
 LAME_DUCK_S = 1.0
-DRAIN_S = 3.0
+DRAIN_TIMEOUT_S = 3.0
 
 
 @contextlib.asynccontextmanager
@@ -37,15 +38,15 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
         gateway = Gateway(node, Sessions(node, tasks))
         for start in ADAPTERS:
             await adapters.enter_async_context(start(gateway))
-        door = _Door(gateway)
+        router = _Router(gateway)
         server = await serve(
-            door.converse,
+            router.handle,
             settings.listen_host,
             settings.gateway_port,
-            create_connection=cast(type[Socket], partial(Socket, lobby=Lobby())),
-            process_request=door.admit,
-            process_response=door.sign,
-            select_subprotocol=door.choose_subprotocol,
+            create_connection=cast(type[Socket], partial(Socket, handshakes=PendingHandshakes())),
+            process_request=router.process_request,
+            process_response=router.add_served_by,
+            select_subprotocol=router.select_subprotocol,
             compression=None,  # It would quadruple a connection's memory.
             ping_interval=None,
             max_queue=4,
@@ -53,7 +54,7 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
             backlog=4096,
         )
         tasks.spawn(keep_alive(lambda: cast(set[Socket], server.connections)))
-        tasks.spawn(gateway.sessions.keep_announcing())
+        tasks.spawn(gateway.sessions.announce_periodically())
         try:
             yield node
         finally:
@@ -66,20 +67,22 @@ async def _drain(server: Server, gateway: Gateway, tasks: Tasks) -> None:
         await asyncio.sleep(LAME_DUCK_S)
     server.close(close_connections=False)
     for socket in cast(set[Socket], server.connections):
-        tasks.spawn(socket.end(CloseCode.SERVICE_RESTART, "restarting"))
-    # Each conversation first hands over the reports that it still holds.
+        tasks.spawn(socket.close_or_abort(CloseCode.SERVICE_RESTART, "restarting"))
+    # Each handler first hands over the reports that it still holds.
     with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(server.wait_closed(), DRAIN_S)
+        await asyncio.wait_for(server.wait_closed(), DRAIN_TIMEOUT_S)
 
 
-class _Door:
+class _Router:
     """Routes each handshake to its adapter."""
 
     def __init__(self, gateway: Gateway) -> None:
         self._node = gateway.node
         self._endpoints = gateway.endpoints
 
-    async def admit(self, connection: ServerConnection, request: Request) -> Response | None:
+    async def process_request(
+        self, connection: ServerConnection, request: Request
+    ) -> Response | None:
         socket, path = cast(Socket, connection), _path(request)
         if path == "/healthz":
             return health_response(socket, not self._node.draining)
@@ -88,36 +91,38 @@ class _Door:
         if path not in self._endpoints:
             return socket.respond(HTTPStatus.NOT_FOUND, f"Try {' or '.join(self._endpoints)}.\n")
         endpoint = self._endpoints[path]
-        socket.protocol.max_message_size = endpoint.largest_message_bytes
+        socket.protocol.max_message_size = endpoint.max_message_bytes
         try:
-            socket.conversation = await endpoint.admit(socket)
-        except PlatformError as refusal:
-            if refusal.kind == "unauthenticated":
-                response = socket.respond(HTTPStatus.UNAUTHORIZED, f"{refusal.message}\n")
+            socket.endpoint_handler = await endpoint.accept(socket)
+        except PlatformError as error:
+            if error.kind == "unauthenticated":
+                response = socket.respond(HTTPStatus.UNAUTHORIZED, f"{error.message}\n")
                 response.headers["WWW-Authenticate"] = "Bearer"
             else:
-                response = socket.respond(HTTPStatus.SERVICE_UNAVAILABLE, f"{refusal.message}\n")
+                response = socket.respond(HTTPStatus.SERVICE_UNAVAILABLE, f"{error.message}\n")
                 response.headers["Retry-After"] = "1"
             return response
-        socket.admitted()
+        socket.handshake_accepted()
         return None
 
-    def sign(self, _connection: ServerConnection, _request: Request, response: Response) -> None:
+    def add_served_by(
+        self, _connection: ServerConnection, _request: Request, response: Response
+    ) -> None:
         response.headers["X-Served-By"] = self._node.name
 
-    def choose_subprotocol(
+    def select_subprotocol(
         self, connection: ServerConnection, offered: Sequence[Subprotocol]
     ) -> Subprotocol | None:
         ours = self._endpoints[_path(connection.request)].subprotocols
         return next((Subprotocol(each) for each in ours if each in offered), None)
 
-    async def converse(self, connection: ServerConnection) -> None:
+    async def handle(self, connection: ServerConnection) -> None:
         # The handshake's headers would stay for the connection's life, and take several KiB.
         for message in (connection.request, connection.response):
             if message:
                 message.headers.clear()
         with self._node.meter.connection(), contextlib.suppress(ConnectionClosed):
-            await cast(Socket, connection).conversation()
+            await cast(Socket, connection).endpoint_handler()
 
 
 def _path(request: Request | None) -> str:

@@ -10,77 +10,46 @@ from typing import Any
 from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.exceptions import ConnectionClosed
 
+from netty_gateway.handshakes import PendingHandshakes
 from smarthome_core.logs import get_logger
 from smarthome_core.tasks import Tasks
 
 log = get_logger(__name__)
 
-MOST_UNSENT_BYTES = 256 * 2**10
-LARGEST_HANDSHAKE_BYTES = 64 * 2**10
-MOST_IN_HANDSHAKE = 1000
+MAX_UNSENT_BYTES = 256 * 2**10
 PING_AFTER_S = 12.0
-PONG_WITHIN_S = 12.0
+PONG_TIMEOUT_S = 12.0
 CHECK_EVERY_S = 2.0
-CLOSE_WITHIN_S = 2.0
-
-
-class Lobby:
-    """The connections whose handshake is unanswered, so nobody knows yet whose they are.
-
-    When it is full the oldest is dropped. Refusing the newest would let idle ones lock devices out.
-    """
-
-    def __init__(self, size: int = MOST_IN_HANDSHAKE) -> None:
-        self._size = size
-        self._bytes_from: dict[asyncio.Transport, int] = {}
-
-    def enter(self, transport: asyncio.Transport) -> None:
-        if len(self._bytes_from) >= self._size:
-            self._drop(next(iter(self._bytes_from)))
-        self._bytes_from[transport] = 0
-
-    def lets_through(self, transport: asyncio.Transport, size: int) -> bool:
-        if transport in self._bytes_from:
-            self._bytes_from[transport] += size
-            if self._bytes_from[transport] > LARGEST_HANDSHAKE_BYTES:
-                self._drop(transport)
-        return not transport.is_closing()
-
-    def leave(self, transport: asyncio.Transport) -> None:
-        self._bytes_from.pop(transport, None)
-
-    def _drop(self, transport: asyncio.Transport) -> None:
-        self.leave(transport)
-        transport.abort()
+CLOSE_TIMEOUT_S = 2.0
 
 
 class Socket(ServerConnection):
-    conversation: Callable[[], Awaitable[None]]
+    endpoint_handler: Callable[[], Awaitable[None]]
     ping_after_s = PING_AFTER_S
 
-    def __init__(self, *arguments: Any, lobby: Lobby, **options: Any) -> None:
+    def __init__(self, *arguments: Any, handshakes: PendingHandshakes, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.heard_at = time.monotonic()
+        self.received_at = time.monotonic()
         self.pinged_at = 0.0
-        self._lobby = lobby
+        self._handshakes = handshakes
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._lobby.enter(self.transport)
+        self._handshakes.add(self.transport)
         # Left to grow, the kernel's buffer would hide megabytes that the peer has not read.
-        own = self.transport.get_extra_info("socket")
-        own.setsockopt(SOL_SOCKET, SO_SNDBUF, MOST_UNSENT_BYTES // 2)
+        tcp = self.transport.get_extra_info("socket")
+        tcp.setsockopt(SOL_SOCKET, SO_SNDBUF, MAX_UNSENT_BYTES // 2)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._lobby.leave(self.transport)
+        self._handshakes.remove(self.transport)
         super().connection_lost(exc)
 
-    def admitted(self) -> None:
-        self._lobby.leave(self.transport)
+    def handshake_accepted(self) -> None:
+        self._handshakes.remove(self.transport)
 
     def data_received(self, data: bytes) -> None:
-        self.heard_at = time.monotonic()
-        if self.response is None and not self._lobby.lets_through(self.transport, len(data)):
+        self.received_at = time.monotonic()
+        if self.response is None and not self._handshakes.count_bytes(self.transport, len(data)):
             return
         super().data_received(data)
 
@@ -88,16 +57,16 @@ class Socket(ServerConnection):
         """Never waits. A peer that has stopped reading is dropped, so it slows nobody else."""
         if self.transport.is_closing():
             return
-        if self.transport.get_write_buffer_size() > MOST_UNSENT_BYTES:
+        if self.transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
             log.info("dropped a connection that stopped reading")
             self.transport.abort()
         else:
             broadcast([self], text)
 
-    async def end(self, code: int, reason: str) -> None:
+    async def close_or_abort(self, code: int, reason: str) -> None:
         """Close in bounded time. With a full write buffer, `close` alone would wait for ever."""
         try:
-            async with asyncio.timeout(CLOSE_WITHIN_S):
+            async with asyncio.timeout(CLOSE_TIMEOUT_S):
                 await self.close(code, reason)
         except TimeoutError:
             self.transport.abort()
@@ -110,12 +79,12 @@ async def keep_alive(sockets: Callable[[], Iterable[Socket]]) -> None:
             now = time.monotonic()
             for socket in list(sockets()):
                 if not socket.transport.is_reading():
-                    socket.heard_at = now  # We are holding it back, so its silence is our doing.
-                elif socket.pinged_at <= socket.heard_at:
-                    if now - socket.heard_at > socket.ping_after_s:
+                    socket.received_at = now  # We have paused reading from it.
+                elif socket.pinged_at <= socket.received_at:
+                    if now - socket.received_at > socket.ping_after_s:
                         socket.pinged_at = now
                         pings.spawn(_ping(socket))
-                elif now - socket.pinged_at > PONG_WITHIN_S:
+                elif now - socket.pinged_at > PONG_TIMEOUT_S:
                     socket.transport.abort()
 
 

@@ -10,7 +10,7 @@ from netty_gateway.devices import protocol
 from netty_gateway.devices.link import DeviceLink, LinkClosed
 from netty_gateway.devices.sessions import Session, Sessions
 from netty_gateway.devices.websocket import WebSocketDeviceLink, device_token
-from netty_gateway.gateway import Conversation, Endpoint, Gateway, adapter
+from netty_gateway.gateway import ConnectionHandler, Endpoint, Gateway, adapter
 from netty_gateway.sockets import Socket
 from smarthome_core.errors import Failure, PlatformError
 from smarthome_core.logs import get_logger
@@ -22,31 +22,31 @@ log = get_logger(__name__)
 @adapter
 @contextlib.asynccontextmanager
 async def serve_devices(gateway: Gateway) -> AsyncIterator[None]:
-    async def admit(socket: Socket) -> Conversation:
+    async def accept(socket: Socket) -> ConnectionHandler:
         admission = await gateway.sessions.authenticate(device_token(socket))
         return partial(run_session, gateway.sessions, admission, WebSocketDeviceLink(socket))
 
-    gateway.endpoints["/device"] = Endpoint(admit)
+    gateway.endpoints["/device"] = Endpoint(accept)
     yield
 
 
 async def run_session(sessions: Sessions, admission: Admission, link: DeviceLink) -> None:
     """Speak the device protocol on the link until it closes."""
     with contextlib.suppress(LinkClosed):
-        async with sessions.hold(admission, link) as (session, welcome):
+        async with sessions.open(admission, link) as (session, welcome):
             link.send(protocol.hello(session.device.device_id, welcome, time.time()))
             del welcome  # Thousands of idle connections would each keep theirs.
-            session.take_commands(lambda delivery: link.send(protocol.command(delivery)))
+            session.on_command(lambda delivery: link.send(protocol.command(delivery)))
             async for text in session.messages():
                 incoming = protocol.read(text, time.time())
-                done = partial(_answer, sessions, session, incoming.id)
+                done = partial(_respond, sessions, session, incoming.id)
                 if isinstance(incoming.content, PlatformError):
                     done(incoming.content.as_failure())
                 elif incoming.content is not None:
                     session.submit(incoming.content, done, len(text))
 
 
-def _answer(
+def _respond(
     sessions: Sessions, session: Session, request_id: protocol.RequestId, failure: Failure | None
 ) -> None:
     if log.isEnabledFor(logging.DEBUG):
@@ -59,4 +59,4 @@ def _answer(
         sessions.end(session, "revoked")
     else:
         session.log_skipped(failure.message)
-        session.link.send(protocol.refusal(request_id, failure))
+        session.link.send(protocol.error_response(request_id, failure))

@@ -23,9 +23,9 @@ from smarthome_core.messages.commands import DeliverCommand
 from smarthome_core.messages.sessions import Answer, Description, OwnKey, Presence, Report, Welcome
 
 PROTOCOL = 1
-LARGEST_MESSAGE_BYTES = 256 * 2**10
+MAX_MESSAGE_BYTES = 256 * 2**10
 # Unset clocks count from 1970, from 2000, or from the last boot.
-EARLIEST_PLAUSIBLE_TS = 1262304000  # 2010
+MIN_PLAUSIBLE_TS = 1262304000  # 2010
 
 _ERROR_CODES = {"malformed_json": -32700, "malformed_request": -32600, "unknown_method": -32601}
 _INVALID_PARAMS, _OTHER_ERROR = -32602, -32000
@@ -71,14 +71,14 @@ def read(text: str | bytes, now: float) -> Incoming:
     request_id = message.get("id")
     if not _is_usable_id(request_id):
         return Incoming(None, Malformed("must be a short text or a number", field="id"))
-    if len(text) > LARGEST_MESSAGE_BYTES:
-        limit = f"must be at most {LARGEST_MESSAGE_BYTES} bytes"
+    if len(text) > MAX_MESSAGE_BYTES:
+        limit = f"must be at most {MAX_MESSAGE_BYTES} bytes"
         return Incoming(request_id, TooLarge(limit, field="message"))
     try:
         if "method" not in message and ("result" in message or "error" in message):
             request_id = None  # It is our id. An error under it would look like a new command's.
-            return Incoming(None, _answer(message, now))
-        return Incoming(request_id, _request(message, now))
+            return Incoming(None, _read_answer(message, now))
+        return Incoming(request_id, _read_request(message, now))
     except ValidationError as error:
         return Incoming(request_id, Invalid.from_validation(error.errors()))
 
@@ -89,7 +89,7 @@ def _is_usable_id(request_id: object) -> bool:
     return request_id is None or (isinstance(request_id, int | float) and abs(request_id) < 2**63)
 
 
-def _request(message: dict[str, Any], now: float) -> Entry | PlatformError | None:
+def _read_request(message: dict[str, Any], now: float) -> Entry | PlatformError | None:
     method, params = message.get("method"), message.get("params")
     if not isinstance(method, str):
         return Malformed("is required, as a text", field="method")
@@ -109,7 +109,7 @@ def _request(message: dict[str, Any], now: float) -> Entry | PlatformError | Non
         identity=_identity(report)
         if report.child is None
         else f"{_identity(report)} {report.child}",
-        ts=believable_time(report.ts, now),
+        ts=plausible_time(report.ts, now),
         state=report.state,
         child=report.child,
         restored=report.restored,
@@ -119,7 +119,7 @@ def _request(message: dict[str, Any], now: float) -> Entry | PlatformError | Non
 def _identity(report: _ReportParams) -> str:
     if report.boot is not None and report.seq is not None:
         return f"seq {report.boot} {report.seq}"
-    if report.ts is not None and report.ts >= EARLIEST_PLAUSIBLE_TS:
+    if report.ts is not None and report.ts >= MIN_PLAUSIBLE_TS:
         # 21 and 21.0 are one value.
         values = {k: float(v) if type(v) is int else v for k, v in report.state.items()}
         return f"ts {report.ts} {orjson.dumps(values, option=orjson.OPT_SORT_KEYS).decode()}"
@@ -127,7 +127,7 @@ def _identity(report: _ReportParams) -> str:
     return new_id()
 
 
-def _answer(message: dict[str, Any], now: float) -> Answer | None:
+def _read_answer(message: dict[str, Any], now: float) -> Answer | None:
     if message.get("id") is None:
         return None  # The device could not read something of ours.
     error, result = message.get("error"), message.get("result")
@@ -139,30 +139,30 @@ def _answer(message: dict[str, Any], now: float) -> Answer | None:
         refusal = printable(reason, 200) if isinstance(reason, str) else ""
         return Answer(command_id=response.id, ts=now, refusal=refusal or "The device refused.")
     outcome = response.result or _SetResult()
-    return Answer(command_id=response.id, ts=believable_time(outcome.ts, now), state=outcome.state)
+    return Answer(command_id=response.id, ts=plausible_time(outcome.ts, now), state=outcome.state)
 
 
-def believable_time(ts: float | None, now: float) -> float:
-    return round(ts if ts is not None and EARLIEST_PLAUSIBLE_TS <= ts <= now else now, 6)
+def plausible_time(ts: float | None, now: float) -> float:
+    return round(ts if ts is not None and MIN_PLAUSIBLE_TS <= ts <= now else now, 6)
 
 
 def hello(device_id: str, welcome: Welcome, now: float) -> str:
     params = {"protocol": PROTOCOL, "device_id": device_id, "time": now, **welcome.model_dump()}
-    return _text(method="hello", params=params)
+    return _encode(method="hello", params=params)
 
 
 def command(delivery: DeliverCommand) -> str:
     params = delivery.model_dump(include={"state", "seq", "expires_at", "request_id"})
     if delivery.child is not None:
         params |= {"child": delivery.child, "device_id": delivery.device_id}
-    return _text(id=delivery.command_id, method="set", params=params)
+    return _encode(id=delivery.command_id, method="set", params=params)
 
 
 def acknowledgement(request_id: RequestId) -> str:
-    return _text(id=request_id, result={})
+    return _encode(id=request_id, result={})
 
 
-def refusal(request_id: RequestId, failure: Failure) -> str:
+def error_response(request_id: RequestId, failure: Failure) -> str:
     number = _INVALID_PARAMS if failure.kind == "invalid" else _OTHER_ERROR
     data = {
         "code": failure.code,
@@ -170,8 +170,8 @@ def refusal(request_id: RequestId, failure: Failure) -> str:
         "errors": [each.model_dump() for each in failure.errors],
     }
     number = _ERROR_CODES.get(failure.code, number)
-    return _text(id=request_id, error={"code": number, "message": failure.message, "data": data})
+    return _encode(id=request_id, error={"code": number, "message": failure.message, "data": data})
 
 
-def _text(**fields: Any) -> str:
+def _encode(**fields: Any) -> str:
     return orjson.dumps({"jsonrpc": "2.0", **fields}).decode()

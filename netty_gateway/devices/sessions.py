@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable
 
 from netty_gateway.devices.allowance import BYTES_PER_MESSAGE
 from netty_gateway.devices.link import CloseReason, DeviceLink, LinkClosed
-from netty_gateway.devices.uplink import Done, Entry, Uplink
+from netty_gateway.devices.uplink import DoneCallback, Entry, Uplink
 from smarthome_core.errors import Kind, PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.logs import get_logger
@@ -31,9 +31,9 @@ from smarthome_core.tasks import Tasks
 log = get_logger(__name__)
 
 ANNOUNCE_EVERY_S = 20.0
-MESSAGES_PER_TURN = 50
-FIRST_FAULTS_LOGGED = 20
-THEN_ONE_FAULT_IN = 1000
+MESSAGES_BEFORE_YIELDING = 50
+LOG_FIRST_SKIPS = 20
+THEN_LOG_ONE_SKIP_IN = 1000
 
 _CLOSE_REASONS: dict[Kind, CloseReason] = {"conflict": "replaced", "unauthenticated": "revoked"}
 
@@ -47,16 +47,16 @@ class Session:
         self.is_open = False
         self.stream = uplink.open(admission, self.id)
         self._uplink = uplink
-        self._faults = 0
+        self._skipped = 0
         self._send_command: Callable[[DeliverCommand], None] | None = None
-        self._newest: dict[str, int] = {}
-        self._early: dict[str, DeliverCommand] = {}
+        self._latest_seq: dict[str, int] = {}
+        self._pending_commands: dict[str, DeliverCommand] = {}
 
     async def messages(self) -> AsyncIterator[bytes]:
         """What the device sends, at the pace allowed. Ends by raising `LinkClosed`."""
         stream, allowance = self.stream, self.stream.account.allowance
         while True:
-            for _ in range(MESSAGES_PER_TURN):
+            for _ in range(MESSAGES_BEFORE_YIELDING):
                 message = await self.link.receive()
                 yield message
                 if wait_s := allowance.spend(
@@ -67,35 +67,36 @@ class Session:
                     await stream.wait_for_progress()
             await asyncio.sleep(0)  # Buffered messages are read without giving others a turn.
 
-    def submit(self, entry: Entry, done: Done, size: int = 0) -> None:
+    def submit(self, entry: Entry, done: DoneCallback, size: int = 0) -> None:
         """Send it to the workers, in order. While too many are unanswered, `messages` waits."""
         self._uplink.put(self.stream, entry, done, size)
 
     def log_skipped(self, reason: str) -> None:
-        """A device that keeps sending nonsense must not fill the log."""
-        self._faults += 1
-        if self._faults <= FIRST_FAULTS_LOGGED or self._faults % THEN_ONE_FAULT_IN == 0:
-            facts = {"device_id": self.device.device_id, "so_far": self._faults}
-            log.warning("skipped a device's message", reason=reason, **facts)
+        """A device that keeps sending bad messages must not fill the log."""
+        self._skipped += 1
+        if self._skipped <= LOG_FIRST_SKIPS or self._skipped % THEN_LOG_ONE_SKIP_IN == 0:
+            fields = {"device_id": self.device.device_id, "so_far": self._skipped}
+            log.warning("skipped a device's message", reason=reason, **fields)
 
-    def take_commands(self, send: Callable[[DeliverCommand], None]) -> None:
+    def on_command(self, send: Callable[[DeliverCommand], None]) -> None:
         """From now on, `send` gets each command, again and again until it is answered."""
         self._send_command = send
-        while self._early:
-            self.offer(self._early.popitem()[1])
+        while self._pending_commands:
+            self.deliver(self._pending_commands.popitem()[1])
 
-    def offer(self, command: DeliverCommand) -> None:
+    def deliver(self, command: DeliverCommand) -> None:
         # A broker that comes back can deliver what it held when it died.
-        if command.seq < self._newest.get(command.device_id, 0) or command.expires_at < time.time():
+        is_stale = command.seq < self._latest_seq.get(command.device_id, 0)
+        if is_stale or command.expires_at < time.time():
             return
-        self._newest[command.device_id] = command.seq
+        self._latest_seq[command.device_id] = command.seq
         if self._send_command is None:
-            self._early[command.device_id] = command
+            self._pending_commands[command.device_id] = command
             return
         self._send_command(command)
         if log.isEnabledFor(logging.DEBUG):
-            facts = command.model_dump(include={"device_id", "command_id", "request_id"})
-            log.debug("command sent to device", **facts)
+            fields = command.model_dump(include={"device_id", "command_id", "request_id"})
+            log.debug("command sent to device", **fields)
 
 
 class Sessions:
@@ -115,14 +116,14 @@ class Sessions:
         return await self._caller.call(AuthenticateDevice(token=token, only_type=only_type))
 
     @contextlib.asynccontextmanager
-    async def hold(
+    async def open(
         self, admission: Admission, link: DeviceLink, *, hardware_id: str | None = None
     ) -> AsyncIterator[tuple[Session, Welcome]]:
         """The device is online inside the block. If it cannot be, raises `LinkClosed`."""
         session, device = Session(admission, link, self._uplink), admission.device
         self._by_id[session.id] = session
         try:
-            welcome = await self._open(session, hardware_id)
+            welcome = await self._register(session, hardware_id)
             log.debug("device connected", device_id=device.device_id)
             yield session, welcome
         finally:
@@ -138,13 +139,13 @@ class Sessions:
     def end(self, session: Session, reason: EndReason) -> None:
         self._tasks.spawn(session.link.close(reason))
 
-    async def keep_announcing(self) -> None:
+    async def announce_periodically(self) -> None:
         while True:
             with contextlib.suppress(TimeoutError):
                 pause_s = ANNOUNCE_EVERY_S * random.uniform(0.8, 1.2)
                 await asyncio.wait_for(self._announce_now.wait(), pause_s)
             self._announce_now.clear()
-            self._uplink.forget_idle_accounts()
+            self._uplink.evict_idle_accounts()
             try:
                 reconciled = await self._caller.attempt(self._announcement())
             except PlatformError as error:
@@ -157,7 +158,7 @@ class Sessions:
                 await asyncio.sleep(0.2)
                 self._announce_now.set()
 
-    async def _open(self, session: Session, hardware_id: str | None) -> Welcome:
+    async def _register(self, session: Session, hardware_id: str | None) -> Welcome:
         opening = OpenSession(
             device=session.device,
             session_id=session.id,
@@ -167,30 +168,30 @@ class Sessions:
         )
         try:
             welcome = await self._caller.attempt(opening)
-        except PlatformError as refusal:
-            if refusal.kind == "unauthenticated":
-                facts = {"device_id": session.device.device_id, "reason": refusal.message}
-                log.warning("refused a device", **facts)
-            reason = _CLOSE_REASONS.get(refusal.kind, "try_again_later")
-            await session.link.close(reason, refusal.code)
-            raise LinkClosed from refusal
+        except PlatformError as error:
+            if error.kind == "unauthenticated":
+                fields = {"device_id": session.device.device_id, "reason": error.message}
+                log.warning("refused a device", **fields)
+            reason = _CLOSE_REASONS.get(error.kind, "try_again_later")
+            await session.link.close(reason, error.code)
+            raise LinkClosed from error
         session.is_open = True
         return welcome
 
     def _announcement(self) -> AnnounceSessions:
         # A session that is still opening is not listed, and must not be taken for one that is gone.
         opening = [each.opened_at for each in self._by_id.values() if not each.is_open]
-        held = [
+        open_sessions = [
             HeldSession(device=each.device, session_id=each.id, opened_at=each.opened_at)
             for each in self._by_id.values()
             if each.is_open
         ]
         as_of = min([time.time(), *opening])
-        return AnnounceSessions(gateway_id=self._node.id, as_of=as_of, sessions=held)
+        return AnnounceSessions(gateway_id=self._node.id, as_of=as_of, sessions=open_sessions)
 
     def _on_command(self, command: DeliverCommand) -> None:
         if session := self._by_id.get(command.session_id):
-            session.offer(command)
+            session.deliver(command)
 
     def _on_end(self, notice: EndSession) -> None:
         if session := self._by_id.get(notice.session_id):

@@ -32,15 +32,15 @@ from smarthome_core.node import Node
 from smarthome_core.tasks import Tasks
 
 # At either bound the gateway stops reading that socket: a device is slowed, not refused.
-MOST_WAITING_PER_CONNECTION = 200
-MOST_WAITING_BYTES_PER_CONNECTION = 2**20
+MAX_WAITING_PER_CONNECTION = 200
+MAX_WAITING_BYTES_PER_CONNECTION = 2**20
 # Keeps the telemetry queue short, so that no batch waits out its deadline there.
-MOST_IN_FLIGHT = 1000
-MOST_IN_FLIGHT_PER_ACCOUNT = 200
-MOST_DECLARATIONS_PER_CALL = 50  # Each may add a device, while the home is locked.
+MAX_IN_FLIGHT = 1000
+MAX_IN_FLIGHT_PER_ACCOUNT = 200
+MAX_DECLARATIONS_PER_CALL = 50  # Each may add a device, while the home is locked.
 
 Entry = Report | Answer | Description | Presence
-Done = Callable[[Failure | None], None]
+DoneCallback = Callable[[Failure | None], None]
 
 
 @dataclass(slots=True)
@@ -51,7 +51,7 @@ class Account:
     connections: int = 0
     ready: deque["Stream"] = field(default_factory=deque)
     in_flight: int = 0
-    in_line: bool = False
+    is_queued: bool = False
 
 
 @dataclass(slots=True)
@@ -61,16 +61,16 @@ class Stream:
     device: DeviceIdentity
     session_id: str
     account: Account
-    waiting: list[tuple[Entry, Done]] = field(default_factory=list)
+    waiting: list[tuple[Entry, DoneCallback]] = field(default_factory=list)
     waiting_bytes: int = 0
     scheduled: bool = False
-    declared: int = 0
+    declaration_number: int = 0
     progress: asyncio.Future[None] | None = None
 
     def is_full(self) -> bool:
         return (
-            len(self.waiting) >= MOST_WAITING_PER_CONNECTION
-            or self.waiting_bytes >= MOST_WAITING_BYTES_PER_CONNECTION
+            len(self.waiting) >= MAX_WAITING_PER_CONNECTION
+            or self.waiting_bytes >= MAX_WAITING_BYTES_PER_CONNECTION
         )
 
     async def wait_for_progress(self) -> None:
@@ -88,7 +88,7 @@ class Uplink:
         self._node = node
         self._tasks = tasks
         self._accounts: dict[str, Account] = {}
-        self._line: deque[Account] = deque()
+        self._ready_accounts: deque[Account] = deque()
         self._in_flight = 0
 
     def open(self, admission: Admission, session_id: str) -> Stream:
@@ -98,15 +98,15 @@ class Uplink:
         account.connections += 1
         return Stream(admission.device, session_id, account)
 
-    def put(self, stream: Stream, entry: Entry, done: Done, size: int) -> None:
+    def put(self, stream: Stream, entry: Entry, done: DoneCallback, size: int) -> None:
         """`done` is called after the commit, or with the reason why there will be none."""
         stream.waiting.append((entry, done))
         stream.waiting_bytes += size
         if not stream.scheduled:
             stream.scheduled = True
             stream.account.ready.append(stream)
-            self._line_up(stream.account)
-            self._start_turns()
+            self._enqueue(stream.account)
+            self._dispatch()
 
     async def close(self, stream: Stream) -> None:
         """Return once all that it holds is handed over."""
@@ -116,7 +116,7 @@ class Uplink:
         finally:
             stream.account.connections -= 1
 
-    def forget_idle_accounts(self) -> None:
+    def evict_idle_accounts(self) -> None:
         """Not as soon as their last connection closes: reconnecting must earn no new allowance."""
         now = time.monotonic()
         self._accounts = {
@@ -125,24 +125,28 @@ class Uplink:
             if account.connections or not account.allowance.is_full(now)
         }
 
-    def _line_up(self, account: Account) -> None:
-        if account.ready and not account.in_line and account.in_flight < MOST_IN_FLIGHT_PER_ACCOUNT:
-            account.in_line = True
-            self._line.append(account)
+    def _enqueue(self, account: Account) -> None:
+        if (
+            account.ready
+            and not account.is_queued
+            and account.in_flight < MAX_IN_FLIGHT_PER_ACCOUNT
+        ):
+            account.is_queued = True
+            self._ready_accounts.append(account)
 
-    def _start_turns(self) -> None:
-        while self._line and self._in_flight < MOST_IN_FLIGHT:
-            account = self._line.popleft()
+    def _dispatch(self) -> None:
+        while self._ready_accounts and self._in_flight < MAX_IN_FLIGHT:
+            account = self._ready_accounts.popleft()
             stream = account.ready.popleft()
             batch, stream.waiting, stream.waiting_bytes = stream.waiting, [], 0
             self._in_flight += len(batch)
             account.in_flight += len(batch)
-            account.in_line = False
-            self._line_up(account)
+            account.is_queued = False
+            self._enqueue(account)
             stream.mark_progress()
-            self._tasks.spawn(self._take_turn(stream, batch))
+            self._tasks.spawn(self._send_batch(stream, batch))
 
-    async def _take_turn(self, stream: Stream, batch: list[tuple[Entry, Done]]) -> None:
+    async def _send_batch(self, stream: Stream, batch: list[tuple[Entry, DoneCallback]]) -> None:
         started_at = time.monotonic()
         try:
             outcomes: list[Failure | None] = []
@@ -158,12 +162,12 @@ class Uplink:
             else:
                 stream.scheduled = False
                 stream.mark_progress()
-            self._line_up(stream.account)
+            self._enqueue(stream.account)
         self._node.meter.record(time.monotonic() - started_at, len(batch))
-        self._start_turns()
+        self._dispatch()
 
     async def _store(self, stream: Stream, entries: list[Entry]) -> list[Failure | None]:
-        if len(entries) <= MOST_DECLARATIONS_PER_CALL or not _is_declaration(entries[0]):
+        if len(entries) <= MAX_DECLARATIONS_PER_CALL or not _is_declaration(entries[0]):
             try:
                 return await self._node.bus.caller.insist(_call_for(stream, entries))
             except PlatformError as error:
@@ -180,8 +184,11 @@ def _is_declaration(entry: Entry) -> bool:
 def _call_for(stream: Stream, entries: list[Any]) -> Call[list[Failure | None]]:
     if not _is_declaration(entries[0]):
         return StoreReports(device=stream.device, entries=entries)
-    stream.declared += 1
+    stream.declaration_number += 1
     stream.account.allowance.spend(len(entries) * MESSAGES_PER_DECLARATION, time.monotonic())
     return StoreDeclarations(
-        device=stream.device, session_id=stream.session_id, number=stream.declared, entries=entries
+        device=stream.device,
+        session_id=stream.session_id,
+        number=stream.declaration_number,
+        entries=entries,
     )

@@ -42,7 +42,7 @@ class WebSocketDeviceLink:
         self._socket.send_now(message)
 
     async def close(self, reason: CloseReason, error_code: str | None = None) -> None:
-        await self._socket.end(_close_code(reason), error_code or reason)
+        await self._socket.close_or_abort(_close_code(reason), error_code or reason)
 
 
 def _close_code(reason: CloseReason) -> int:

@@ -18,7 +18,7 @@ Document = Mapping[str, Any]
 Setter = Callable[[Any], tuple[str, dict[str, Any]]]
 """From a value to the verb of a method, such as `Set`, and its parameters."""
 
-MOST_COMPONENTS = 256
+MAX_COMPONENTS = 256
 BUTTON_EVENTS = ["btn_down", "btn_up", "single_push", "double_push", "triple_push", "long_push"]
 COVER_STATES = ["open", "closed", "opening", "closing", "stopped", "calibrating"]
 
@@ -35,9 +35,9 @@ class Field:
     """Where the status has its value, with dots between the levels."""
     read: Callable[[Any], Any] = lambda raw: raw
     setter: Setter | None = None
-    shown_by: Callable[[Document], bool] = lambda status: False
+    is_present: Callable[[Document], bool] = lambda status: False
     """Whether a component has it even though its status gives no value."""
-    takes_time: bool = False
+    is_gradual: bool = False
     """A call only starts the change, so its success says nothing about the value."""
 
     def raw_in(self, status: Document) -> Any:
@@ -87,7 +87,7 @@ def _flag(key: str, path: str, **more: Any) -> Field:
 def _sensor(key: str, path: str, unit: str) -> Field:
     """A faulty sensor reads null, and keeps its property."""
     template = Property(key=key, kind="number", unit=unit)
-    return Field(template, path, shown_by=lambda status: path in status)
+    return Field(template, path, is_present=lambda status: path in status)
 
 
 def _level(key: str, high: int, unit: str | None, **more: Any) -> Property:
@@ -139,38 +139,36 @@ _COVER = [
         _level("position", 100, "%"),
         "current_pos",
         setter=_sets("GoToPosition", "pos"),
-        shown_by=lambda status: status.get("pos_control") is True,
-        takes_time=True,
+        is_present=lambda status: status.get("pos_control") is True,
+        is_gradual=True,
     ),
     Field(
         Property(key="move", kind="enum", writable=True, options=list(_MOVES)),
         None,
         setter=lambda move: (_MOVES[move], {}),
-        shown_by=lambda status: "state" in status,
-        takes_time=True,
+        is_present=lambda status: "state" in status,
+        is_gradual=True,
     ),
     Field(Property(key="state", kind="enum", options=COVER_STATES), "state"),
     Field(
         _level("slat_position", 100, "%"),
         "slat_pos",
         setter=_sets("GoToPosition", "slat_pos"),
-        takes_time=True,
+        is_gradual=True,
     ),
     *_METER,
 ]
 EVENT = Field(
     Property(key="event", kind="event", options=BUTTON_EVENTS),
     None,
-    shown_by=lambda status: status.get("state", _ABSENT) is None,  # A button has no state.
+    is_present=lambda status: status.get("state", _ABSENT) is None,  # A button has no state.
 )
 _ALARM = [_flag("alarm", "alarm", meaning="alarm"), _flag("muted", "mute")]
 _PHASES = ("a_", "b_", "c_")
 
 
 @dataclass(frozen=True)
-class Family:
-    """A type of component."""
-
+class ComponentType:
     label: str
     fields: list[Field]
     namespace: str | None = None
@@ -179,26 +177,28 @@ class Family:
 
 # In the order in which a device's properties are listed. Of a meter's phases only the total has a
 # `meaning`, or summaries would count everything twice.
-FAMILIES = {
-    "switch": Family("Switch", [_ON, *_METER], "Switch"),
-    "light": Family("Light", _LIGHT, "Light"),
-    "rgb": Family("Light", _LIGHT, "RGB"),
-    "rgbw": Family("Light", _LIGHT, "RGBW"),
-    "cct": Family("Light", _LIGHT, "CCT"),
-    "rgbcct": Family("Light", _LIGHT, "RGBCCT"),
-    "cover": Family("Cover", _COVER, "Cover"),
-    "smoke": Family("Smoke", _ALARM),
-    "flood": Family("Flood", _ALARM),
-    "pm1": Family("Meter", _METER),
-    "em1": Family("Meter", [_number("power", "act_power", "W", meaning="power"), *_electricity()]),
-    "em1data": Family(
+COMPONENT_TYPES = {
+    "switch": ComponentType("Switch", [_ON, *_METER], "Switch"),
+    "light": ComponentType("Light", _LIGHT, "Light"),
+    "rgb": ComponentType("Light", _LIGHT, "RGB"),
+    "rgbw": ComponentType("Light", _LIGHT, "RGBW"),
+    "cct": ComponentType("Light", _LIGHT, "CCT"),
+    "rgbcct": ComponentType("Light", _LIGHT, "RGBCCT"),
+    "cover": ComponentType("Cover", _COVER, "Cover"),
+    "smoke": ComponentType("Smoke", _ALARM),
+    "flood": ComponentType("Flood", _ALARM),
+    "pm1": ComponentType("Meter", _METER),
+    "em1": ComponentType(
+        "Meter", [_number("power", "act_power", "W", meaning="power"), *_electricity()]
+    ),
+    "em1data": ComponentType(
         "Meter",
         [
             _energy("energy", "total_act_energy", meaning="energy"),
             _energy("returned_energy", "total_act_ret_energy"),
         ],
     ),
-    "em": Family(
+    "em": ComponentType(
         "Meter",
         [
             _number("power", "total_act_power", "W", meaning="power"),
@@ -209,7 +209,7 @@ FAMILIES = {
             *(field for p in _PHASES for field in _electricity(p)),
         ],
     ),
-    "emdata": Family(
+    "emdata": ComponentType(
         "Meter",
         [
             _energy("energy", "total_act", meaning="energy"),
@@ -218,9 +218,9 @@ FAMILIES = {
             *(_energy(f"{p}returned_energy", f"{p}total_act_ret_energy") for p in _PHASES),
         ],
     ),
-    "temperature": Family("Sensor", [_sensor("temperature", "tC", "°C")]),
-    "humidity": Family("Sensor", [_sensor("humidity", "rh", "%")]),
-    "illuminance": Family(
+    "temperature": ComponentType("Sensor", [_sensor("temperature", "tC", "°C")]),
+    "humidity": ComponentType("Sensor", [_sensor("humidity", "rh", "%")]),
+    "illuminance": ComponentType(
         "Sensor",
         [
             _sensor("illuminance", "lux", "lx"),
@@ -230,8 +230,8 @@ FAMILIES = {
             ),
         ],
     ),
-    "voltmeter": Family("Sensor", [_sensor("voltage", "voltage", "V")]),
-    "input": Family(
+    "voltmeter": ComponentType("Sensor", [_sensor("voltage", "voltage", "V")]),
+    "input": ComponentType(
         "Input",
         [
             _flag("state", "state"),
@@ -241,7 +241,7 @@ FAMILIES = {
             _number("frequency", "freq", "Hz"),
         ],
     ),
-    "devicepower": Family(
+    "devicepower": ComponentType(
         "",
         [
             _number("battery", "battery.percent", "%", min=0, max=100, meaning="battery"),
@@ -250,7 +250,7 @@ FAMILIES = {
         ],
     ),
 }
-_RANK = {kind: position for position, kind in enumerate(FAMILIES)}
+_TYPE_ORDER = {kind: position for position, kind in enumerate(COMPONENT_TYPES)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -262,11 +262,11 @@ class Component:
     def named(cls, name: object) -> Self | None:
         """From `switch:0`. None for one that is not in the table."""
         found = _COMPONENT.fullmatch(name) if isinstance(name, str) else None
-        return cls(found[1], int(found[2])) if found and found[1] in FAMILIES else None
+        return cls(found[1], int(found[2])) if found and found[1] in COMPONENT_TYPES else None
 
     @property
-    def family(self) -> Family:
-        return FAMILIES[self.kind]
+    def type(self) -> ComponentType:
+        return COMPONENT_TYPES[self.kind]
 
     @property
     def config_name(self) -> str:
@@ -279,8 +279,8 @@ class Component:
     def describe(self, field: Field, config: Document) -> Property:
         template, own_name = field.template, config.get("name")
         title = as_name(own_name, 60) if isinstance(own_name, str) else ""
-        if not title and self.family.label:
-            title = f"{self.family.label} {self.number}"
+        if not title and self.type.label:
+            title = f"{self.type.label} {self.number}"
         words = re.sub(r"^([abc])_", lambda found: f"phase {found[1].upper()} ", template.key)
         words = words.replace("_", " ")
         name = title if field is _ON else f"{title} {words}" if title else words.capitalize()
@@ -298,7 +298,7 @@ def _kelvin_range(given: Any) -> tuple[float, float]:
 
 def components_in(document: Document) -> Iterator[tuple[Component, Document]]:
     """The number comes from the name, because some firmware leaves `id` out of its updates."""
-    for name, part in itertools.islice(document.items(), MOST_COMPONENTS):
+    for name, part in itertools.islice(document.items(), MAX_COMPONENTS):
         if isinstance(part, dict) and (component := Component.named(name)):
             yield component, part
 
@@ -307,12 +307,12 @@ def locate(key: str) -> tuple[Component, Field] | None:
     found = _KEY.fullmatch(key)
     if not found or not (component := Component.named(f"{found[1]}:{found[2]}")):
         return None
-    fields = (each for each in component.family.fields if each.template.key == found[3])
+    fields = (each for each in component.type.fields if each.template.key == found[3])
     return next(((component, each) for each in fields), None)
 
 
-def rank(component: Component, field: Field) -> tuple[int, int, int]:
-    return _RANK[component.kind], component.number, component.family.fields.index(field)
+def sort_key(component: Component, field: Field) -> tuple[int, int, int]:
+    return _TYPE_ORDER[component.kind], component.number, component.type.fields.index(field)
 
 
 @dataclass
@@ -342,14 +342,14 @@ def calls_for(wanted: State) -> list[RpcCall]:
         if not (component and field and field.setter) or field.template.objection_to(value):
             raise Invalid("cannot be set to that on a Shelly", field=key)
         verb, params = field.setter(value)
-        method = f"{component.family.namespace}.{verb}"
+        method = f"{component.type.namespace}.{verb}"
         call = calls.setdefault(
             (method, component.number), RpcCall(method, {"id": component.number}, {})
         )
         call.params |= params
         if component.kind == "rgbcct" and (mode := _MODES.get(field.path or "")):
             call.params["mode"] = mode  # In the other mode the bulb would ignore it.
-        if not field.takes_time:
+        if not field.is_gradual:
             [sent] = params.values()
             call.outcome[key] = field.read(sent)
     return list(calls.values())

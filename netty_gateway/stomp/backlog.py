@@ -6,8 +6,8 @@ from collections import deque
 from netty_gateway.stomp.steps import Effects, Step
 
 # At either bound the gateway stops reading that socket: a sender is slowed, not refused.
-MOST_STEPS = 1000
-MOST_BYTES = 2**20
+MAX_STEPS = 1000
+MAX_BYTES = 2**20
 ENTRIES_PER_BATCH = 500
 BYTES_PER_BATCH = 256 * 2**10
 
@@ -33,7 +33,7 @@ class Backlog:
         while self._steps and entries < ENTRIES_PER_BATCH and size < BYTES_PER_BATCH:
             action = self._steps[0].action
             # Commands follow a batch's commit, so one that waited there would be overtaken.
-            joins = isinstance(action, Effects) and not action.orders
+            joins = isinstance(action, Effects) and not action.commands
             if batch and not joins:
                 break
             batch.append(self._steps.popleft())
@@ -44,7 +44,7 @@ class Backlog:
         return batch
 
     def _signal(self) -> None:
-        has_room = len(self._steps) < MOST_STEPS and self._bytes < MOST_BYTES
+        has_room = len(self._steps) < MAX_STEPS and self._bytes < MAX_BYTES
         for event, holds in ((self._has_steps, bool(self._steps)), (self.has_room, has_room)):
             if holds:
                 event.set()

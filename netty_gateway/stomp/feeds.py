@@ -8,10 +8,10 @@ from typing import Protocol
 
 import orjson
 
-from netty_gateway.stomp.account import Account
-from netty_gateway.stomp.bells import Bells, doze
+from netty_gateway.stomp.auth import AuthenticatedCaller
 from netty_gateway.stomp.steps import Subscription
 from netty_gateway.stomp.topics import Topics
+from netty_gateway.stomp.wakeups import Wakeups, wait_for_wakeup
 from smarthome_core.errors import PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.letters import Letter, seal_event
@@ -20,10 +20,10 @@ from smarthome_core.messages.live import RenewLease, Snapshot
 from smarthome_core.messages.queues import CloseConsumer, OpenConsumer, TakeMessages
 
 # Renews the consumer's lease, and makes up for a lost wake-up.
-ASK_EVERY_S = 3.0
-MESSAGES_PER_TURN = 500
+POLL_EVERY_S = 3.0
+MAX_MESSAGES_PER_FETCH = 500
 # After that, the consumer's lease returns its messages to the queue.
-CLOSE_WITHIN_S = 10.0
+CLOSE_TIMEOUT_S = 10.0
 
 Deliver = Callable[[Letter], None]
 
@@ -42,42 +42,48 @@ class Feed(Protocol):
 class TopicFeed:
     def __init__(self, topics: Topics, user_id: str, topic: str, deliver: Deliver) -> None:
         self._deliver = deliver
-        self._held: list[Letter] | None = []
-        self._listening = topics.listening(user_id, topic, self._hear)
+        self._buffered: list[Letter] | None = []
+        self._subscription = topics.subscribe(user_id, topic, self._on_message)
         self._stack = contextlib.AsyncExitStack()
 
     async def open(self) -> None:
-        await self._stack.enter_async_context(self._listening)
+        await self._stack.enter_async_context(self._subscription)
 
     async def run(self) -> None:
-        """Hand over what came ahead of the RECEIPT. From then on `Topics` delivers by itself."""
-        held, self._held = self._held, None
-        for letter in held or ():
-            self._deliver(letter)
+        """Deliver what came ahead of the RECEIPT. From then on `Topics` delivers by itself."""
+        buffered, self._buffered = self._buffered, None
+        for message in buffered or ():
+            self._deliver(message)
 
     async def close(self) -> None:
         await self._stack.aclose()
 
-    def _hear(self, letter: Letter) -> None:
-        if self._held is None:
-            self._deliver(letter)
+    def _on_message(self, message: Letter) -> None:
+        if self._buffered is None:
+            self._deliver(message)
         else:
-            self._held.append(letter)
+            self._buffered.append(message)
 
 
 class HomeFeed:
     """The live socket's events. A snapshot stands in for any that were missed."""
 
     def __init__(
-        self, views: LiveViews, account: Account, home_id: str, deliver: Deliver, *, snapshot: bool
+        self,
+        views: LiveViews,
+        caller: AuthenticatedCaller,
+        home_id: str,
+        deliver: Deliver,
+        *,
+        snapshot: bool,
     ) -> None:
-        self._account = account
+        self._caller = caller
         self._deliver = deliver
         self._wants_snapshot = snapshot
-        self._first: Snapshot | None = None
+        self._initial_snapshot: Snapshot | None = None
         self._ids = (f"event-{prefix}-{n}" for prefix in [new_id()] for n in itertools.count())
         self._stack = contextlib.ExitStack()
-        self._view = self._stack.enter_context(views.open(account.context, home_id))
+        self._view = self._stack.enter_context(views.open(caller.context, home_id))
 
     async def open(self) -> None:
         while True:
@@ -86,15 +92,16 @@ class HomeFeed:
             except PlatformError as error:
                 if error.kind != "unavailable":
                     raise
-                await self._account.ask(RenewLease(home_id=self._view.home_id))  # Outlasts it.
+                # This call is retried, so it returns when the outage is over.
+                await self._caller.call(RenewLease(home_id=self._view.home_id))
             else:
-                self._first = snapshot if self._wants_snapshot else None
+                self._initial_snapshot = snapshot if self._wants_snapshot else None
                 return
 
     async def run(self) -> None:
-        if self._first:
-            self._send_snapshot(self._first)
-            self._first = None
+        if self._initial_snapshot:
+            self._send_snapshot(self._initial_snapshot)
+            self._initial_snapshot = None
         async for change in self._view.changes():
             if isinstance(change, Snapshot):
                 self._send_snapshot(change)
@@ -118,21 +125,21 @@ class QueueFeed:
     def __init__(
         self,
         subscription: Subscription,
-        account: Account,
-        bells: Bells,
+        caller: AuthenticatedCaller,
+        wakeups: Wakeups,
         deliver: Deliver,
         *,
         has_room: asyncio.Event,
-        turns: asyncio.Semaphore,
+        fetch_slots: asyncio.Semaphore,
     ) -> None:
         self.consumer_id = new_id()
         self._subscription = subscription
-        self._account = account
-        self._bells = bells
+        self._caller = caller
+        self._wakeups = wakeups
         self._deliver = deliver
         self._has_room = has_room
-        self._turns = turns
-        self._bell = asyncio.Event()
+        self._fetch_slots = fetch_slots
+        self._wakeup = asyncio.Event()
         self._credit = subscription.prefetch
         self._drained = False
         self._consumed: list[str] = []
@@ -140,49 +147,52 @@ class QueueFeed:
     async def open(self) -> None:
         _, name, home_id = self._subscription.destination
         opening = OpenConsumer(consumer_id=self.consumer_id, name=name, home_id=home_id)
-        await self._account.ask(opening)
+        await self._caller.call(opening)
 
     async def run(self) -> None:
-        bells, bell = self._bells, self._bell
-        with bells.hung(bell, self.consumer_id), bells.hung(bell, self._account.user_id):
+        wakeups, wakeup = self._wakeups, self._wakeup
+        with (
+            wakeups.registered(wakeup, self.consumer_id),
+            wakeups.registered(wakeup, self._caller.user_id),
+        ):
             for turn in itertools.count(1):
-                async with self._turns:
-                    bell.clear()
-                    await self._take(turn)
+                async with self._fetch_slots:
+                    wakeup.clear()
+                    await self._fetch(turn)
                 if self._consumed:
                     continue
                 if self._drained or not self._credit or not self._subscription.is_open:
-                    await doze(bell, ASK_EVERY_S)
+                    await wait_for_wakeup(wakeup, POLL_EVERY_S)
                 else:
-                    await doze(self._has_room, ASK_EVERY_S)
+                    await wait_for_wakeup(self._has_room, POLL_EVERY_S)
 
     async def close(self) -> None:
         closing = CloseConsumer(consumer_id=self.consumer_id, consumed=self._consumed)
         with contextlib.suppress(PlatformError):
-            await self._account.ask(closing, within_s=CLOSE_WITHIN_S)
+            await self._caller.call(closing, timeout_s=CLOSE_TIMEOUT_S)
 
-    def settled(self, count: int) -> None:
+    def add_credit(self, count: int) -> None:
         """That many ACKs and NACKs are committed."""
         if not self._credit:
-            self._bell.set()
+            self._wakeup.set()
         self._credit += count
 
-    async def _take(self, turn: int) -> None:
+    async def _fetch(self, turn: int) -> None:
         subscription = self._subscription
         can_deliver = subscription.is_open and self._has_room.is_set()
-        most = min(self._credit, MESSAGES_PER_TURN) if can_deliver else 0
-        taken = await self._account.ask(
+        limit = min(self._credit, MAX_MESSAGES_PER_FETCH) if can_deliver else 0
+        taken = await self._caller.call(
             TakeMessages(
-                consumer_id=self.consumer_id, turn=turn, most=most, consumed=self._consumed
+                consumer_id=self.consumer_id, turn=turn, most=limit, consumed=self._consumed
             )
         )
         self._consumed, self._drained = [], taken.drained
-        for letter in taken.letters:
+        for message in taken.letters:
             if subscription.is_open:
-                self._deliver(letter)
+                self._deliver(message)
             if not subscription.is_open:
-                return  # The client has left, or this letter was too much. `close` gives it back.
+                return  # The client has left, or this one was too much. `close` requeues it.
             if subscription.ack == "auto":
-                self._consumed.append(letter.id)
+                self._consumed.append(message.id)
             else:
                 self._credit -= 1

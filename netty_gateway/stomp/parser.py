@@ -5,10 +5,10 @@ import re
 from netty_gateway.stomp.frames import ESCAPES, NEVER_ESCAPED, VERSIONS, Frame, Version
 from smarthome_core.errors import Malformed, TooLarge, printable
 
-MOST_BODY_BYTES = 2**20
-MOST_HEAD_BYTES = 16 * 2**10
-MOST_HEADERS = 128
-LONGEST_COMMAND_LINE = 32
+MAX_BODY_BYTES = 2**20
+MAX_HEAD_BYTES = 16 * 2**10
+MAX_HEADERS = 128
+MAX_COMMAND_LINE_BYTES = 32
 
 COMMANDS = (
     *("CONNECT", "STOMP", "SEND", "SUBSCRIBE", "UNSUBSCRIBE", "ACK", "NACK"),
@@ -20,7 +20,7 @@ _FRAME_START = re.compile(rb"[^\r\n]")
 _COMMAND_END = re.compile(rb"[\n\0]")
 _HEAD_END = re.compile(rb"\n\r?\n|\0")
 _ESCAPE = re.compile(r"\\.?")
-_MEANINGS = {version: {v: k for k, v in ESCAPES[version].items()} for version in VERSIONS}
+_UNESCAPES = {version: {v: k for k, v in ESCAPES[version].items()} for version in VERSIONS}
 
 
 class Parser:
@@ -57,18 +57,18 @@ class Parser:
         buffer = self._buffer
         start = _FRAME_START.search(buffer)
         del buffer[: start.start() if start else len(buffer)]
-        line_end = _COMMAND_END.search(buffer, 0, LONGEST_COMMAND_LINE)
-        if line_end is None and len(buffer) < LONGEST_COMMAND_LINE:
+        line_end = _COMMAND_END.search(buffer, 0, MAX_COMMAND_LINE_BYTES)
+        if line_end is None and len(buffer) < MAX_COMMAND_LINE_BYTES:
             return None
-        line = bytes(buffer[: line_end.end() if line_end else LONGEST_COMMAND_LINE])
+        line = bytes(buffer[: line_end.end() if line_end else MAX_COMMAND_LINE_BYTES])
         if (command := _BY_LINE.get(line)) is None:
             shown = printable(line.rstrip(b"\r\n").decode("ascii", "replace"))
             reason = f'"{shown}" is not a command. Use one of {", ".join(COMMANDS)}.'
             raise Malformed(reason, code="unknown_command")
-        end = _HEAD_END.search(buffer, self._searched, MOST_HEAD_BYTES)
+        end = _HEAD_END.search(buffer, self._searched, MAX_HEAD_BYTES)
         if end is None:
-            if len(buffer) >= MOST_HEAD_BYTES:
-                reason = f"A frame's headers may take {MOST_HEAD_BYTES:,} bytes."
+            if len(buffer) >= MAX_HEAD_BYTES:
+                reason = f"A frame's headers may take {MAX_HEAD_BYTES:,} bytes."
                 raise TooLarge(reason, code="headers_too_large")
             self._searched = max(len(buffer) - 2, 0)
             return None
@@ -87,8 +87,8 @@ class Parser:
             if buffer[self._length] != 0:
                 raise _malformed("content-length: no NUL follows that many bytes of the body")
             return self._length
-        end = buffer.find(0, self._searched, MOST_BODY_BYTES + 1)
-        if end < 0 and len(buffer) > MOST_BODY_BYTES:
+        end = buffer.find(0, self._searched, MAX_BODY_BYTES + 1)
+        if end < 0 and len(buffer) > MAX_BODY_BYTES:
             raise _body_too_large()
         self._searched = len(buffer)
         return end if end >= 0 else None
@@ -105,8 +105,8 @@ def _read_headers(head: bytes, version: Version, crlf: bool) -> dict[str, str]:
         lines = head.decode().split("\n")[1:-2]
     except UnicodeDecodeError:
         raise _malformed("Headers must be UTF-8.") from None
-    if len(lines) > MOST_HEADERS:
-        raise TooLarge(f"A frame may have {MOST_HEADERS} headers.", code="too_many_headers")
+    if len(lines) > MAX_HEADERS:
+        raise TooLarge(f"A frame may have {MAX_HEADERS} headers.", code="too_many_headers")
     headers: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
         name, colon, value = (line.removesuffix("\r") if crlf else line).partition(":")
@@ -122,7 +122,7 @@ def _read_headers(head: bytes, version: Version, crlf: bool) -> dict[str, str]:
 
 def _unescape(text: str, version: Version) -> str:
     try:
-        return _ESCAPE.sub(lambda found: _MEANINGS[version][found[0]], text)
+        return _ESCAPE.sub(lambda found: _UNESCAPES[version][found[0]], text)
     except KeyError as unknown:
         escape = printable(unknown.args[0])
         raise _malformed(f"{escape} is not an escape in a header of STOMP {version}.") from None
@@ -131,7 +131,7 @@ def _unescape(text: str, version: Version) -> str:
 def _declared_length(frame: Frame) -> int | None:
     if (text := frame.headers.get("content-length")) is None:
         return None
-    if (length := whole_number(text, "content-length")) > MOST_BODY_BYTES:
+    if (length := whole_number(text, "content-length")) > MAX_BODY_BYTES:
         raise _body_too_large()
     return length
 
@@ -148,4 +148,4 @@ def _malformed(reason: str) -> Malformed:
 
 
 def _body_too_large() -> TooLarge:
-    return TooLarge(f"A frame's body may take {MOST_BODY_BYTES:,} bytes.", code="frame_too_large")
+    return TooLarge(f"A frame's body may take {MAX_BODY_BYTES:,} bytes.", code="frame_too_large")

@@ -22,14 +22,14 @@ class Subscription:
     """The ids of a queue's messages, in the order of delivery."""
 
 
-class Post(NamedTuple):
+class Publish(NamedTuple):
     """A message for one of the account's own queues or topics."""
 
     destination: Destination
     content: bytes
 
 
-class Order(NamedTuple):
+class DeviceCommand(NamedTuple):
     """A command for a device, not yet checked."""
 
     body: bytes
@@ -37,7 +37,9 @@ class Order(NamedTuple):
     correlation_id: str | None
 
 
-class Verdict(NamedTuple):
+class Acknowledgement(NamedTuple):
+    """An ACK or a NACK, with all the messages that it covers."""
+
     subscription: Subscription
     message_ids: list[str]
     requeue: bool
@@ -47,9 +49,9 @@ class Verdict(NamedTuple):
 class Effects:
     """Those of one frame, or of one transaction."""
 
-    posts: list[Post] = field(default_factory=list)
-    orders: list[Order] = field(default_factory=list)
-    verdicts: list[Verdict] = field(default_factory=list)
+    publishes: list[Publish] = field(default_factory=list)
+    commands: list[DeviceCommand] = field(default_factory=list)
+    acks: list[Acknowledgement] = field(default_factory=list)
     count: int = 0
     size: int = 0
 
@@ -71,11 +73,11 @@ class Unsubscribe:
 
 
 @dataclass(frozen=True)
-class Leave:
+class Disconnect:
     pass
 
 
-Action = Effects | SignIn | Subscribe | Unsubscribe | Leave | PlatformError
+Action = Effects | SignIn | Subscribe | Unsubscribe | Disconnect | PlatformError
 
 
 class Step(NamedTuple):

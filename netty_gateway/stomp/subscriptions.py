@@ -5,20 +5,20 @@ from typing import cast, get_args
 
 from netty_gateway.stomp import destinations
 from netty_gateway.stomp.parser import whole_number
-from netty_gateway.stomp.steps import AckMode, Subscription, Verdict
+from netty_gateway.stomp.steps import AckMode, Acknowledgement, Subscription
 from smarthome_core.errors import Conflict, Invalid, NotFound, TooMany, printable
 from smarthome_core.letters import Letter
 
-MOST_SUBSCRIPTIONS = 100
+MAX_SUBSCRIPTIONS = 100
 DEFAULT_PREFETCH = 1000
-MOST_PREFETCH = 5000
-MOST_SOURCES_REMEMBERED = 1000
+MAX_PREFETCH = 5000
+MAX_ID_PREFIXES = 1000
 
 
 class Subscriptions:
     def __init__(self) -> None:
         self._by_id: dict[str, Subscription] = {}
-        self._sources: dict[str, None] = {}
+        self._id_prefixes: dict[str, None] = {}
 
     def add(self, headers: dict[str, str]) -> Subscription:
         """Without an `id`, as 1.0 allows, the destination serves as one."""
@@ -27,19 +27,19 @@ class Subscriptions:
         if key in self._by_id:
             reason = f"{printable(key)} is in use by another subscription"
             raise Conflict(reason, code="duplicate_subscription", field="id")
-        if len(self._by_id) >= MOST_SUBSCRIPTIONS:
-            reason = f"A connection may have {MOST_SUBSCRIPTIONS} subscriptions."
+        if len(self._by_id) >= MAX_SUBSCRIPTIONS:
+            reason = f"A connection may have {MAX_SUBSCRIPTIONS} subscriptions."
             raise TooMany(reason, code="too_many_subscriptions")
         if (ack := headers.get("ack", "auto")) not in get_args(AckMode):
             raise Invalid("must be auto, client or client-individual", field="ack")
         prefetch = DEFAULT_PREFETCH
         if "prefetch-count" in headers:
-            prefetch = whole_number(headers["prefetch-count"], "prefetch-count") or MOST_PREFETCH
+            prefetch = whole_number(headers["prefetch-count"], "prefetch-count") or MAX_PREFETCH
         self._by_id[key] = Subscription(
             id=headers.get("id"),
             destination=destination,
             ack=cast(AckMode, ack),
-            prefetch=min(prefetch, MOST_PREFETCH),
+            prefetch=min(prefetch, MAX_PREFETCH),
             wants_snapshot=headers.get("snapshot") == "true",
         )
         return self._by_id[key]
@@ -63,34 +63,34 @@ class Subscriptions:
         for subscription in self._by_id.values():
             subscription.is_open = False
 
-    def note_delivery(self, subscription: Subscription, letter: Letter) -> None:
-        if letter.deliveries and subscription.ack != "auto":
-            subscription.unacknowledged[letter.id] = None
-        if (source := letter.id.partition("-")[0]) not in self._sources:
-            self._sources[source] = None
-            if len(self._sources) > MOST_SOURCES_REMEMBERED:
-                del self._sources[next(iter(self._sources))]
+    def record_delivery(self, subscription: Subscription, message: Letter) -> None:
+        if message.deliveries and subscription.ack != "auto":
+            subscription.unacknowledged[message.id] = None
+        if (prefix := message.id.partition("-")[0]) not in self._id_prefixes:
+            self._id_prefixes[prefix] = None
+            if len(self._id_prefixes) > MAX_ID_PREFIXES:
+                del self._id_prefixes[next(iter(self._id_prefixes))]
 
-    def judge(self, message_id: str, *, requeue: bool) -> Verdict | None:
+    def resolve_ack(self, message_id: str, *, requeue: bool) -> Acknowledgement | None:
         """Say which messages an ACK or a NACK covers.
 
-        `None` for one that has nothing to settle: from a topic, repeated, or after UNSUBSCRIBE.
+        `None` for one that covers nothing: from a topic, repeated, or after UNSUBSCRIBE.
         """
         for subscription in self._by_id.values():
             if message_id in subscription.unacknowledged:
                 earlier = subscription.unacknowledged if subscription.ack == "client" else ()
                 covered = [*itertools.takewhile(message_id.__ne__, earlier), message_id]
-                return Verdict(subscription, covered, requeue)
-        if message_id.partition("-")[0] not in self._sources:
+                return Acknowledgement(subscription, covered, requeue)
+        if message_id.partition("-")[0] not in self._id_prefixes:
             reason = f"{printable(message_id)} is no message that this connection was given"
             raise NotFound(reason, code="unknown_message", field="id")
         return None
 
 
-def carry_out(verdict: Verdict) -> Verdict:
-    """Forget its messages. Returns it without those that another verdict has settled since."""
-    waiting = verdict.subscription.unacknowledged
-    ids = [each for each in verdict.message_ids if each in waiting]
+def apply_ack(ack: Acknowledgement) -> Acknowledgement:
+    """Mark its messages as acknowledged. Returns it without those that already were."""
+    waiting = ack.subscription.unacknowledged
+    ids = [each for each in ack.message_ids if each in waiting]
     for message_id in ids:
         del waiting[message_id]
-    return Verdict(verdict.subscription, ids, verdict.requeue)
+    return Acknowledgement(ack.subscription, ids, ack.requeue)

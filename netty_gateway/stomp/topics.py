@@ -6,7 +6,7 @@ import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
 
-from netty_gateway.stomp.account import out_of_reach
+from netty_gateway.stomp.auth import service_unavailable
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.ids import new_id
@@ -15,7 +15,7 @@ from smarthome_core.live import LEASE_S
 from smarthome_core.messages.stomp import TopicMessages
 
 RESEND_EVERY_S = 1.0
-MOST_BATCHES_REMEMBERED = 20_000
+MAX_SEEN_BATCHES = 20_000
 
 Listener = Callable[[Letter], None]
 
@@ -33,40 +33,40 @@ class Topics:
 
         Waiting for that paces the sender, and lets its next messages gather into a batch.
         """
-        await self._send_round(user_id, messages, asyncio.Event())
+        await self._round_trip(user_id, messages, asyncio.Event())
 
     @contextlib.asynccontextmanager
-    async def listening(self, user_id: str, topic: str, listener: Listener) -> AsyncIterator[None]:
+    async def subscribe(self, user_id: str, topic: str, listener: Listener) -> AsyncIterator[None]:
         """Begins where an empty batch comes back from the broker.
 
         Whatever is ahead of that was sent earlier, and may have its RECEIPT from a quicker gateway.
         """
         begun = asyncio.Event()
 
-        def once_begun(letter: Letter) -> None:
+        def once_begun(message: Letter) -> None:
             if begun.is_set():
-                listener(letter)
+                listener(message)
 
         listeners = self._listeners.setdefault((user_id, topic), [])
         listeners.append(once_begun)
         try:
-            await self._send_round(user_id, [], begun)
+            await self._round_trip(user_id, [], begun)
             yield
         finally:
             listeners.remove(once_begun)
             if not listeners:
                 del self._listeners[user_id, topic]
 
-    async def _send_round(
+    async def _round_trip(
         self, user_id: str, messages: list[tuple[str, bytes]], echo: asyncio.Event
     ) -> None:
         batch = TopicMessages(id=new_id(), user_id=user_id, messages=messages)
         self._echoes[batch.id] = echo
-        give_up_at = time.monotonic() + LEASE_S
+        deadline = time.monotonic() + LEASE_S
         try:
             while not echo.is_set():
-                if time.monotonic() > give_up_at:
-                    raise out_of_reach()
+                if time.monotonic() > deadline:
+                    raise service_unavailable()
                 self._bus.notify(topology.GATEWAY_CONTROL, batch)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(echo.wait(), RESEND_EVERY_S)
@@ -77,7 +77,7 @@ class Topics:
         if batch.id in self._seen:
             return
         self._seen[batch.id] = None
-        if len(self._seen) > MOST_BATCHES_REMEMBERED:
+        if len(self._seen) > MAX_SEEN_BATCHES:
             self._seen.popitem(last=False)
         if echo := self._echoes.get(batch.id):
             echo.set()

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from netty_gateway.stomp.steps import Effects, Subscription, Verdict
+from netty_gateway.stomp.steps import Acknowledgement, Effects, Subscription
 from smarthome_core.errors import Conflict, NotFound, TooLarge, TooMany, printable
 
-MOST_OPEN = 32
+MAX_OPEN = 32
 # For all of a connection's open transactions together. A commit is one message on the bus.
-MOST_ENTRIES = 5000
-MOST_BYTES = 4 * 2**20
+MAX_ENTRIES = 5000
+MAX_BYTES = 4 * 2**20
 
 
 @dataclass
 class _Transaction:
     effects: Effects = field(default_factory=Effects)
-    judged: set[tuple[Subscription, str]] = field(default_factory=set)
+    acknowledged: set[tuple[Subscription, str]] = field(default_factory=set)
 
 
 class Transactions:
@@ -25,29 +25,30 @@ class Transactions:
         if name in self._open:
             reason = f"{printable(name)} has already begun"
             raise Conflict(reason, code="duplicate_transaction", field="transaction")
-        if len(self._open) >= MOST_OPEN:
-            reason = f"A connection may have {MOST_OPEN} open transactions."
+        if len(self._open) >= MAX_OPEN:
+            reason = f"A connection may have {MAX_OPEN} open transactions."
             raise TooMany(reason, code="too_many_transactions")
         self._open[name] = _Transaction()
 
     def add(self, name: str, more: Effects) -> None:
         transaction = self._find(name)
         effects = transaction.effects
-        effects.posts += more.posts
-        effects.orders += more.orders
-        effects.count += len(more.posts) + len(more.orders)
+        effects.publishes += more.publishes
+        effects.commands += more.commands
+        effects.count += len(more.publishes) + len(more.commands)
         effects.size += more.size
-        for subscription, ids, requeue in more.verdicts:
-            # A cumulative ACK also names what earlier ones in this transaction have judged.
-            if fresh := [each for each in ids if (subscription, each) not in transaction.judged]:
-                transaction.judged.update((subscription, each) for each in fresh)
-                effects.verdicts.append(Verdict(subscription, fresh, requeue))
+        for subscription, ids, requeue in more.acks:
+            # A cumulative ACK also names what earlier ones in this transaction have covered.
+            fresh = [each for each in ids if (subscription, each) not in transaction.acknowledged]
+            if fresh:
+                transaction.acknowledged.update((subscription, each) for each in fresh)
+                effects.acks.append(Acknowledgement(subscription, fresh, requeue))
                 effects.count += len(fresh)
         held = [each.effects for each in self._open.values()]
-        if sum(e.count for e in held) > MOST_ENTRIES or sum(e.size for e in held) > MOST_BYTES:
+        if sum(e.count for e in held) > MAX_ENTRIES or sum(e.size for e in held) > MAX_BYTES:
             raise TooLarge(
-                f"A connection's open transactions may hold {MOST_ENTRIES:,} messages and "
-                f"acknowledgements, and {MOST_BYTES // 2**20} MiB.",
+                f"A connection's open transactions may hold {MAX_ENTRIES:,} messages and "
+                f"acknowledgements, and {MAX_BYTES // 2**20} MiB.",
                 code="transaction_too_large",
             )
 

@@ -15,7 +15,8 @@ from netty_gateway.devices.adapter import run_session
 from netty_gateway.devices.link import LinkClosed
 from netty_gateway.devices.sessions import Sessions
 from netty_gateway.devices.websocket import WebSocketDeviceLink
-from netty_gateway.sockets import Lobby, Socket
+from netty_gateway.handshakes import PendingHandshakes
+from netty_gateway.sockets import Socket
 from smarthome_core.errors import Conflict, Unauthenticated, Unavailable
 from smarthome_core.messages.commands import DeliverCommand
 from smarthome_core.messages.sessions import (
@@ -143,8 +144,8 @@ async def test_a_session_carries_reports_and_commands_without_a_socket(bus, link
     bus.commits.set()
     assert await eventually(lambda: link.sent[1:]) == [{"jsonrpc": "2.0", "id": 1, "result": {}}]
 
-    facts = {"device_id": "lamp", "seq": 1, "expires_at": time.time() + 60, "request_id": None}
-    bus.notify_session(DeliverCommand, command_id="c1", state={"on": True}, **facts)
+    fields = {"device_id": "lamp", "seq": 1, "expires_at": time.time() + 60, "request_id": None}
+    bus.notify_session(DeliverCommand, command_id="c1", state={"on": True}, **fields)
     command = link.sent[-1]
     assert (command["method"], command["params"]["state"]) == ("set", {"on": True})
 
@@ -194,7 +195,7 @@ async def test_a_refused_session_closes_its_link_unopened(bus, link, start_sessi
 )
 async def test_on_a_websocket_a_reason_is_a_close_code_and_a_text(reason, error_code, expected):
     def create_socket(*arguments, **options):
-        return Socket(*arguments, lobby=Lobby(), **options)
+        return Socket(*arguments, handshakes=PendingHandshakes(), **options)
 
     async def close(socket):
         await WebSocketDeviceLink(socket).close(reason, error_code)

@@ -12,7 +12,7 @@ from support.waiting import eventually
 
 from netty_gateway.devices import protocol, uplink
 from netty_gateway.devices.allowance import Allowance
-from netty_gateway.sockets import LARGEST_HANDSHAKE_BYTES, MOST_IN_HANDSHAKE
+from netty_gateway.handshakes import MAX_HANDSHAKE_BYTES, MAX_PENDING_HANDSHAKES
 from smarthome.host import raise_open_file_limit
 from smarthome_core.messages.sessions import Admission, DeviceIdentity, Report
 from smarthome_core.tasks import Tasks
@@ -57,7 +57,7 @@ async def test_a_quiet_account_waits_behind_one_batch_of_a_noisy_one():
             link.put(streams[-1], report, acknowledged.append, 0)
         await eventually(lambda: calls)
         senders = [call.device.device_id for call in calls]
-        assert senders == ["noisy"] * uplink.MOST_IN_FLIGHT_PER_ACCOUNT + ["quiet"]
+        assert senders == ["noisy"] * uplink.MAX_IN_FLIGHT_PER_ACCOUNT + ["quiet"]
         committed.set()
         for stream in streams:
             await link.close(stream)
@@ -96,7 +96,7 @@ async def test_idle_connections_cannot_lock_devices_out(world, lamp, sensor):
     raise_open_file_limit()
     gateway, device = urlsplit(world.deployment.gateway_url), await world.connect(lamp)
     idle = []
-    for _ in range(MOST_IN_HANDSHAKE + 1):
+    for _ in range(MAX_PENDING_HANDSHAKES + 1):
         idle.append(await asyncio.open_connection(gateway.hostname, gateway.port))
         world.cleanup.callback(idle[-1][1].close)
     assert await is_dropped(idle[0][0])
@@ -105,5 +105,5 @@ async def test_idle_connections_cannot_lock_devices_out(world, lamp, sensor):
 
     reader, writer = idle[-1]
     header = b"X-Padding: " + b"x" * 4000 + b"\r\n"
-    writer.write(b"GET /device HTTP/1.1\r\n" + header * (LARGEST_HANDSHAKE_BYTES // 4000 + 1))
+    writer.write(b"GET /device HTTP/1.1\r\n" + header * (MAX_HANDSHAKE_BYTES // 4000 + 1))
     assert await is_dropped(reader)

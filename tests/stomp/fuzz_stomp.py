@@ -12,7 +12,7 @@ with atheris.instrument_imports(include=["netty_gateway"]):
     from netty_gateway.stomp.session import Session
     from smarthome_core.errors import PlatformError
 
-GREETINGS = [
+CONNECT_FRAMES = [
     b"",
     *(b"CONNECT\naccept-version:1.%d\nlogin:a\npasscode:b\n\n\0" % minor for minor in range(3)),
 ]
@@ -26,7 +26,7 @@ WORDS = [*(f"{each}\n" for each in COMMANDS), *HEADERS, "\n\n\0"]
 SPELLINGS = {0xC0 + position: word.encode() for position, word in enumerate(WORDS)}
 
 
-def converse(stream, size):
+def run_session(stream, size):
     session = Session()
     pieces = (stream[start : start + size] for start in range(0, len(stream), size))
     steps = [step for piece in pieces for step in session.receive(piece)]
@@ -38,8 +38,10 @@ def converse(stream, size):
 
 def try_one(data):
     if len(data) > 2:
-        stream = GREETINGS[data[0] % 4] + b"".join(SPELLINGS.get(b, bytes([b])) for b in data[2:])
-        assert converse(stream, data[1] + 1) == converse(stream, len(stream))
+        stream = CONNECT_FRAMES[data[0] % 4] + b"".join(
+            SPELLINGS.get(b, bytes([b])) for b in data[2:]
+        )
+        assert run_session(stream, data[1] + 1) == run_session(stream, len(stream))
 
 
 if __name__ == "__main__":

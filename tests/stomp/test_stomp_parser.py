@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from netty_gateway.stomp.frames import VERSIONS, Frame, encode
-from netty_gateway.stomp.parser import MOST_BODY_BYTES, MOST_HEAD_BYTES, MOST_HEADERS, Parser
+from netty_gateway.stomp.parser import MAX_BODY_BYTES, MAX_HEAD_BYTES, MAX_HEADERS, Parser
 from smarthome_core.errors import PlatformError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -86,9 +86,9 @@ def test_headers_by_version(version, stream, expected):
 
 
 def test_frames_at_the_limits_pass():
-    body, filler = b"x" * MOST_BODY_BYTES, b"x" * (MOST_HEAD_BYTES - len(b"SEND\na:\n\n"))
+    body, filler = b"x" * MAX_BODY_BYTES, b"x" * (MAX_HEAD_BYTES - len(b"SEND\na:\n\n"))
     assert parse(b"SEND\na:" + filler + b"\n\n" + body + b"\0")[0].body == body
-    assert parse(b"SEND\n" + b"a:b\n" * MOST_HEADERS + b"\n\0") == [Frame("SEND", {"a": "b"})]
+    assert parse(b"SEND\n" + b"a:b\n" * MAX_HEADERS + b"\n\0") == [Frame("SEND", {"a": "b"})]
 
 
 BAD = {
@@ -105,10 +105,10 @@ BAD = {
     "odd digits": ("SEND\ncontent-length:²\n\n\0".encode(), "malformed_frame"),
     "endless number": (b"SEND\ncontent-length:" + b"9" * 5000 + b"\n\n", "malformed_frame"),
     "short length": (b"SEND\ncontent-length:1\n\nab\0", "malformed_frame"),
-    "announced size": (b"SEND\ncontent-length:%d\n\n" % (MOST_BODY_BYTES + 1), "frame_too_large"),
-    "endless body": (b"SEND\n\n" + b"x" * (MOST_BODY_BYTES + 1), "frame_too_large"),
-    "endless header": (b"SEND\na:" + b"x" * MOST_HEAD_BYTES, "headers_too_large"),
-    "many headers": (b"SEND\n" + b"a:b\n" * (MOST_HEADERS + 1) + b"\n", "too_many_headers"),
+    "announced size": (b"SEND\ncontent-length:%d\n\n" % (MAX_BODY_BYTES + 1), "frame_too_large"),
+    "endless body": (b"SEND\n\n" + b"x" * (MAX_BODY_BYTES + 1), "frame_too_large"),
+    "endless header": (b"SEND\na:" + b"x" * MAX_HEAD_BYTES, "headers_too_large"),
+    "many headers": (b"SEND\n" + b"a:b\n" * (MAX_HEADERS + 1) + b"\n", "too_many_headers"),
 }
 
 

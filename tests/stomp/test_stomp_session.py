@@ -17,13 +17,15 @@ from smarthome_core.letters import Letter, seal
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 
-def greeting(version="1.2", **headers):
+def connect_frame(version="1.2", **headers):
     return frame("CONNECT", accept_version=version, login="a@b", passcode="token", **headers)
 
 
 def connected(version="1.2"):
     session = Session()
-    assert [step.action for step in session.receive(greeting(version))] == [SignIn("a@b", "token")]
+    assert [step.action for step in session.receive(connect_frame(version))] == [
+        SignIn("a@b", "token")
+    ]
     return session
 
 
@@ -35,9 +37,9 @@ def subscribed(ack, count, version="1.2"):
     return session
 
 
-def settled(steps):
-    verdicts = [verdict for step in steps for verdict in step.action.verdicts]
-    return [(each, verdict.requeue) for verdict in verdicts for each in verdict.message_ids]
+def acknowledged(steps):
+    acks = [ack for step in steps for ack in step.action.acks]
+    return [(each, ack.requeue) for ack in acks for each in ack.message_ids]
 
 
 @pytest.mark.parametrize(("offer", "chosen"), [("1.0,1.1", "1.1"), ("1.2, 9,1.0", "1.2")])
@@ -47,18 +49,18 @@ def test_the_highest_shared_version_is_chosen(offer, chosen):
 
 def test_without_a_shared_version_the_error_lists_ours():
     session = Session()
-    [step] = session.receive(greeting("2.0"))
+    [step] = session.receive(connect_frame("2.0"))
     assert b"\nversion:1.0,1.1,1.2\n" in session.error(step.action)
 
 
 @pytest.mark.parametrize(
-    ("offer", "outward_s", "inward_s"),
+    ("offer", "outgoing_s", "incoming_s"),
     [("0,0", math.inf, math.inf), ("10,0", math.inf, 60), ("90000,10", 0.5, 90)],
 )
-def test_heartbeats_take_the_longer_interval(offer, outward_s, inward_s):
+def test_heartbeats_take_the_longer_interval(offer, outgoing_s, incoming_s):
     session = Session(60_000)
-    session.receive(greeting(heart_beat=offer))
-    assert session.heartbeats == Heartbeats(outward_s, inward_s)
+    session.receive(connect_frame(heart_beat=offer))
+    assert session.heartbeats == Heartbeats(outgoing_s, incoming_s)
 
 
 def many(count, command, header, **headers):
@@ -68,7 +70,7 @@ def many(count, command, header, **headers):
 BEGIN = frame("BEGIN", transaction="t")
 IN_T = {"destination": "/queue/q", "transaction": "t"}
 REFUSED = {
-    "already_connected": greeting(),
+    "already_connected": connect_frame(),
     "missing_header": frame("SUBSCRIBE", destination="/queue/q"),
     "invalid_destination": frame("SUBSCRIBE", id=1, destination="/topic/news.*"),
     "reserved_destination": frame("SUBSCRIBE", id=1, destination="/queue/smarthome.commands"),
@@ -79,10 +81,10 @@ REFUSED = {
     "unknown_message": frame("ACK", id="never-given"),
     "duplicate_transaction": 2 * BEGIN,
     "unknown_transaction": BEGIN + frame("ABORT", transaction="t") + frame("SEND", **IN_T),
-    "too_many_transactions": many(transactions.MOST_OPEN + 1, "BEGIN", "transaction"),
+    "too_many_transactions": many(transactions.MAX_OPEN + 1, "BEGIN", "transaction"),
     "transaction_too_large": BEGIN + 4 * frame("SEND", b"x" * 2**20, **IN_T),
     "too_many_subscriptions": many(
-        subscriptions.MOST_SUBSCRIPTIONS + 1, "SUBSCRIBE", "id", destination="/topic/t"
+        subscriptions.MAX_SUBSCRIPTIONS + 1, "SUBSCRIBE", "id", destination="/topic/t"
     ),
 }
 
@@ -105,7 +107,7 @@ def test_nothing_goes_before_connect():
 @pytest.mark.parametrize("header", ["id", "message_id"])
 def test_an_ack_may_use_either_versions_header(version, header):
     steps = subscribed("client", 3, version).receive(frame("ACK", **{header: "q-1"}))
-    assert settled(steps) == [("q-0", False), ("q-1", False)]
+    assert acknowledged(steps) == [("q-0", False), ("q-1", False)]
 
 
 @seeded
@@ -114,7 +116,7 @@ def test_an_ack_may_use_either_versions_header(version, header):
     st.lists(st.tuples(st.sampled_from(["ACK", "NACK"]), st.integers(0, 5))),
     st.sampled_from([None, "COMMIT", "ABORT"]),
 )
-def test_each_message_is_settled_once_by_the_first_frame_that_covers_it(ack, answers, ending):
+def test_each_message_is_acknowledged_once_by_the_first_frame_that_covers_it(ack, answers, ending):
     expected = {}
     for command, number in answers:
         for covered in range(0 if ack == "client" else number, number + 1):
@@ -124,7 +126,7 @@ def test_each_message_is_settled_once_by_the_first_frame_that_covers_it(ack, ans
     if ending:
         stream = BEGIN + stream + frame(ending, **within)
     steps = subscribed(ack, 6).receive(stream)
-    assert settled(steps) == ([] if ending == "ABORT" else list(expected.items()))
+    assert acknowledged(steps) == ([] if ending == "ABORT" else list(expected.items()))
 
 
 FRAMES = [
@@ -146,7 +148,7 @@ FRAMES = [
     st.sampled_from(["1.0", "1.1", "1.2"]), st.lists(st.sampled_from(FRAMES)), st.integers(1, 50)
 )
 def test_any_split_gives_the_same_steps(version, frames, size):
-    stream, session = greeting(version) + b"".join(frames), Session()
+    stream, session = connect_frame(version) + b"".join(frames), Session()
     pieces = [stream[start : start + size] for start in range(0, len(stream), size)]
     steps = [step for piece in pieces for step in session.receive(piece)]
     assert repr(steps) == repr(Session().receive(stream))

@@ -38,7 +38,9 @@ class Gateway:
 async def test_a_lagging_gateway_delivers_only_what_was_sent_after_the_subscribe():
     fanout, received = [], []
     quick, lagging = Gateway(fanout), Gateway(fanout)
-    feed = TopicFeed(lagging.topics, "ann", "news", lambda letter: received.append(letter.content))
+    feed = TopicFeed(
+        lagging.topics, "ann", "news", lambda message: received.append(message.content)
+    )
 
     await quick.send(b"before")
     opening = asyncio.create_task(feed.open())

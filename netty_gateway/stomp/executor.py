@@ -1,13 +1,13 @@
-"""Carries out what a client sends: into queues, onto topics, and to devices."""
+"""Executes what a client sends: into queues, onto topics, and to devices."""
 
 from collections.abc import Mapping
 from typing import cast
 
 from pydantic import ValidationError
 
-from netty_gateway.stomp.account import Account
+from netty_gateway.stomp.auth import AuthenticatedCaller
 from netty_gateway.stomp.feeds import Feed, QueueFeed
-from netty_gateway.stomp.steps import Effects, Order, Post, Subscription
+from netty_gateway.stomp.steps import DeviceCommand, Effects, Publish, Subscription
 from netty_gateway.stomp.topics import Topics
 from smarthome_core.errors import SEND_IN_PARTS, Invalid, NotFound, PlatformError
 from smarthome_core.letters import seal_rejection
@@ -18,15 +18,15 @@ from smarthome_core.messages.stomp import AddressedCommand, RelayCommand, ReplyA
 FATAL_KINDS = ("unauthenticated", "unavailable")
 
 
-class Courier:
+class EffectExecutor:
     def __init__(
-        self, account: Account, topics: Topics, feeds: Mapping[Subscription, Feed]
+        self, caller: AuthenticatedCaller, topics: Topics, feeds: Mapping[Subscription, Feed]
     ) -> None:
-        self._account = account
+        self._caller = caller
         self._topics = topics
         self._feeds = feeds
 
-    async def carry(self, batch: list[Effects]) -> tuple[int, PlatformError | None]:
+    async def execute(self, batch: list[Effects]) -> tuple[int, PlatformError | None]:
         """Return how many are done, from the first on, and why the next one is not.
 
         Raises a `PlatformError` if the outcome is unknown.
@@ -40,24 +40,24 @@ class Courier:
         stored = await self._store(changes)
         done = batch[: stored.count]
         for effects in done:
-            for verdict in effects.verdicts:
-                self._feed(verdict.subscription).settled(len(verdict.message_ids))
-        posts = (post for effects in done for post in effects.posts)
-        if to_topics := [(to.name, content) for to, content in posts if to.kind == "topic"]:
-            await self._topics.publish(self._account.user_id, to_topics)
+            for ack in effects.acks:
+                self._feed(ack.subscription).add_credit(len(ack.message_ids))
+        publishes = (publish for effects in done for publish in effects.publishes)
+        if to_topics := [(to.name, content) for to, content in publishes if to.kind == "topic"]:
+            await self._topics.publish(self._caller.user_id, to_topics)
         for effects in done:
-            for order in effects.orders:
-                await self._relay(order)
+            for command in effects.commands:
+                await self._relay(command)
         return len(done), PlatformError.from_failure(stored.refusal) if stored.refusal else refusal
 
     def _change(self, effects: Effects) -> Change:
-        if effects.posts or effects.orders:
-            self._account.require_control()
+        if effects.publishes or effects.commands:
+            self._caller.require_control()
         return Change(
-            [Put(to.name, content) for to, content in effects.posts if to.kind == "queue"],
+            [Put(to.name, content) for to, content in effects.publishes if to.kind == "queue"],
             [
                 Settlement(self._feed(subscription).consumer_id, ids, requeue)
-                for subscription, ids, requeue in effects.verdicts
+                for subscription, ids, requeue in effects.acks
             ],
         )
 
@@ -71,7 +71,7 @@ class Courier:
         if not any(change.puts or change.settlements for change in changes):
             return Stored(count=len(changes))
         try:
-            return await self._account.ask(StoreChanges(changes=changes))
+            return await self._caller.call(StoreChanges(changes=changes))
         except PlatformError as error:
             if error.code != SEND_IN_PARTS or len(changes) == 1:
                 raise
@@ -81,24 +81,28 @@ class Courier:
         second = await self._store(changes[half:])
         return Stored(count=half + second.count, refusal=second.refusal)
 
-    async def _relay(self, order: Order) -> None:
+    async def _relay(self, command: DeviceCommand) -> None:
         """A rejection goes to `reply-to`. Without one, only an ERROR can tell the client."""
-        to, address = order.reply_to, None
+        to, address = command.reply_to, None
         if to:
-            address = ReplyAddress(kind=to.kind, name=to.name, correlation_id=order.correlation_id)
+            address = ReplyAddress(
+                kind=to.kind, name=to.name, correlation_id=command.correlation_id
+            )
         try:
-            await self._account.ask(RelayCommand(command=_command(order), reply_to=address))
+            await self._caller.call(RelayCommand(command=_parse(command), reply_to=address))
         except PlatformError as error:
             if to is None or error.kind in FATAL_KINDS:
                 raise
-            rejection = Post(to, seal_rejection(order.correlation_id, error.code, error.message))
-            _, refusal = await self.carry([Effects(posts=[rejection])])
+            rejection = Publish(
+                to, seal_rejection(command.correlation_id, error.code, error.message)
+            )
+            _, refusal = await self.execute([Effects(publishes=[rejection])])
             if refusal:
                 raise refusal from error
 
 
-def _command(order: Order) -> AddressedCommand:
+def _parse(command: DeviceCommand) -> AddressedCommand:
     try:
-        return AddressedCommand.model_validate_json(order.body)
+        return AddressedCommand.model_validate_json(command.body)
     except ValidationError as error:
         raise Invalid.from_validation(error.errors()) from None

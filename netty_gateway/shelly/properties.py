@@ -8,7 +8,7 @@ from netty_gateway.shelly.components import (
     Field,
     components_in,
     locate,
-    rank,
+    sort_key,
 )
 from smarthome_core.device_types import Property
 from smarthome_core.fields import State
@@ -20,7 +20,7 @@ from smarthome_core.messages.sessions import (
 )
 
 
-class Inventory:
+class DeviceProperties:
     """Starts from what the cloud has stored, so that a reconnect alone changes nothing.
 
     No status is kept here. The cloud merges each report into the state, which is all the deep merge
@@ -30,25 +30,25 @@ class Inventory:
     def __init__(self, stored: Welcome) -> None:
         self._properties = {each.key: each for each in stored.properties if locate(each.key)}
         self._sleeps_s = stored.sleeps_s
-        self._told = (stored.properties, stored.sleeps_s)
+        self._last_described = (stored.properties, stored.sleeps_s)
         self._changed = False
         self._config: dict[str, Document] = {}
 
     def read(self, status: Document, *, full: bool) -> tuple[State, list[str]]:
-        """Return the values in a status, and the keys of those that make no sense."""
+        """Return the values in a status, and the keys of those that are invalid."""
         values: State = {}
-        nonsense, present = [], set()
+        invalid, present = [], set()
         for component, part in components_in(status):
-            for field in component.family.fields:
+            for field in component.type.fields:
                 raw = field.raw_in(part)
-                if (raw is None and not field.shown_by(part)) or not self.add(component, field):
+                if (raw is None and not field.is_present(part)) or not self.add(component, field):
                     continue
                 present.add(key := component.key_of(field))
                 if raw is None:
                     continue
                 value = field.value_of(raw)
                 if value is None or self._properties[key].objection_to(value):
-                    nonsense.append(key)
+                    invalid.append(key)
                 else:
                     values[key] = value
         if full:
@@ -57,7 +57,7 @@ class Inventory:
         if isinstance(system := status.get("sys"), dict) and (full or "wakeup_period" in system):
             self._sleeps_s = _period(system.get("wakeup_period"))
             self._changed = True
-        return values, nonsense
+        return values, invalid
 
     def has(self, key: str) -> bool:
         return key in self._properties
@@ -81,15 +81,15 @@ class Inventory:
             self._properties[key] = self._describe(*_located(key))
         self._changed = True
 
-    def news(self) -> list[Description]:
+    def pending_description(self) -> list[Description]:
         """The description, if it differs from the last one that the cloud was given."""
         if not self._changed:
             return []
         self._changed = False
-        listed = sorted(self._properties.values(), key=lambda each: rank(*_located(each.key)))
-        if (listed, self._sleeps_s) == self._told:
+        listed = sorted(self._properties.values(), key=lambda each: sort_key(*_located(each.key)))
+        if (listed, self._sleeps_s) == self._last_described:
             return []
-        self._told = (listed, self._sleeps_s)
+        self._last_described = (listed, self._sleeps_s)
         return [Description(properties=listed, sleeps_s=self._sleeps_s)]
 
     def _describe(self, component: Component, field: Field) -> Property:

@@ -20,18 +20,18 @@ from netty_gateway.shelly.components import (
     calls_for,
     locate,
 )
-from netty_gateway.shelly.inventory import Inventory
+from netty_gateway.shelly.properties import DeviceProperties
 from smarthome_core.errors import Invalid, printable
 from smarthome_core.fields import State
 from smarthome_core.ids import new_id
 from smarthome_core.messages.commands import DeliverCommand
 from smarthome_core.messages.sessions import Answer, Description, Report, Welcome
 
-OUR_NAME = "smarthome"
+RPC_SOURCE = "smarthome"
 GET_STATUS, GET_CONFIG = "Shelly.GetStatus", "Shelly.GetConfig"
 FIRST_CALL_ID = 1
-CALL_AGAIN_AFTER_S = 5.0
-MOST_EVENTS_PER_FRAME = 100
+RETRY_AFTER_S = 5.0
+MAX_EVENTS_PER_FRAME = 100
 
 _RECONFIGURED = ("config_changed", "component_added", "component_removed")
 
@@ -50,11 +50,11 @@ Action = Send | Skip | Report | Answer | Description
 
 
 def request(call_id: int, method: str, params: Document | None = None) -> Send:
-    frame = {"id": call_id, "src": OUR_NAME, "method": method}
+    frame = {"id": call_id, "src": RPC_SOURCE, "method": method}
     return Send(orjson.dumps(frame | {"params": params} if params else frame).decode())
 
 
-OPENING = request(FIRST_CALL_ID, GET_CONFIG)
+FIRST_REQUEST = request(FIRST_CALL_ID, GET_CONFIG)
 """Sent before anything is known, because a battery device is gone again in seconds."""
 
 
@@ -72,63 +72,65 @@ def hardware_id(frame: Document) -> str | None:
 
 
 @dataclass
-class _Errand:
+class _PendingCommand:
     """A command under way. Its calls go one at a time: a Shelly has little memory for them."""
 
     command_id: str
     calls: list[RpcCall]
-    done: State = field(default_factory=dict)
+    applied: State = field(default_factory=dict)
     call_ids: list[int] = field(default_factory=list)  # of each sending of the first call
     sent_at: float = 0.0
 
-    def yield_to(self, readings: State, former: State) -> None:
+    def drop_superseded(self, readings: State, previous: State) -> None:
         """The answer comes later than these, and must not overwrite them with what was asked."""
         outcome = self.calls[0].outcome
         for key, value in readings.items():
-            if self.done.get(key, value) != value:
-                del self.done[key]
-            # The former value may only mean that the call has not arrived yet.
-            if key in outcome and value not in (outcome[key], former.get(key)):
+            if self.applied.get(key, value) != value:
+                del self.applied[key]
+            # The previous value may only mean that the call has not arrived yet.
+            if key in outcome and value not in (outcome[key], previous.get(key)):
                 del outcome[key]
 
 
-class Dialogue:
-    """Begins after `OPENING` has been sent."""
+class ShellyProtocol:
+    """Begins after `FIRST_REQUEST` has been sent."""
 
     def __init__(self, stored: Welcome) -> None:
-        self._inventory = Inventory(stored)
+        self._properties = DeviceProperties(stored)
         self._call_ids = itertools.count(FIRST_CALL_ID + 1)
-        self._asked = {GET_CONFIG: FIRST_CALL_ID}
+        self._request_ids = {GET_CONFIG: FIRST_CALL_ID}
         self._status_due_at: float | None = 0.0  # None once a full status has come
         self._reported: State = {}
-        self._errand: _Errand | None = None
-        self._answered: str | None = None
+        self._pending: _PendingCommand | None = None
+        self._answered_id: str | None = None
 
     def receive(self, frame: Document, now: float) -> list[Action]:
-        actions = self._notified(frame, now) if "method" in frame else self._replied(frame, now)
+        actions = (
+            self._on_notification(frame, now) if "method" in frame else self._on_reply(frame, now)
+        )
         # Some models open with a partial status.
         if self._status_due_at is not None and now >= self._status_due_at:
-            self._status_due_at = now + CALL_AGAIN_AFTER_S
-            actions.append(self._ask(GET_STATUS))
-        return [*self._inventory.news(), *actions]
+            self._status_due_at = now + RETRY_AFTER_S
+            actions.append(self._request(GET_STATUS))
+        return [*self._properties.pending_description(), *actions]
 
     def command(self, command: DeliverCommand, now: float) -> list[Action]:
         """The cloud repeats a command until its answer is committed."""
-        if command.command_id == self._answered:
+        if command.command_id == self._answered_id:
             return []
-        if self._errand and self._errand.command_id == command.command_id:
-            overdue = now - self._errand.sent_at >= CALL_AGAIN_AFTER_S
-            return [self._call(self._errand, now)] if overdue else []
+        if self._pending and self._pending.command_id == command.command_id:
+            overdue = now - self._pending.sent_at >= RETRY_AFTER_S
+            return [self._call(self._pending, now)] if overdue else []
         try:
             calls = calls_for(command.state)
-        except Invalid as refusal:
-            return [self._finish(_Errand(command.command_id, []), now, refusal.message)]
+        except Invalid as error:
+            return [self._finish(_PendingCommand(command.command_id, []), now, error.message)]
         if self._status_due_at is not None and any(each.needs_output for each in calls):
             return []  # A guess could switch the light. The command will come again.
-        self._errand = _Errand(command.command_id, calls)
-        return [self._call(self._errand, now)]
+        self._pending = _PendingCommand(command.command_id, calls)
+        return [self._call(self._pending, now)]
 
-    def _notified(self, frame: Document, now: float) -> list[Action]:
+    def _on_notification(self, frame: Document, now: float) -> list[Action]:
         method, params = frame["method"], frame.get("params")
         if method not in ("NotifyFullStatus", "NotifyStatus", "NotifyEvent"):
             return []
@@ -138,34 +140,34 @@ class Dialogue:
             return self._events(params.get("events"), now)
         return self._status(params, now, full=method == "NotifyFullStatus")
 
-    def _replied(self, frame: Document, now: float) -> list[Action]:
+    def _on_reply(self, frame: Document, now: float) -> list[Action]:
         # Success can be a null result.
         if "result" not in frame and "error" not in frame:
             return [Skip("This is neither a notification nor a reply.")]
         call_id, result = frame.get("id"), frame.get("result")
-        if (errand := self._errand) and call_id in errand.call_ids:
+        if (pending := self._pending) and call_id in pending.call_ids:
             if frame.get("error") is not None or "result" not in frame:
-                return [self._finish(errand, now, _reason(frame["error"]))]
-            return [self._advance(errand, now)]
-        method = next((name for name, asked in self._asked.items() if asked == call_id), None)
+                return [self._finish(pending, now, _reason(frame["error"]))]
+            return [self._advance(pending, now)]
+        method = next((name for name, sent in self._request_ids.items() if sent == call_id), None)
         if method is None:
             return []
-        del self._asked[method]
+        del self._request_ids[method]
         if not isinstance(result, dict):
             return [Skip(f"{method} failed: {_reason(frame.get('error'))}")]
         if method == GET_STATUS:
             return self._status(result, now, full=True)
-        self._inventory.configure(result)
+        self._properties.configure(result)
         return []
 
     def _status(self, status: Document, now: float, *, full: bool) -> list[Action]:
         if full and not status.keys() - {"ts"}:
             return [Skip("A full status is empty.")]
-        values, nonsense = self._inventory.read(status, full=full)
-        actions: list[Action] = [Skip(f"{key} has an impossible value.") for key in nonsense]
-        if self._errand and not full:
-            self._errand.yield_to(values, self._reported)
-        # Repeats are no news: two full statuses at the start, or the echo of a command.
+        values, invalid = self._properties.read(status, full=full)
+        actions: list[Action] = [Skip(f"{key} has an impossible value.") for key in invalid]
+        if self._pending and not full:
+            self._pending.drop_superseded(values, self._reported)
+        # Repeats are not reported: two full statuses at the start, or the echo of a command.
         values = {
             key: value
             for key, value in values.items()
@@ -173,54 +175,54 @@ class Dialogue:
         }
         if full:
             self._status_due_at = None
-            self._reported = {k: v for k, v in self._reported.items() if self._inventory.has(k)}
-        elif (errand := self._errand) and self._is_echo(errand, values):
-            # It has overtaken the reply. The change is the command's doing, and is filed so.
-            values = {k: v for k, v in values.items() if k not in errand.calls[0].outcome}
-            actions.append(self._advance(errand, now))
+            self._reported = {k: v for k, v in self._reported.items() if self._properties.has(k)}
+        elif (pending := self._pending) and self._is_echo(pending, values):
+            # It has overtaken the reply. The change is the command's doing, and is stored as such.
+            values = {k: v for k, v in values.items() if k not in pending.calls[0].outcome}
+            actions.append(self._advance(pending, now))
         self._reported |= values
         return [*actions, _report(values, now)] if values else actions
 
-    def _is_echo(self, errand: _Errand, changes: State) -> bool:
-        outcome = errand.calls[0].outcome
+    def _is_echo(self, pending: _PendingCommand, changes: State) -> bool:
+        outcome = pending.calls[0].outcome
         completes = outcome.items() <= (self._reported | changes).items()
-        return len(errand.calls) == 1 and completes and not outcome.keys().isdisjoint(changes)
+        return len(pending.calls) == 1 and completes and not outcome.keys().isdisjoint(changes)
 
     def _events(self, events: Any, now: float) -> list[Action]:
         if not isinstance(events, list) or not all(isinstance(each, dict) for each in events):
             return [Skip("NotifyEvent has no list of events.")]
         actions: list[Action] = []
-        for event in events[:MOST_EVENTS_PER_FRAME]:
+        for event in events[:MAX_EVENTS_PER_FRAME]:
             source, name = Component.named(event.get("component")), event.get("event")
             pressed = source and source.kind == "input" and name in BUTTON_EVENTS
-            if source and pressed and self._inventory.add(source, EVENT):
+            if source and pressed and self._properties.add(source, EVENT):
                 actions.append(_report({source.key_of(EVENT): name}, now))
         if any(each.get("event") in _RECONFIGURED for each in events):
-            actions += [self._ask(GET_CONFIG), self._ask(GET_STATUS)]
+            actions += [self._request(GET_CONFIG), self._request(GET_STATUS)]
         return actions
 
-    def _ask(self, method: str) -> Send:
-        self._asked[method] = next(self._call_ids)
-        return request(self._asked[method], method)
+    def _request(self, method: str) -> Send:
+        self._request_ids[method] = next(self._call_ids)
+        return request(self._request_ids[method], method)
 
-    def _call(self, errand: _Errand, now: float) -> Send:
-        errand.call_ids = [*errand.call_ids[-3:], next(self._call_ids)]
-        errand.sent_at = now
-        call = errand.calls[0]
+    def _call(self, pending: _PendingCommand, now: float) -> Send:
+        pending.call_ids = [*pending.call_ids[-3:], next(self._call_ids)]
+        pending.sent_at = now
+        call = pending.calls[0]
         output = self._reported.get(call.needs_output or "")
         params = call.params if output is None else call.params | {"on": output}
-        return request(errand.call_ids[-1], call.method, params)
+        return request(pending.call_ids[-1], call.method, params)
 
-    def _advance(self, errand: _Errand, now: float) -> Send | Answer:
-        errand.done |= errand.calls.pop(0).outcome
-        errand.call_ids = []
-        return self._call(errand, now) if errand.calls else self._finish(errand, now, None)
+    def _advance(self, pending: _PendingCommand, now: float) -> Send | Answer:
+        pending.applied |= pending.calls.pop(0).outcome
+        pending.call_ids = []
+        return self._call(pending, now) if pending.calls else self._finish(pending, now, None)
 
-    def _finish(self, errand: _Errand, now: float, refusal: str | None) -> Answer:
-        self._errand, self._answered = None, errand.command_id
-        self._reported |= errand.done
-        state = errand.done or None
-        return Answer(command_id=errand.command_id, ts=now, state=state, refusal=refusal)
+    def _finish(self, pending: _PendingCommand, now: float, refusal: str | None) -> Answer:
+        self._pending, self._answered_id = None, pending.command_id
+        self._reported |= pending.applied
+        state = pending.applied or None
+        return Answer(command_id=pending.command_id, ts=now, state=state, refusal=refusal)
 
 
 def _is_control(key: str) -> bool:

@@ -7,13 +7,13 @@ from collections import deque
 from netty_gateway.stomp.links import Link
 
 # Past the first, queues deliver no more. Topics cannot wait, so past the second the client goes.
-BACKED_UP_BYTES = 256 * 2**10
-MOST_UNSENT_BYTES = 8 * 2**20
+HIGH_WATER_BYTES = 256 * 2**10
+MAX_UNSENT_BYTES = 8 * 2**20
 STALLED_AFTER_S = 30.0
 WRITE_BYTES = 64 * 2**10
 
 
-class Outlet:
+class SendBuffer:
     def __init__(self, link: Link) -> None:
         self.has_room = asyncio.Event()
         self.has_room.set()
@@ -27,7 +27,7 @@ class Outlet:
 
     @property
     def is_full(self) -> bool:
-        return self._unsent_bytes > MOST_UNSENT_BYTES
+        return self._unsent_bytes > MAX_UNSENT_BYTES
 
     @property
     def is_stalled(self) -> bool:
@@ -39,7 +39,7 @@ class Outlet:
             self._frames.append(frame)
             self._unsent_bytes += len(frame)
             self._has_work.set()
-            if self._unsent_bytes > BACKED_UP_BYTES:
+            if self._unsent_bytes > HIGH_WATER_BYTES:
                 self.has_room.clear()
 
     def discard_unsent(self) -> None:
@@ -75,5 +75,5 @@ class Outlet:
         self.sent_at = self._writing_since = time.monotonic()
         await self._link.write(frames)
         self._writing_since = None
-        if self._unsent_bytes <= BACKED_UP_BYTES:
+        if self._unsent_bytes <= HIGH_WATER_BYTES:
             self.has_room.set()
