@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from typing import assert_never, cast
 
 from netty_gateway.handshakes import PendingHandshakes
 from netty_gateway.stomp.auth import AuthenticatedCaller
@@ -188,7 +188,8 @@ class Connection:
     async def _execute(
         self, steps: list[Step], caller: AuthenticatedCaller, executor: EffectExecutor
     ) -> None:
-        match steps[0].action:
+        action = steps[0].action
+        match action:
             case Effects():
                 batch = [cast(Effects, step.action) for step in steps]
                 done, refusal = await executor.execute(batch)
@@ -207,8 +208,12 @@ class Connection:
                 await self._close_feeds(list(self._feeds))
                 self._send_receipts(steps)
                 self.end()
-            case PlatformError() as error:
-                raise error
+            case PlatformError():
+                raise action
+            case SignIn():
+                raise AssertionError("The session refuses a second CONNECT.")
+            case _:
+                assert_never(action)
 
     def _send_receipts(self, steps: list[Step]) -> None:
         for step in steps:

@@ -131,6 +131,8 @@ class Session:
             case "DISCONNECT":
                 self.end()
                 return Disconnect()
+            case _:
+                raise Malformed(f"{command} is not supported.", code="unknown_command")
         return None
 
     def _connect(self, frame: Frame) -> SignIn:
