@@ -208,7 +208,7 @@ services:
       <<: *check
       test: [CMD, test, -e, /tmp/ready]
 
-  # A furnished home with simulated devices. SMARTHOME_DEMO=0 leaves it out.
+  # A sample home with simulated devices. SMARTHOME_DEMO=0 leaves it out.
   demo:
     <<: *service
     command: [python, -m, smarthome.compose, demo]

@@ -11,11 +11,11 @@ from frontend_api.credentials import token_of
 from frontend_api.rate_limiter import RateLimiter
 from smarthome_core.addresses import origin_of
 from smarthome_core.bus.wire import Context
+from smarthome_core.command_outcomes import CommandOutcomes
 from smarthome_core.errors import Invalid
 from smarthome_core.live import LiveViews
 from smarthome_core.messages.base import Call, PageQuery, Result
 from smarthome_core.node import Node
-from smarthome_core.outcomes import CommandOutcomes
 
 MAX_IDEMPOTENCY_KEY_LENGTH = 255
 

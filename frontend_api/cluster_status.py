@@ -1,4 +1,4 @@
-"""Adds to the workers' census what a web replica can see: HAProxy, the brokers and the queues."""
+"""Adds to the cluster status what only a web replica sees: HAProxy, the brokers and the queues."""
 
 import asyncio
 import csv
@@ -9,7 +9,7 @@ import httpx
 
 from smarthome_core.bus.transport import LinkDown, Transport
 from smarthome_core.logs import get_logger
-from smarthome_core.messages.admin import BalancerHealth, BrokerHealth, Census, Topology
+from smarthome_core.messages.admin import BalancerHealth, BrokerHealth, ClusterStatus, Topology
 from smarthome_core.node import Node
 from smarthome_core.settings import Settings
 
@@ -22,7 +22,7 @@ Statistics = dict[tuple[str, str], dict[str, str]]
 _tls = functools.cache(httpx.create_ssl_context)  # Loading the roots takes tens of milliseconds.
 
 
-async def complete_status(node: Node, census: Census) -> Topology:
+async def complete_status(node: Node, status: ClusterStatus) -> Topology:
     """A part that does not answer in time is left unknown, and the rest is still shown."""
     settings, transport = node.settings, node.bus.transport
     statistics, queues = await asyncio.gather(_read_statistics(settings), _depths(transport))
@@ -30,7 +30,7 @@ async def complete_status(node: Node, census: Census) -> Topology:
         balancer=balancer_in(statistics) if settings.behind_proxy else None,
         brokers=brokers_in(statistics, connected_to=transport.broker),
         queues=queues,
-        **dict(census),
+        **dict(status),
     )
 
 

@@ -37,14 +37,14 @@ class Property(Output):
     )
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.kind == "enum" and not self.options:
             raise ValueError("an enum needs options")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is greater than max")
         return self
 
-    def objection_to(self, value: Scalar) -> str | None:
+    def reason_to_reject(self, value: Scalar) -> str | None:
         """Say what is wrong with `value`, if anything is."""
         if self.kind == "boolean":
             return None if isinstance(value, bool) else "must be true or false"
@@ -88,8 +88,8 @@ def check_values(
             )
         elif writing and not found.writable:
             message, code = "is a reading and cannot be set", "read_only_property"
-        elif objection := found.objection_to(value):
-            message, code = objection, "invalid_value"
+        elif reason := found.reason_to_reject(value):
+            message, code = reason, "invalid_value"
         else:
             continue
         raise Invalid(message, code=code, field=f"{field}.{key}")

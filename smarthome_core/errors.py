@@ -1,4 +1,4 @@
-"""Errors with stable codes. Each edge (HTTP, JSON-RPC, STOMP) translates `kind` once."""
+"""Errors with stable codes. Each protocol (HTTP, JSON-RPC, STOMP) translates `kind` once."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
@@ -17,7 +17,7 @@ Kind = Literal[
     "unavailable",
     "internal",
 ]
-MOST_FIELDS_NAMED = 10
+MAX_FIELDS_NAMED = 10
 SEND_IN_PARTS = "send_in_parts"
 """The code for a call of many entries that crashed: halve it, to find the one at fault."""
 
@@ -91,7 +91,7 @@ class Invalid(PlatformError):
                 field=printable(".".join(str(part) for part in problem["loc"])) or "body",
                 message=printable(problem["msg"].removeprefix("Value error, "), 300),
             )
-            for problem in list(problems)[:MOST_FIELDS_NAMED]
+            for problem in list(problems)[:MAX_FIELDS_NAMED]
         ]
         error = cls("; ".join(f"{each.field}: {each.message}" for each in errors))
         error.errors = errors

@@ -1,4 +1,4 @@
-"""Field types and base models that keep bad input out, whichever edge it arrives at."""
+"""Field types and base models that keep bad input out, whichever protocol brings it."""
 
 import re
 from typing import Annotated, Any
@@ -18,8 +18,8 @@ from pydantic import (
 
 from smarthome_core.ids import ID_PATTERN
 
-LONGEST_TEXT_VALUE = 1024
-LARGEST_NUMBER = 2**53  # Beyond this, JSON readers round integers.
+MAX_TEXT_LENGTH = 1024
+MAX_NUMBER = 2**53  # Beyond this, JSON readers round integers.
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -45,12 +45,12 @@ def _storable(text: str) -> str:
 
 def _scalar(value: object) -> bool | int | float | str:
     if isinstance(value, str):
-        if len(value) > LONGEST_TEXT_VALUE:
-            raise ValueError(f"must be at most {LONGEST_TEXT_VALUE} characters long")
+        if len(value) > MAX_TEXT_LENGTH:
+            raise ValueError(f"must be at most {MAX_TEXT_LENGTH} characters long")
         return _storable(value)
     if not isinstance(value, int | float):
         raise ValueError("must be a boolean, a number or a text")
-    if not abs(value) <= LARGEST_NUMBER:  # NaN fails every comparison.
+    if not abs(value) <= MAX_NUMBER:  # NaN fails every comparison.
         raise ValueError("must be a finite number between -2^53 and 2^53")
     return value
 

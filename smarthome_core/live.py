@@ -27,8 +27,8 @@ LEASE_S = 60.0
 
 It spans an outage of 30 s and the restart that ends it.
 """
-GAP_PATIENCE_S = 1.0
-MOST_WAITING_EVENTS = 10_000
+GAP_TIMEOUT_S = 1.0
+MAX_WAITING_EVENTS = 10_000
 
 
 class LiveView:
@@ -67,20 +67,20 @@ class LiveView:
                     yield events
                 elif self._newest <= self._shown:
                     await self._sleep(self._renew_at - now)
-                elif now < (self._behind_since or now) + GAP_PATIENCE_S:
+                elif now < (self._behind_since or now) + GAP_TIMEOUT_S:
                     self._behind_since = self._behind_since or now
-                    await self._sleep(GAP_PATIENCE_S / 4)
+                    await self._sleep(GAP_TIMEOUT_S / 4)
                 else:
                     yield await self._snapshot()
             except Unavailable:
                 if time.monotonic() > self._lease_ends_at:
                     raise
-                await asyncio.sleep(GAP_PATIENCE_S)
+                await asyncio.sleep(GAP_TIMEOUT_S)
 
     def offer(self, update: HomeUpdate) -> None:
         self._newest = max(self._newest, update.version)
         # Past the bound an update is dropped, and the gap brings a snapshot.
-        if update.version > self._shown and self._waiting_events < MOST_WAITING_EVENTS:
+        if update.version > self._shown and self._waiting_events < MAX_WAITING_EVENTS:
             self._waiting[update.version] = update.events
             self._waiting_events += len(update.events)
         self._wake.set()

@@ -15,7 +15,7 @@ from smarthome_core.logs import get_logger
 log = get_logger(__name__)
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-REFRESH_WITHIN_S = 2
+REFRESH_TIMEOUT_S = 2
 # Up to a call's deadline, and one more for a command's `wait_s`.
 BUCKETS_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 4.5, 10)
 
@@ -53,7 +53,7 @@ def at_each_scrape(refresh: Refresh) -> Iterator[None]:
 async def scrape() -> str:
     """A part that is down leaves out its own values, and no others."""
     BROKER.clear()
-    attempts = [asyncio.wait_for(refresh(), REFRESH_WITHIN_S) for refresh in _refreshes]
+    attempts = [asyncio.wait_for(refresh(), REFRESH_TIMEOUT_S) for refresh in _refreshes]
     for error in filter(None, await asyncio.gather(*attempts, return_exceptions=True)):
         log.debug("left out some metrics", reason=type(error).__name__)
     return prometheus_client.generate_latest().decode()

@@ -54,7 +54,7 @@ class Meter:
         finally:
             self.connections -= 1
 
-    def lately(self) -> tuple[float, float | None]:
+    def rate_and_latency(self) -> tuple[float, float | None]:
         """Return the rate and the mean milliseconds since the last call."""
         then, handled, seconds = self._last
         self._last = (time.monotonic(), self.handled, self._seconds)
@@ -103,10 +103,10 @@ class Node:
     async def running(self) -> AsyncIterator[None]:
         async with monitoring(self.settings, self.is_ready), Tasks() as tasks:
             tasks.spawn(self._run_bus())
-            beating = tasks.spawn(self._beat())
+            heartbeats = tasks.spawn(self._send_heartbeats())
             with metrics.at_each_scrape(self._refresh_metrics):
                 yield
-            beating.cancel()
+            heartbeats.cancel()
             with contextlib.suppress(PlatformError, TimeoutError):
                 async with asyncio.timeout(0.5):
                     await self.bus.outbox.idle.wait()
@@ -134,12 +134,12 @@ class Node:
             self._log.exception("the bus crashed")
             self.fatal.set_result("The bus crashed; the log says why.")
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
         while True:
             self._report_outdated.clear()
             report = self._report()
             try:
-                pulse = await self.bus.caller.attempt(Heartbeat(node=report))
+                reply = await self.bus.caller.attempt(Heartbeat(node=report))
             except Unavailable:
                 if self.bus.caller.in_outage:
                     self.ready.clear()
@@ -150,9 +150,9 @@ class Node:
             except PlatformError as error:
                 self._log.error("heartbeat refused", reason=error.message)
             else:
-                if pulse.level:
-                    self._apply(pulse.level)
-                if not pulse.known:
+                if reply.level:
+                    self._apply(reply.level)
+                if not reply.known:
                     for callback in self.on_rejoin:
                         callback()
                 if not self._report_outdated.is_set():
@@ -162,7 +162,7 @@ class Node:
                 await asyncio.wait_for(self._report_outdated.wait(), HEARTBEAT_EVERY_S)
 
     def _report(self) -> NodeReport:
-        rate, latency_ms = self.meter.lately()
+        rate, latency_ms = self.meter.rate_and_latency()
         return NodeReport(
             id=self.id,
             name=self.name,

@@ -43,7 +43,7 @@ async def _serve_until_signalled(service: Service, settings: Settings) -> str | 
     _on_stop_signal(sys.exit)  # While it waits for the database, there is nothing to drain.
     async with service(settings, transport) as node:
         _on_stop_signal(stop.set)
-        settle_garbage_collector()
+        tune_garbage_collector()
         log.info("started", role=node.role, ip=node.ip)
         node.fatal.add_done_callback(lambda _: stop.set())
         await stop.wait()
@@ -51,7 +51,7 @@ async def _serve_until_signalled(service: Service, settings: Settings) -> str | 
     return node.fatal.result() if node.fatal.done() else None
 
 
-def settle_garbage_collector() -> None:
+def tune_garbage_collector() -> None:
     """By default it would walk everything imported, again and again under load."""
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)

@@ -12,12 +12,12 @@ from backend_worker.runtime.paging import page_of
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.admin import (
-    Census,
+    ClusterStatus,
     DatabaseHealth,
+    GetClusterStatus,
     ListNodes,
     NodeHealth,
     NodeStatus,
-    TakeCensus,
 )
 from smarthome_core.messages.base import Page
 
@@ -25,14 +25,14 @@ _STARTS = sa.select(nodes).order_by(nodes.c.seen_at)
 _DEAD_LETTERS = sa.select(sa.func.count()).select_from(dead_letters)
 
 
-@handles(TakeCensus)
-async def get_cluster_status(work: UnitOfWork, request: Request[TakeCensus]) -> Census:
+@handles(GetClusterStatus)
+async def get_cluster_status(work: UnitOfWork, request: Request[GetClusterStatus]) -> ClusterStatus:
     asked_at = time.monotonic()
     starts = await work.rows(_STARTS)
     latency_ms = round(1000 * (time.monotonic() - asked_at), 2)
     # A process that started again takes the place of its earlier self.
     latest = {row.report["name"]: row for row in starts}
-    return Census(
+    return ClusterStatus(
         nodes=[
             NodeHealth(health=_health(row, work.now), seen_at=row.seen_at, **row.report)
             for _, row in sorted(latest.items())

@@ -86,5 +86,5 @@ def _check_comparison(part: Comparison | EventTrigger, target: Property, field: 
         raise Invalid("is only for numbers; use equals", field=f"{field}.{bound}")
     elif target.kind == "event" and (not isinstance(part, StateTrigger) or part.for_s):
         raise Invalid("is an event, which does not last", field=f"{field}.property")
-    if part.equals is not None and (reason := target.objection_to(part.equals)):
+    if part.equals is not None and (reason := target.reason_to_reject(part.equals)):
         raise Invalid(reason, code="invalid_value", field=f"{field}.equals")

@@ -18,7 +18,7 @@ from smarthome_core.device_types import BUILT_IN_TYPES
 from smarthome_core.errors import Conflict, Failure, Invalid, PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.messages.sessions import (
-    MOST_CHILDREN,
+    MAX_CHILDREN,
     Description,
     DeviceIdentity,
     Presence,
@@ -151,8 +151,8 @@ class _DeclarationBatch:
         return await self._revise(child, entry, name=entry.name if renamed else child.name)
 
     async def _add_child(self, key: str, entry: Description) -> Row:
-        if len(self._children) >= MOST_CHILDREN:
-            reason = f"a hub has at most {MOST_CHILDREN} children; delete some"
+        if len(self._children) >= MAX_CHILDREN:
+            reason = f"a hub has at most {MAX_CHILDREN} children; delete some"
             raise Invalid(reason, code="too_many_children", field="child")
         await check_device_quota(self._work, self._device.home_id)
         child = await self._work.insert(
@@ -179,7 +179,7 @@ class _DeclarationBatch:
         changes["state"] = {
             key: value
             for key, value in device.state.items()
-            if key not in by_key or by_key[key].objection_to(value) is None
+            if key not in by_key or by_key[key].reason_to_reject(value) is None
         }
         # Former properties' values are kept, so endless new keys would make the row grow for ever.
         for key in [key for key in changes["state"] if key not in by_key][MAX_FORMER_VALUES:]:

@@ -56,7 +56,7 @@ def _taken_over(old: Row, new: Row) -> dict[str, Any]:
     misfits = {
         each.key
         for each in properties_of(new)
-        if each.key in old.state and each.objection_to(old.state[each.key])
+        if each.key in old.state and each.reason_to_reject(old.state[each.key])
     }
     state = {key: value for key, value in old.state.items() if key not in misfits} | new.state
     times = old.state_times | new.state_times

@@ -21,15 +21,15 @@ from backend_worker.runtime.registry import Request, handles, handles_many
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, PlatformError, Unauthenticated
 from smarthome_core.messages.sessions import (
-    Admission,
     AnnounceSessions,
     AuthenticateDevice,
     CloseSession,
     DeviceIdentity,
+    DeviceLogin,
     EndSession,
     OpenSession,
     Reconciled,
-    Welcome,
+    SessionOpened,
 )
 
 # A stored session that is further ahead than this was stamped by a clock that has been set back.
@@ -61,7 +61,7 @@ _SESSIONS = sa.select(
 @handles_many(AuthenticateDevice)
 async def authenticate_devices(
     work: UnitOfWork, requests: list[Request[AuthenticateDevice]]
-) -> list[Admission | PlatformError]:
+) -> list[DeviceLogin | PlatformError]:
     hashes = [hash_token(request.call.token) for request in requests]
     known = {row.token_hash: row for row in await work.rows(_BY_TOKEN, ids=hashes)}
     return [
@@ -70,18 +70,20 @@ async def authenticate_devices(
     ]
 
 
-def _admit(call: AuthenticateDevice, row: Row | None) -> Admission | PlatformError:
+def _admit(call: AuthenticateDevice, row: Row | None) -> DeviceLogin | PlatformError:
     if row is None:
         return token_refused()
     if call.only_type not in (None, row.type):
         return Unauthenticated(f"This address is only for devices of the type {call.only_type}.")
-    return Admission(device=DeviceIdentity(**row._asdict()), account_id=row.owner_id or row.home_id)
+    return DeviceLogin(
+        device=DeviceIdentity(**row._asdict()), account_id=row.owner_id or row.home_id
+    )
 
 
 @handles_many(OpenSession)
 async def open_sessions(
     work: UnitOfWork, requests: list[Request[OpenSession]]
-) -> list[Welcome | PlatformError]:
+) -> list[SessionOpened | PlatformError]:
     loaded = await lock_devices(work, [request.call.device for request in requests])
     winners: dict[str, Attachment] = {}
     refusals: dict[str, PlatformError] = {}
@@ -98,14 +100,14 @@ async def open_sessions(
             )
     await go_online(work, [(loaded[device_id], to) for device_id, to in winners.items()])
 
-    def outcome(call: OpenSession) -> Welcome | PlatformError:
+    def outcome(call: OpenSession) -> SessionOpened | PlatformError:
         if refusal := refusals.get(call.session_id):
             return refusal
         device = loaded[call.device.device_id]
         if device.id not in winners or winners[device.id].session_id != call.session_id:
             return Conflict("The device has a newer connection.", code="replaced")
         properties = properties_of(device)
-        return Welcome(
+        return SessionOpened(
             name=device.name,
             type=device.type,
             properties=properties,
@@ -160,7 +162,7 @@ async def reconcile_sessions(work: UnitOfWork, request: Request[AnnounceSessions
         elif device.session_opened_at != session.opened_at:
             ended.append(EndSession(session_id=session.session_id, reason="replaced"))
         elif device.session_id is None:
-            # Its lease lapsed while the gateway was cut off, but the socket is still open.
+            # Its lease expired while the gateway was cut off, but the socket is still open.
             back = Attachment(
                 session.session_id, session.opened_at, call.gateway_id, request.reply_to
             )

@@ -1,4 +1,8 @@
-"""Who may do what in a home. Every path from a user to a home's data goes through here."""
+"""Who may do what in a home.
+
+A request that names a home, or a row of one, goes through `authorize`. A query across a user's
+homes joins `memberships` itself, with `is_unexpired` or `has_permission`.
+"""
 
 import enum
 import functools
@@ -35,7 +39,7 @@ ROLE_PERMISSIONS: dict[Role, Permission] = {
 
 @dataclass(frozen=True, slots=True)
 class Access:
-    """A row that the user may reach. Made only here, after membership is checked."""
+    """A row that the user is authorized for. Made only here, after membership is checked."""
 
     row: Row
     home_id: str

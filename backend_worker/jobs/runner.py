@@ -62,7 +62,7 @@ class JobRunner:
         except _ClaimLost:
             log.info("job taken over or deleted", job_id=job_id)
         except Exception as error:
-            # Its claim runs out, and the sweep announces it again.
+            # Its claim runs out, and a periodic task announces it again.
             if not is_transient(error):
                 raise
 

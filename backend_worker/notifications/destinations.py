@@ -179,7 +179,7 @@ async def _change(
 
 
 def _storable(work: UnitOfWork, values: dict[str, Any]) -> dict[str, Any]:
-    """Check the address and seal the secret, where they are among the values."""
+    """Check the address and encrypt the secret, where they are among the values."""
     if "url" in values:
         try:
             Policy(work.settings.outbound_allowed_networks).check_literal(values["url"])

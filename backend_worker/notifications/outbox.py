@@ -1,4 +1,4 @@
-"""How other features send things. A row commits with its cause, and the courier delivers it."""
+"""The transactional outbox. A row commits with its cause, and the delivery worker sends it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,8 +13,8 @@ from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Invalid, NotFound, TooMany
 from smarthome_core.ids import new_id
 from smarthome_core.messages.notifications import (
-    LONGEST_MESSAGE,
-    LONGEST_TITLE,
+    MAX_MESSAGE_LENGTH,
+    MAX_TITLE_LENGTH,
     Notification,
     NotificationPosted,
 )
@@ -41,8 +41,8 @@ async def notify_home(work: UnitOfWork, home_id: str, *, title: str, message: st
         notifications,
         id=new_id(),
         home_id=home_id,
-        title=title[:LONGEST_TITLE],
-        message=message[:LONGEST_MESSAGE],
+        title=title[:MAX_TITLE_LENGTH],
+        message=message[:MAX_MESSAGE_LENGTH],
         created_at=work.now,
     )
     work.emit(home_id, NotificationPosted(notification=as_model(Notification)(row)))

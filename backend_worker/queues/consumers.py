@@ -1,4 +1,4 @@
-"""Subscriptions to queues. A consumer holds what it takes until it settles, closes or lapses."""
+"""Subscriptions to queues. A consumer holds what it takes until it acks, closes or expires."""
 
 import math
 
@@ -15,8 +15,8 @@ from backend_worker.queues.limits import MAX_CONSUMERS_PER_QUEUE, usage_of
 from backend_worker.queues.store import HELD, IN_QUEUE, Consumer, QueueStore, subscription_gone
 from backend_worker.runtime.registry import Request, handles, handles_many, periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.envelopes import Envelope
 from smarthome_core.errors import PlatformError, TooMany
-from smarthome_core.letters import Letter
 from smarthome_core.messages.queues import CloseConsumer, OpenConsumer, TakeMessages, Taken
 
 LEASE_S = 12.0
@@ -28,7 +28,7 @@ BYTES_PER_TURN = 256 * 2**10
 MESSAGES_PER_BATCH = 1000
 BYTES_PER_BATCH = 4 * 2**20
 
-_LETTER = (messages.c.id, messages.c.content, messages.c.deliveries)
+_ENVELOPE = (messages.c.id, messages.c.content, messages.c.deliveries)
 _READY = (
     sa.select(messages.c.id, messages.c.size)
     .where(IN_QUEUE, messages.c.holder.is_(None))
@@ -39,9 +39,9 @@ _CLAIM = (
     messages.update()
     .where(IN_QUEUE, among(messages.c.id))
     .values(deliveries=messages.c.deliveries + 1)
-    .returning(*_LETTER)
+    .returning(*_ENVELOPE)
 )
-_CLAIMED = sa.select(*_LETTER).where(HELD, messages.c.turn == sa.bindparam("turn"))
+_CLAIMED = sa.select(*_ENVELOPE).where(HELD, messages.c.turn == sa.bindparam("turn"))
 _EXPIRED = (
     sa.select(consumers.c.id)
     .where(consumers.c.seen_at < sa.bindparam("since"))
@@ -97,22 +97,22 @@ class _Distributor:
         work, queue = self._work, self._store.queues[consumer.queue_id]
         if call.turn <= consumer.turn:
             return Taken(
-                letters=_letters(await work.rows(_CLAIMED, consumer=consumer.id, turn=call.turn))
+                letters=_envelopes(await work.rows(_CLAIMED, consumer=consumer.id, turn=call.turn))
             )
         consumer.turn, consumer.seen_at = call.turn, work.now
         await self._store.acknowledge(consumer, call.consumed, requeue=False)
         # No more than its share, so that a burst is spread over the subscribers.
         limit = min(call.most, math.ceil(queue.ready / len(queue.consumers)), self._messages_left)
-        letters = await self._claim(consumer, limit) if limit and self._bytes_left > 0 else []
-        queue.held += len(letters)
-        drained = not queue.ready and len(letters) < call.most
+        envelopes = await self._claim(consumer, limit) if limit and self._bytes_left > 0 else []
+        queue.held += len(envelopes)
+        drained = not queue.ready and len(envelopes) < call.most
         if not drained:
             consumer.waiting_since = None
-        elif letters or consumer.waiting_since is None:
+        elif envelopes or consumer.waiting_since is None:
             consumer.waiting_since = work.now
-        return Taken(letters=letters, drained=drained)
+        return Taken(letters=envelopes, drained=drained)
 
-    async def _claim(self, consumer: Consumer, limit: int) -> list[Letter]:
+    async def _claim(self, consumer: Consumer, limit: int) -> list[Envelope]:
         ids, size = [], 0
         for row in await self._work.rows(_READY, queue=consumer.queue_id, limit=limit):
             if size < BYTES_PER_TURN:
@@ -121,11 +121,11 @@ class _Distributor:
         self._messages_left -= len(ids)
         self._bytes_left -= size
         claim = {"holder": consumer.id, "turn": consumer.turn}
-        return _letters(await self._work.write(_CLAIM, queue=consumer.queue_id, ids=ids, **claim))
+        return _envelopes(await self._work.write(_CLAIM, queue=consumer.queue_id, ids=ids, **claim))
 
 
-def _letters(rows: list[Row]) -> list[Letter]:
-    return sorted(Letter(*row) for row in rows)
+def _envelopes(rows: list[Row]) -> list[Envelope]:
+    return sorted(Envelope(*row) for row in rows)
 
 
 @handles_many(TakeMessages)

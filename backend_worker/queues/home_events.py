@@ -17,8 +17,8 @@ from backend_worker.queues.limits import (
 from backend_worker.queues.store import IN_QUEUE, QueueStore, StoredQueue
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.envelopes import decode_content, encode_event
 from smarthome_core.errors import TooMany
-from smarthome_core.letters import seal_event, unseal
 from smarthome_core.messages.base import Event
 from smarthome_core.messages.homes import MemberRemoved
 
@@ -71,7 +71,9 @@ async def _fill(work: UnitOfWork, store: QueueStore, home_id: str, events: Seque
     if not listening:
         await work.write(_FLAG, ids=[home_id], has_queues=False)
     gone = {event.user_id for event in events if isinstance(event, MemberRemoved)}
-    contents = [seal_event(vars(each)["type"], each.model_dump_json().encode()) for each in events]
+    contents = [
+        encode_event(vars(each)["type"], each.model_dump_json().encode()) for each in events
+    ]
     for queue in listening:
         if queue.user_id in gone:
             await store.delete(queue)
@@ -87,8 +89,10 @@ async def _drop_oldest(work: UnitOfWork, store: QueueStore, queue: StoredQueue) 
     queue.bytes -= sum(row.size for row in rows)
     queue.held -= sum(row.holder is not None for row in rows)
     dropped = sum(
-        orjson.loads(unseal(row.content)[1])["dropped"] if row.id.endswith(GAP_SUFFIX) else 1
+        orjson.loads(decode_content(row.content)[1])["dropped"]
+        if row.id.endswith(GAP_SUFFIX)
+        else 1
         for row in rows
     )
-    gap = seal_event("gap", orjson.dumps({"type": "gap", "dropped": dropped}))
+    gap = encode_event("gap", orjson.dumps({"type": "gap", "dropped": dropped}))
     store.put_as(max(row.id for row in rows) + GAP_SUFFIX, queue, gap)

@@ -16,9 +16,9 @@ from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
+from smarthome_core.envelopes import encode_rejection, encode_reply
 from smarthome_core.errors import PlatformError
 from smarthome_core.ids import new_id
-from smarthome_core.letters import seal_rejection, seal_reply
 from smarthome_core.messages.base import Event
 from smarthome_core.messages.commands import OPEN_STATUSES, CommandChanged, SendCommand
 from smarthome_core.messages.devices import DeviceRemoved
@@ -60,7 +60,7 @@ async def relay_command(work: UnitOfWork, request: Request[RelayCommand]) -> Non
         device_id=command.device_id,
         **reply_to.model_dump(),
     )
-    # The reaction must see the flag at once: the command may end in this very transaction.
+    # `send_replies` must see the flag at once: the command may end in this very transaction.
     work.homes[home_id] = await work.update(homes, home_id, owes_replies=True)
 
 
@@ -103,10 +103,10 @@ def _reply(owed: Row, events: Sequence[Event]) -> bytes | None:
     for event in events:
         match event:
             case CommandChanged(command=command) if command.id == owed.id:
-                return seal_reply(owed.correlation_id, command.model_dump_json().encode())
+                return encode_reply(owed.correlation_id, command.model_dump_json().encode())
             case DeviceRemoved(device_id=owed.device_id) | MemberRemoved(user_id=owed.user_id):
                 reason = "The device was deleted, or you left its home. The effect is unknown."
-                return seal_rejection(owed.correlation_id, "not_found", reason)
+                return encode_rejection(owed.correlation_id, "not_found", reason)
     return None
 
 

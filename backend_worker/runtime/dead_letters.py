@@ -26,7 +26,7 @@ async def dead_letter(
         work.worker.database.upsert(dead_letters).on_conflict_do_nothing(),
         id=new_id(),
         source=source,
-        operation=type(call).__name__,
+        operation=call.op,
         request_id=request_id,
         body=call.model_dump(mode="json") if call.replayable else None,
         error=summary(error),

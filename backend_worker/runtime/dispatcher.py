@@ -21,7 +21,7 @@ MAX_BATCH_WEIGHT = 1000
 class Dispatcher:
     """A batched operation has a lane: what arrives during one transaction shares the next.
 
-    Every other call is a task of its own, so a slow one holds up nothing else.
+    Every other call is a task of its own, so that none waits for a slow one to end.
     """
 
     def __init__(self, executor: Executor, tasks: Tasks, max_weight: int) -> None:

@@ -79,7 +79,7 @@ class Executor:
             except _DeadlineExceeded:
                 continue
             except Exception as error:
-                # A batch that loses a race twice may hold both twins itself.
+                # A batch that loses a race twice may hold a call and its duplicate.
                 stuck = isinstance(error, TryAgain) and batch[1:] and batch[0].tried
                 for pending in batch:
                     pending.tried = True
@@ -143,30 +143,30 @@ class Executor:
                 self._margins[operation] = _Margin(min(margin_s, 2 * took_s))
 
     async def _attempt(self, operation: Operation, batch: list[Pending]) -> Outcomes:
-        idempotent = operation.call.remembered and not self._worker.settings.unsafe_no_dedup
+        deduplicated = operation.call.deduplicated and not self._worker.settings.unsafe_no_dedup
         outcomes: Outcomes = {}
         try:
             async with self._worker.work() as work:
-                if idempotent:
+                if deduplicated:
                     outcomes = await self._stored_outcomes(
                         work, [p for p in batch if p.may_be_duplicate]
                     )
                 fresh = await self._handle(work, operation, [p for p in batch if p not in outcomes])
-                if idempotent:
+                if deduplicated:
                     results = {p: r for p, r in fresh.items() if not isinstance(r, PlatformError)}
                     await self._idempotency.save(
                         work, [(p.request, p.call, results[p]) for p in results]
                     )
                 # A write whose sender has given up must not commit beside its neighbours.
                 late = [pending.request.deadline < time.time() for pending in batch]
-                if any(late) if idempotent else all(late):
+                if any(late) if deduplicated else all(late):
                     raise _DeadlineExceeded
         except PlatformError as refusal:
             fresh = {pending: refusal for pending in batch if pending not in outcomes}
         outcomes |= fresh
         refused = [pending for pending in fresh if isinstance(fresh[pending], PlatformError)]
-        if idempotent and refused:
-            # "No such room" may only mean that this very request's twin has just deleted it.
+        if deduplicated and refused:
+            # "No such room" may only mean that a duplicate of this request has just deleted it.
             async with self._worker.work() as work:
                 outcomes |= await self._stored_outcomes(work, refused)
         return outcomes

@@ -60,7 +60,7 @@ class IdempotencyStore:
         return outcomes
 
     async def save(self, work: UnitOfWork, done: Sequence[tuple[Request, Call[Any], Any]]) -> None:
-        """Raises `TryAgain` if a twin committed first; that undoes this one's effects."""
+        """Raises `TryAgain` if a duplicate committed first; that undoes this one's effects."""
         rows = []
         for request, call, result in done:
             name, key = self._slot(request, call)

@@ -13,8 +13,8 @@ from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.admin import (
     Goodbye,
     Heartbeat,
+    HeartbeatReply,
     LevelSetting,
-    Pulse,
 )
 from smarthome_core.node import HEARTBEAT_EVERY_S
 
@@ -29,7 +29,9 @@ _SAVE = nodes.update().where(nodes.c.id == sa.bindparam("node_id"))
 
 
 @handles_many(Heartbeat)
-async def handle_heartbeats(work: UnitOfWork, requests: list[Request[Heartbeat]]) -> list[Pulse]:
+async def handle_heartbeats(
+    work: UnitOfWork, requests: list[Request[Heartbeat]]
+) -> list[HeartbeatReply]:
     await record_heartbeat(work)  # Its row lock also puts the workers' writes to `nodes` in order.
     reports = {request.call.node.id: request.call.node for request in requests}
     seen_at = {row.id: row.seen_at for row in await work.rows(_LAST_SEEN, ids=reports)}
@@ -44,7 +46,7 @@ async def handle_heartbeats(work: UnitOfWork, requests: list[Request[Heartbeat]]
     await work.write_many(_SAVE, changed)
     levels = {row.role: LevelSetting(**row._asdict()) for row in await work.rows(_LEVELS)}
     return [
-        Pulse(
+        HeartbeatReply(
             level=levels.get(request.call.node.role),
             known=seen_at.get(request.call.node.id, 0) > work.now - LEASE_S / 2,
         )

@@ -19,19 +19,19 @@ READ_EVERY_S = 1.0
 
 
 async def record_heartbeat(work: UnitOfWork) -> None:
-    # A new installation has no outage behind it, so it starts out steady.
-    pulse = work.worker.database.upsert(outage_grace).values(id="", since=0, pulse_at=work.now)
+    # A new installation has no outage behind it, so it starts out healthy.
+    reply = work.worker.database.upsert(outage_grace).values(id="", since=0, pulse_at=work.now)
     after_gap = outage_grace.c.pulse_at < work.now - OUTAGE_AFTER_S
     since = sa.case((after_gap, work.now + GRACE_S), else_=outage_grace.c.since)
     changes = {"since": since, "pulse_at": work.now}
-    stored = pulse.on_conflict_do_update(index_elements=["id"], set_=changes).returning(
+    stored = reply.on_conflict_do_update(index_elements=["id"], set_=changes).returning(
         *outage_grace.c
     )
     _update_worker(work.worker, (await work.write(stored))[0])
 
 
 async def follow_outage_grace(worker: Worker) -> None:
-    """Keep `UnitOfWork.healthy` up to date. If this falls behind, it errs towards "not steady"."""
+    """Keep `UnitOfWork.healthy` up to date. If this falls behind, it errs towards an outage."""
     while True:
         try:
             async with worker.work() as work:

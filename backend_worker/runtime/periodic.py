@@ -1,4 +1,4 @@
-"""Work that time sets off, not a call: resending, expiring and tidying."""
+"""Periodic tasks: resending, expiring and retention."""
 
 import asyncio
 import random
@@ -26,7 +26,7 @@ async def run_periodically(worker: Worker, task: PeriodicTask) -> None:
         except Exception as error:
             more = False
             if not is_transient(error):
-                log.exception("sweep crashed", task=task.step.__name__)
+                log.exception("periodic task crashed", task=task.step.__name__)
 
 
 async def delete_some(

@@ -1,4 +1,7 @@
-"""Decorators that declare what a worker does. Features are found by importing them."""
+"""Decorators that declare what a worker does, besides `events.on_event`.
+
+Features are found by importing them.
+"""
 
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
@@ -103,6 +106,6 @@ def load_features() -> None:
 
 
 def _add(operation: Operation) -> None:
-    name = operation.call.__name__
+    name = operation.call.op
     if OPERATIONS.setdefault(name, operation) is not operation:
         raise ValueError(f"Two handlers claim the wire name {name}.")

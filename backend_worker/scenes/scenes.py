@@ -20,7 +20,7 @@ from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.devices import DeviceRemoved
 from smarthome_core.messages.scenes import (
-    MOST_DEVICES_PER_SCENE,
+    MAX_DEVICES_PER_SCENE,
     CaptureScene,
     CreateScene,
     GetScene,
@@ -65,8 +65,8 @@ async def capture_scene(work: UnitOfWork, request: Request[CaptureScene]) -> Sce
         raise Conflict(
             "No device has reported anything that can be set.", code="nothing_to_capture"
         )
-    if len(settings) > MOST_DEVICES_PER_SCENE:
-        raise Invalid(f"must choose at most {MOST_DEVICES_PER_SCENE} devices", field="device_ids")
+    if len(settings) > MAX_DEVICES_PER_SCENE:
+        raise Invalid(f"must choose at most {MAX_DEVICES_PER_SCENE} devices", field="device_ids")
     return await _add(work, home_id, request.call.capture.name, settings)
 
 

@@ -34,7 +34,7 @@ async def renew_leases(
     if ending:
         await work.lock_homes(ending)
         await work.write(_WATCH.values(watched_until=work.now + 2 * LEASE_S), ids=ending)
-        # Changes since a watch lapsed were not numbered. A skipped number tells its views so.
+        # Changes since a watch expired were not numbered. A skipped number tells its views so.
         lapsed = [key for key, home in work.homes.items() if home.watched_until <= work.now]
         await work.write(_WATCH.values(version=homes.c.version + 1), ids=lapsed)
     return [

@@ -18,8 +18,8 @@ async def list_nodes(page: Paging, backend: Backend) -> Page[NodeStatus]:
 @router.get("/topology")
 async def get_topology(backend: Backend) -> Topology:
     """Every part of the deployment, with its health and its load."""
-    census = await backend.call(admin.TakeCensus())
-    return await complete_status(backend.replica.node, census)
+    status = await backend.call(admin.GetClusterStatus())
+    return await complete_status(backend.replica.node, status)
 
 
 @router.put("/log-level")

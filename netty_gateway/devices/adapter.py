@@ -14,7 +14,7 @@ from netty_gateway.gateway import ConnectionHandler, Endpoint, Gateway, adapter
 from netty_gateway.sockets import Socket
 from smarthome_core.errors import Failure, PlatformError
 from smarthome_core.logs import get_logger
-from smarthome_core.messages.sessions import Admission
+from smarthome_core.messages.sessions import DeviceLogin
 
 log = get_logger(__name__)
 
@@ -23,17 +23,17 @@ log = get_logger(__name__)
 @contextlib.asynccontextmanager
 async def serve_devices(gateway: Gateway) -> AsyncIterator[None]:
     async def accept(socket: Socket) -> ConnectionHandler:
-        admission = await gateway.sessions.authenticate(device_token(socket))
-        return partial(run_session, gateway.sessions, admission, WebSocketDeviceLink(socket))
+        login = await gateway.sessions.authenticate(device_token(socket))
+        return partial(run_session, gateway.sessions, login, WebSocketDeviceLink(socket))
 
     gateway.endpoints["/device"] = Endpoint(accept)
     yield
 
 
-async def run_session(sessions: Sessions, admission: Admission, link: DeviceLink) -> None:
+async def run_session(sessions: Sessions, login: DeviceLogin, link: DeviceLink) -> None:
     """Speak the device protocol on the link until it closes."""
     with contextlib.suppress(LinkClosed):
-        async with sessions.open(admission, link) as (session, welcome):
+        async with sessions.open(login, link) as (session, welcome):
             link.send(protocol.hello(session.device.device_id, welcome, time.time()))
             del welcome  # Thousands of idle connections would each keep theirs.
             session.on_command(lambda delivery: link.send(protocol.command(delivery)))

@@ -20,7 +20,14 @@ from smarthome_core.errors import (
 from smarthome_core.fields import Flag, Id, Number, Values
 from smarthome_core.ids import new_id
 from smarthome_core.messages.commands import DeliverCommand
-from smarthome_core.messages.sessions import Answer, Description, OwnKey, Presence, Report, Welcome
+from smarthome_core.messages.sessions import (
+    Answer,
+    Description,
+    OwnKey,
+    Presence,
+    Report,
+    SessionOpened,
+)
 
 PROTOCOL = 1
 MAX_MESSAGE_BYTES = 256 * 2**10
@@ -146,7 +153,7 @@ def plausible_time(ts: float | None, now: float) -> float:
     return round(ts if ts is not None and MIN_PLAUSIBLE_TS <= ts <= now else now, 6)
 
 
-def hello(device_id: str, welcome: Welcome, now: float) -> str:
+def hello(device_id: str, welcome: SessionOpened, now: float) -> str:
     params = {"protocol": PROTOCOL, "device_id": device_id, "time": now, **welcome.model_dump()}
     return _encode(method="hello", params=params)
 

@@ -7,23 +7,23 @@ import random
 import time
 from collections.abc import AsyncIterator, Callable
 
-from netty_gateway.devices.allowance import BYTES_PER_MESSAGE
 from netty_gateway.devices.link import CloseReason, DeviceLink, LinkClosed
+from netty_gateway.devices.rate_limit import BYTES_PER_MESSAGE
 from netty_gateway.devices.uplink import DoneCallback, Entry, Uplink
 from smarthome_core.errors import Kind, PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.commands import DeliverCommand
 from smarthome_core.messages.sessions import (
-    Admission,
     AnnounceSessions,
     AuthenticateDevice,
     CloseSession,
+    DeviceLogin,
     EndReason,
     EndSession,
     HeldSession,
     OpenSession,
-    Welcome,
+    SessionOpened,
 )
 from smarthome_core.node import Node
 from smarthome_core.tasks import Tasks
@@ -39,13 +39,13 @@ _CLOSE_REASONS: dict[Kind, CloseReason] = {"conflict": "replaced", "unauthentica
 
 
 class Session:
-    def __init__(self, admission: Admission, link: DeviceLink, uplink: Uplink) -> None:
+    def __init__(self, login: DeviceLogin, link: DeviceLink, uplink: Uplink) -> None:
         self.id = new_id()
         self.opened_at = time.time()
-        self.device = admission.device
+        self.device = login.device
         self.link = link
         self.is_open = False
-        self.stream = uplink.open(admission, self.id)
+        self.stream = uplink.open(login, self.id)
         self._uplink = uplink
         self._skipped = 0
         self._send_command: Callable[[DeliverCommand], None] | None = None
@@ -54,14 +54,12 @@ class Session:
 
     async def messages(self) -> AsyncIterator[bytes]:
         """What the device sends, at the pace allowed. Ends by raising `LinkClosed`."""
-        stream, allowance = self.stream, self.stream.account.allowance
+        stream, bucket = self.stream, self.stream.account.bucket
         while True:
             for _ in range(MESSAGES_BEFORE_YIELDING):
                 message = await self.link.receive()
                 yield message
-                if wait_s := allowance.spend(
-                    1 + len(message) // BYTES_PER_MESSAGE, time.monotonic()
-                ):
+                if wait_s := bucket.spend(1 + len(message) // BYTES_PER_MESSAGE, time.monotonic()):
                     await asyncio.sleep(wait_s)
                 while stream.is_full():
                     await stream.wait_for_progress()
@@ -112,15 +110,15 @@ class Sessions:
         node.bus.on_connect.append(self._announce_now.set)
         node.on_rejoin.append(self._announce_now.set)
 
-    async def authenticate(self, token: str, *, only_type: str | None = None) -> Admission:
+    async def authenticate(self, token: str, *, only_type: str | None = None) -> DeviceLogin:
         return await self._caller.call(AuthenticateDevice(token=token, only_type=only_type))
 
     @contextlib.asynccontextmanager
     async def open(
-        self, admission: Admission, link: DeviceLink, *, hardware_id: str | None = None
-    ) -> AsyncIterator[tuple[Session, Welcome]]:
+        self, login: DeviceLogin, link: DeviceLink, *, hardware_id: str | None = None
+    ) -> AsyncIterator[tuple[Session, SessionOpened]]:
         """The device is online inside the block. If it cannot be, raises `LinkClosed`."""
-        session, device = Session(admission, link, self._uplink), admission.device
+        session, device = Session(login, link, self._uplink), login.device
         self._by_id[session.id] = session
         try:
             welcome = await self._register(session, hardware_id)
@@ -133,7 +131,7 @@ class Sessions:
             # When we are the ones leaving, the device gets our lease's time to move elsewhere.
             if not self._node.draining:
                 self._tasks.spawn(
-                    self._caller.insist(CloseSession(device=device, session_id=session.id))
+                    self._caller.call_with_retry(CloseSession(device=device, session_id=session.id))
                 )
 
     def end(self, session: Session, reason: EndReason) -> None:
@@ -158,7 +156,7 @@ class Sessions:
                 await asyncio.sleep(0.2)
                 self._announce_now.set()
 
-    async def _register(self, session: Session, hardware_id: str | None) -> Welcome:
+    async def _register(self, session: Session, hardware_id: str | None) -> SessionOpened:
         opening = OpenSession(
             device=session.device,
             session_id=session.id,

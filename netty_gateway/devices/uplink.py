@@ -15,14 +15,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from netty_gateway.devices.allowance import MESSAGES_PER_DECLARATION, Allowance
+from netty_gateway.devices.rate_limit import MESSAGES_PER_DECLARATION, account_bucket
 from smarthome_core.errors import SEND_IN_PARTS, Failure, PlatformError
 from smarthome_core.messages.base import Call
 from smarthome_core.messages.sessions import (
-    Admission,
     Answer,
     Description,
     DeviceIdentity,
+    DeviceLogin,
     Presence,
     Report,
     StoreDeclarations,
@@ -30,6 +30,7 @@ from smarthome_core.messages.sessions import (
 )
 from smarthome_core.node import Node
 from smarthome_core.tasks import Tasks
+from smarthome_core.token_bucket import TokenBucket
 
 # At either bound the gateway stops reading that socket: a device is slowed, not refused.
 MAX_WAITING_PER_CONNECTION = 200
@@ -47,7 +48,7 @@ DoneCallback = Callable[[Failure | None], None]
 class Account:
     """What one owner's connections share."""
 
-    allowance: Allowance
+    bucket: TokenBucket
     connections: int = 0
     ready: deque["Stream"] = field(default_factory=deque)
     in_flight: int = 0
@@ -91,12 +92,12 @@ class Uplink:
         self._ready_accounts: deque[Account] = deque()
         self._in_flight = 0
 
-    def open(self, admission: Admission, session_id: str) -> Stream:
-        if (account := self._accounts.get(admission.account_id)) is None:
-            allowance = Allowance(self._node.settings.device_messages_per_s)
-            account = self._accounts[admission.account_id] = Account(allowance)
+    def open(self, login: DeviceLogin, session_id: str) -> Stream:
+        if (account := self._accounts.get(login.account_id)) is None:
+            bucket = account_bucket(self._node.settings.device_messages_per_s)
+            account = self._accounts[login.account_id] = Account(bucket)
         account.connections += 1
-        return Stream(admission.device, session_id, account)
+        return Stream(login.device, session_id, account)
 
     def put(self, stream: Stream, entry: Entry, done: DoneCallback, size: int) -> None:
         """`done` is called after the commit, or with the reason why there will be none."""
@@ -117,12 +118,12 @@ class Uplink:
             stream.account.connections -= 1
 
     def evict_idle_accounts(self) -> None:
-        """Not as soon as their last connection closes: reconnecting must earn no new allowance."""
+        """Not as soon as their last connection closes: reconnecting must not refill the bucket."""
         now = time.monotonic()
         self._accounts = {
             key: account
             for key, account in self._accounts.items()
-            if account.connections or not account.allowance.is_full(now)
+            if account.connections or not account.bucket.is_full(now)
         }
 
     def _enqueue(self, account: Account) -> None:
@@ -169,7 +170,7 @@ class Uplink:
     async def _store(self, stream: Stream, entries: list[Entry]) -> list[Failure | None]:
         if len(entries) <= MAX_DECLARATIONS_PER_CALL or not _is_declaration(entries[0]):
             try:
-                return await self._node.bus.caller.insist(_call_for(stream, entries))
+                return await self._node.bus.caller.call_with_retry(_call_for(stream, entries))
             except PlatformError as error:
                 if error.code != SEND_IN_PARTS:
                     return [error.as_failure()] * len(entries)
@@ -185,7 +186,7 @@ def _call_for(stream: Stream, entries: list[Any]) -> Call[list[Failure | None]]:
     if not _is_declaration(entries[0]):
         return StoreReports(device=stream.device, entries=entries)
     stream.declaration_number += 1
-    stream.account.allowance.spend(len(entries) * MESSAGES_PER_DECLARATION, time.monotonic())
+    stream.account.bucket.spend(len(entries) * MESSAGES_PER_DECLARATION, time.monotonic())
     return StoreDeclarations(
         device=stream.device,
         session_id=stream.session_id,

@@ -25,7 +25,7 @@ from netty_gateway.shelly.protocol import (
 from netty_gateway.sockets import Socket
 from smarthome_core.errors import Failure
 from smarthome_core.logs import get_logger
-from smarthome_core.messages.sessions import Admission
+from smarthome_core.messages.sessions import DeviceLogin
 
 log = get_logger(__name__)
 
@@ -39,24 +39,24 @@ MAX_UNIDENTIFIED_FRAMES = 50
 @contextlib.asynccontextmanager
 async def serve_shellys(gateway: Gateway) -> AsyncIterator[None]:
     async def accept(socket: Socket) -> ConnectionHandler:
-        admission = await gateway.sessions.authenticate(device_token(socket), only_type="shelly")
-        return partial(_handle, gateway.sessions, admission, socket)
+        login = await gateway.sessions.authenticate(device_token(socket), only_type="shelly")
+        return partial(_handle, gateway.sessions, login, socket)
 
     gateway.endpoints["/shelly"] = Endpoint(accept, subprotocols=("json-rpc",))
     yield
 
 
-async def _handle(sessions: Sessions, admission: Admission, socket: Socket) -> None:
+async def _handle(sessions: Sessions, login: DeviceLogin, socket: Socket) -> None:
     socket.ping_after_s = PING_AFTER_S
     link = WebSocketDeviceLink(socket)
     link.send(FIRST_REQUEST.text)
     with contextlib.suppress(LinkClosed):
         # The session waits for this, so that the wrong hardware cannot displace the right one.
-        first = await _identifying_frame(link, admission.device.device_id)
+        first = await _identifying_frame(link, login.device.device_id)
         if first is None:
             await socket.close_or_abort(CloseCode.POLICY_VIOLATION, "no frame with a src")
             return
-        opening = sessions.open(admission, link, hardware_id=hardware_id(first))
+        opening = sessions.open(login, link, hardware_id=hardware_id(first))
         async with opening as (session, stored):
             protocol, perform = ShellyProtocol(stored), partial(_perform, sessions, session)
             perform(protocol.receive(first, _now()))

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from smarthome_core.device_types import Property
 from smarthome_core.errors import Invalid
-from smarthome_core.fields import LARGEST_NUMBER, Scalar, State, as_name
+from smarthome_core.fields import MAX_NUMBER, Scalar, State, as_name
 
 Document = Mapping[str, Any]
 Setter = Callable[[Any], tuple[str, dict[str, Any]]]
@@ -51,11 +51,11 @@ class Field:
         value = self.read(raw)
         if not (isinstance(value, str) or _is_number(value) or isinstance(value, bool)):
             return None
-        return None if self.template.objection_to(value) else value
+        return None if self.template.reason_to_reject(value) else value
 
 
 def _is_number(raw: Any) -> bool:
-    return type(raw) in (int, float) and abs(raw) <= LARGEST_NUMBER
+    return type(raw) in (int, float) and abs(raw) <= MAX_NUMBER
 
 
 def _kilo(raw: Any) -> float | None:
@@ -339,7 +339,7 @@ def calls_for(wanted: State) -> list[RpcCall]:
     calls: dict[tuple[str, int], RpcCall] = {}
     for key, value in wanted.items():
         component, field = locate(key) or (None, None)
-        if not (component and field and field.setter) or field.template.objection_to(value):
+        if not (component and field and field.setter) or field.template.reason_to_reject(value):
             raise Invalid("cannot be set to that on a Shelly", field=key)
         verb, params = field.setter(value)
         method = f"{component.type.namespace}.{verb}"

@@ -13,10 +13,10 @@ from netty_gateway.shelly.components import (
 from smarthome_core.device_types import Property
 from smarthome_core.fields import State
 from smarthome_core.messages.sessions import (
-    LONGEST_SLEEP_S,
-    MOST_PROPERTIES,
+    MAX_PROPERTIES,
+    MAX_SLEEP_S,
     Description,
-    Welcome,
+    SessionOpened,
 )
 
 
@@ -27,7 +27,7 @@ class DeviceProperties:
     that partial updates need.
     """
 
-    def __init__(self, stored: Welcome) -> None:
+    def __init__(self, stored: SessionOpened) -> None:
         self._properties = {each.key: each for each in stored.properties if locate(each.key)}
         self._sleeps_s = stored.sleeps_s
         self._last_described = (stored.properties, stored.sleeps_s)
@@ -47,7 +47,7 @@ class DeviceProperties:
                 if raw is None:
                     continue
                 value = field.value_of(raw)
-                if value is None or self._properties[key].objection_to(value):
+                if value is None or self._properties[key].reason_to_reject(value):
                     invalid.append(key)
                 else:
                     values[key] = value
@@ -65,7 +65,7 @@ class DeviceProperties:
     def add(self, component: Component, field: Field) -> bool:
         """Return whether the device now has this property."""
         key = component.key_of(field)
-        if key not in self._properties and len(self._properties) < MOST_PROPERTIES:
+        if key not in self._properties and len(self._properties) < MAX_PROPERTIES:
             self._properties[key] = self._describe(component, field)
             self._changed = True
         return key in self._properties
@@ -103,4 +103,4 @@ def _located(key: str) -> tuple[Component, Field]:
 
 
 def _period(given: Any) -> float | None:
-    return min(given, LONGEST_SLEEP_S) if type(given) in (int, float) and given > 0 else None
+    return min(given, MAX_SLEEP_S) if type(given) in (int, float) and given > 0 else None

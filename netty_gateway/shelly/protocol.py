@@ -25,7 +25,7 @@ from smarthome_core.errors import Invalid, printable
 from smarthome_core.fields import State
 from smarthome_core.ids import new_id
 from smarthome_core.messages.commands import DeliverCommand
-from smarthome_core.messages.sessions import Answer, Description, Report, Welcome
+from smarthome_core.messages.sessions import Answer, Description, Report, SessionOpened
 
 RPC_SOURCE = "smarthome"
 GET_STATUS, GET_CONFIG = "Shelly.GetStatus", "Shelly.GetConfig"
@@ -95,7 +95,7 @@ class _PendingCommand:
 class ShellyProtocol:
     """Begins after `FIRST_REQUEST` has been sent."""
 
-    def __init__(self, stored: Welcome) -> None:
+    def __init__(self, stored: SessionOpened) -> None:
         self._properties = DeviceProperties(stored)
         self._call_ids = itertools.count(FIRST_CALL_ID + 1)
         self._request_ids = {GET_CONFIG: FIRST_CALL_ID}

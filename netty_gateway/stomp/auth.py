@@ -57,6 +57,6 @@ class AuthenticatedCaller:
         context = Context(self.context.token, self.context.request_id, key=new_id())
         try:
             async with asyncio.timeout(timeout_s):
-                return await self._caller.insist(call, context)
+                return await self._caller.call_with_retry(call, context)
         except TimeoutError:
             raise service_unavailable() from None

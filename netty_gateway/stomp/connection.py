@@ -28,9 +28,9 @@ from netty_gateway.stomp.steps import (
 )
 from netty_gateway.stomp.topics import Topics
 from netty_gateway.stomp.wakeups import Wakeups
+from smarthome_core.envelopes import Envelope
 from smarthome_core.errors import PlatformError, TooMany, Unauthenticated, Unavailable
 from smarthome_core.ids import new_id
-from smarthome_core.letters import Letter
 from smarthome_core.live import LiveViews
 from smarthome_core.logs import get_logger
 from smarthome_core.node import Node
@@ -237,7 +237,7 @@ class Connection:
             return HomeFeed(shared.views, caller, home_id, deliver, snapshot=snapshot)
         return TopicFeed(shared.topics, caller.user_id, name, deliver)
 
-    def _deliver(self, subscription: Subscription, message: Letter) -> None:
+    def _deliver(self, subscription: Subscription, message: Envelope) -> None:
         if not self._ended.is_set():
             self._send(self._session.message(subscription, message))
 

@@ -9,8 +9,8 @@ from netty_gateway.stomp.auth import AuthenticatedCaller
 from netty_gateway.stomp.feeds import Feed, QueueFeed
 from netty_gateway.stomp.steps import DeviceCommand, Effects, Publish, Subscription
 from netty_gateway.stomp.topics import Topics
+from smarthome_core.envelopes import encode_rejection
 from smarthome_core.errors import SEND_IN_PARTS, Invalid, NotFound, PlatformError
-from smarthome_core.letters import seal_rejection
 from smarthome_core.messages.queues import Change, Put, Settlement, StoreChanges, Stored
 from smarthome_core.messages.stomp import AddressedCommand, RelayCommand, ReplyAddress
 
@@ -94,7 +94,7 @@ class EffectExecutor:
             if to is None or error.kind in FATAL_KINDS:
                 raise
             rejection = Publish(
-                to, seal_rejection(command.correlation_id, error.code, error.message)
+                to, encode_rejection(command.correlation_id, error.code, error.message)
             )
             _, refusal = await self.execute([Effects(publishes=[rejection])])
             if refusal:

@@ -12,9 +12,9 @@ from netty_gateway.stomp.auth import AuthenticatedCaller
 from netty_gateway.stomp.steps import Subscription
 from netty_gateway.stomp.topics import Topics
 from netty_gateway.stomp.wakeups import Wakeups, wait_for_wakeup
+from smarthome_core.envelopes import Envelope, encode_event
 from smarthome_core.errors import PlatformError
 from smarthome_core.ids import new_id
-from smarthome_core.letters import Letter, seal_event
 from smarthome_core.live import LiveViews
 from smarthome_core.messages.live import RenewLease, Snapshot
 from smarthome_core.messages.queues import CloseConsumer, OpenConsumer, TakeMessages
@@ -25,7 +25,7 @@ MAX_MESSAGES_PER_FETCH = 500
 # After that, the consumer's lease returns its messages to the queue.
 CLOSE_TIMEOUT_S = 10.0
 
-Deliver = Callable[[Letter], None]
+Deliver = Callable[[Envelope], None]
 
 
 class Feed(Protocol):
@@ -42,7 +42,7 @@ class Feed(Protocol):
 class TopicFeed:
     def __init__(self, topics: Topics, user_id: str, topic: str, deliver: Deliver) -> None:
         self._deliver = deliver
-        self._buffered: list[Letter] | None = []
+        self._buffered: list[Envelope] | None = []
         self._subscription = topics.subscribe(user_id, topic, self._on_message)
         self._stack = contextlib.AsyncExitStack()
 
@@ -58,7 +58,7 @@ class TopicFeed:
     async def close(self) -> None:
         await self._stack.aclose()
 
-    def _on_message(self, message: Letter) -> None:
+    def _on_message(self, message: Envelope) -> None:
         if self._buffered is None:
             self._deliver(message)
         else:
@@ -116,7 +116,7 @@ class HomeFeed:
         self._send(snapshot.type, snapshot.model_dump_json().encode())
 
     def _send(self, kind: str, document: bytes) -> None:
-        self._deliver(Letter(next(self._ids), seal_event(kind, document)))
+        self._deliver(Envelope(next(self._ids), encode_event(kind, document)))
 
 
 class QueueFeed:

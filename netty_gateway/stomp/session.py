@@ -18,8 +18,8 @@ from netty_gateway.stomp.steps import (
 )
 from netty_gateway.stomp.subscriptions import Subscriptions, apply_ack
 from netty_gateway.stomp.transactions import Transactions
+from smarthome_core.envelopes import Envelope, decode_content, encode_content
 from smarthome_core.errors import Invalid, Malformed, PlatformError, Unauthenticated
-from smarthome_core.letters import Letter, seal, unseal
 
 # The server's own, which a sender cannot set for the receiver.
 NOT_FORWARDED = frozenset(
@@ -71,9 +71,9 @@ class Session:
     def receipt(self, receipt: str) -> bytes:
         return self._encode("RECEIPT", {"receipt-id": receipt})
 
-    def message(self, subscription: Subscription, message: Letter) -> bytes:
+    def message(self, subscription: Subscription, message: Envelope) -> bytes:
         self._subscriptions.record_delivery(subscription, message)
-        sender_headers, body = unseal(message.content)
+        sender_headers, body = decode_content(message.content)
         headers = {"destination": subscription.destination.path, "message-id": message.id}
         if subscription.id is not None:
             headers["subscription"] = subscription.id
@@ -175,7 +175,9 @@ def _effects_of_send(frame: Frame) -> Effects:
         return Effects(
             commands=[command], count=1, size=len(command.body) + len(command.correlation_id or "")
         )
-    content = seal({k: v for k, v in headers.items() if k not in NOT_FORWARDED}, frame.body)
+    content = encode_content(
+        {k: v for k, v in headers.items() if k not in NOT_FORWARDED}, frame.body
+    )
     publish = Publish(destinations.own_destination(destination), content)
     return Effects(publishes=[publish], count=1, size=len(content))
 

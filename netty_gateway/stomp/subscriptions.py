@@ -6,8 +6,8 @@ from typing import cast, get_args
 from netty_gateway.stomp import destinations
 from netty_gateway.stomp.parser import whole_number
 from netty_gateway.stomp.steps import AckMode, Acknowledgement, Subscription
+from smarthome_core.envelopes import Envelope
 from smarthome_core.errors import Conflict, Invalid, NotFound, TooMany, printable
-from smarthome_core.letters import Letter
 
 MAX_SUBSCRIPTIONS = 100
 DEFAULT_PREFETCH = 1000
@@ -63,7 +63,7 @@ class Subscriptions:
         for subscription in self._by_id.values():
             subscription.is_open = False
 
-    def record_delivery(self, subscription: Subscription, message: Letter) -> None:
+    def record_delivery(self, subscription: Subscription, message: Envelope) -> None:
         if message.deliveries and subscription.ack != "auto":
             subscription.unacknowledged[message.id] = None
         if (prefix := message.id.partition("-")[0]) not in self._id_prefixes:

@@ -9,15 +9,15 @@ from collections.abc import AsyncIterator, Callable
 from netty_gateway.stomp.auth import service_unavailable
 from smarthome_core.bus import topology
 from smarthome_core.bus.endpoint import Bus
+from smarthome_core.envelopes import Envelope
 from smarthome_core.ids import new_id
-from smarthome_core.letters import Letter
 from smarthome_core.live import LEASE_S
 from smarthome_core.messages.stomp import TopicMessages
 
 RESEND_EVERY_S = 1.0
 MAX_SEEN_BATCHES = 20_000
 
-Listener = Callable[[Letter], None]
+Listener = Callable[[Envelope], None]
 
 
 class Topics:
@@ -43,7 +43,7 @@ class Topics:
         """
         begun = asyncio.Event()
 
-        def once_begun(message: Letter) -> None:
+        def once_begun(message: Envelope) -> None:
             if begun.is_set():
                 listener(message)
 
@@ -83,4 +83,4 @@ class Topics:
             echo.set()
         for position, (topic, content) in enumerate(batch.messages):
             for listener in self._listeners.get((batch.user_id, topic), ()):
-                listener(Letter(f"topic-{batch.id}-{position}", content))
+                listener(Envelope(f"topic-{batch.id}-{position}", content))

@@ -177,11 +177,11 @@ def _value(cell: Cell, described: Property, mark: DecimalMark | None) -> Value:
     else:
         value = _text(cell, described.options or [])
     try:
-        objection = described.objection_to(_STORABLE.validate_python(value))
+        reason = described.reason_to_reject(_STORABLE.validate_python(value))
     except ValidationError as error:
-        objection = str(error.errors()[0]["ctx"]["error"])
-    if objection:
-        raise cell.error(f"does not fit {described.key}, which {objection}.")
+        reason = str(error.errors()[0]["ctx"]["error"])
+    if reason:
+        raise cell.error(f"does not fit {described.key}, which {reason}.")
     return value
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from smarthome_core.bus import wire
-from smarthome_core.bus.gate import Gate
+from smarthome_core.bus.batcher import Batcher
 from smarthome_core.bus.outbox import Outbox
 from smarthome_core.bus.topology import CALL_QUEUES, Route
 from smarthome_core.bus.wire import Context
@@ -20,7 +20,7 @@ from smarthome_core.messages.base import Call, Result
 from smarthome_core.metrics import RPC_SECONDS
 
 DEADLINE_S = 4.6
-MOST_PENDING_CALLS = 512
+MAX_PENDING_CALLS = 512
 RESEND_EVERY_S = 0.8
 # Timed resends draw on a budget, so that they cannot double the load on slow workers.
 RESEND_RESERVE = 500
@@ -28,9 +28,9 @@ RESENDS_EARNED_PER_CALL = 0.1
 RESENDS_EARNED_PER_SECOND = 50
 WATCH_EVERY_S = 0.1
 
-NOBODY = Context()
+ANONYMOUS = Context()
 
-_times_of = functools.cache(RPC_SECONDS.labels)
+_histogram_of = functools.cache(RPC_SECONDS.labels)
 
 
 @dataclass(slots=True)
@@ -49,7 +49,7 @@ class Caller:
         self.in_outage = False
         """A call ran out its deadline, and no other was answered in all that time."""
         self._outbox = outbox
-        self._gate = Gate(outbox)
+        self._batcher = Batcher(outbox)
         self._reply_to = reply_to
         self._resends = resends
         self._pending: dict[str, _Pending] = {}
@@ -59,7 +59,7 @@ class Caller:
         self._ids = (f"{prefix}-{n:x}" for prefix in [new_id()] for n in itertools.count())
 
     async def call(
-        self, call: Call[Result], context: Context = NOBODY, waited_s: float = 0
+        self, call: Call[Result], context: Context = ANONYMOUS, waited_s: float = 0
     ) -> Result:
         """Return the worker's result, or raise its `PlatformError` or `Unavailable`.
 
@@ -67,7 +67,7 @@ class Caller:
         """
         if self.in_outage:
             raise Unavailable("The service is not reachable just now. Try again shortly.")
-        if self._refusable >= MOST_PENDING_CALLS:
+        if self._refusable >= MAX_PENDING_CALLS:
             raise Unavailable("The service is too busy. Try again shortly.", code="overloaded")
         self._refusable += 1
         try:
@@ -75,10 +75,10 @@ class Caller:
         finally:
             self._refusable -= 1
 
-    async def insist(self, call: Call[Result], context: Context = NOBODY) -> Result:
+    async def call_with_retry(self, call: Call[Result], context: Context = ANONYMOUS) -> Result:
         """Call until a worker answers, through any outage. The caller bounds how many do so.
 
-        Each attempt has a new id: give a remembered call a `context.key`.
+        Each attempt has a new id: give a deduplicated call a `context.key`.
         """
         while True:
             try:
@@ -89,12 +89,12 @@ class Caller:
                 await asyncio.sleep(WATCH_EVERY_S)
 
     async def attempt(
-        self, call: Call[Result], context: Context = NOBODY, waited_s: float = 0
+        self, call: Call[Result], context: Context = ANONYMOUS, waited_s: float = 0
     ) -> Result:
         """Call once, even during an outage or overload."""
         request = wire.Request(
             id=next(self._ids),
-            op=type(call).__name__,
+            op=call.op,
             body=call,
             context=context,
             deadline=time.time() - waited_s + DEADLINE_S,
@@ -110,12 +110,12 @@ class Caller:
             expires_at=now - waited_s + DEADLINE_S,
         )
         self._budget += RESENDS_EARNED_PER_CALL
-        self._gate.send(pending.route, pending.item)
+        self._batcher.send(pending.route, pending.item)
         try:
             reply = await pending.answer
         finally:
             del self._pending[request.id]
-            _times_of(request.op).observe(time.monotonic() - now)
+            _histogram_of(request.op).observe(time.monotonic() - now)
         if reply is None:
             raise Unavailable(
                 "No answer in time, so the outcome is unknown. "
@@ -129,7 +129,7 @@ class Caller:
     def receive(self, replies: list[wire.Reply]) -> None:
         self._answered_at = time.monotonic()
         self.in_outage = False
-        self._gate.open()
+        self._batcher.flush()
         for reply in replies:
             pending = self._pending.get(reply.id)
             if pending and not pending.answer.done():

@@ -10,7 +10,7 @@ from smarthome_core.tasks import Tasks
 
 log = get_logger(__name__)
 
-MOST_MESSAGES_PER_QUEUE = 10_000
+MAX_MESSAGES_PER_QUEUE = 10_000
 
 
 class MemoryBroker:
@@ -24,7 +24,7 @@ class MemoryBroker:
 
     def declare(self, queue: Queue) -> asyncio.Queue[bytes]:
         queues = self._bound.setdefault(queue.route, {})
-        return queues.setdefault(queue.name, asyncio.Queue(MOST_MESSAGES_PER_QUEUE))
+        return queues.setdefault(queue.name, asyncio.Queue(MAX_MESSAGES_PER_QUEUE))
 
     def route(self, route: Route, body: bytes) -> None:
         for messages in self._bound.get(route, {}).values():

@@ -17,8 +17,8 @@ log = get_logger(__name__)
 
 MESSAGE_BYTES = 512 * 2**10
 # RabbitMQ answers a message over 16 MiB by closing the channel, failing all else on it.
-LARGEST_ITEM_BYTES = 15 * 2**20
-MOST_WAITING_BYTES = 32 * 2**20
+MAX_ITEM_BYTES = 15 * 2**20
+MAX_WAITING_BYTES = 32 * 2**20
 
 
 class Outbox:
@@ -33,9 +33,9 @@ class Outbox:
         self.idle.set()
 
     def put(self, route: Route, item: bytes) -> None:
-        if len(item) > LARGEST_ITEM_BYTES:
+        if len(item) > MAX_ITEM_BYTES:
             log.error("dropped an item too large for the broker", size=len(item), key=route.key)
-        elif self._waiting_bytes < MOST_WAITING_BYTES:
+        elif self._waiting_bytes < MAX_WAITING_BYTES:
             self._waiting.setdefault(route, []).append(item)
             self._waiting_bytes += len(item)
             self._has_items.set()
@@ -56,11 +56,11 @@ class Outbox:
             self.idle.set()
 
 
-def _batches(items: list[bytes], most_bytes: int) -> Iterator[list[bytes]]:
+def _batches(items: list[bytes], max_bytes: int) -> Iterator[list[bytes]]:
     batch: list[bytes] = []
     size = 0
     for item in items:
-        if batch and size + len(item) > most_bytes:
+        if batch and size + len(item) > max_bytes:
             yield batch
             batch, size = [], 0
         batch.append(item)

@@ -79,7 +79,7 @@ class IssuedToken(ApiToken):
 class HashesPassword(Call[Result], Generic[Result]):
     """Slow by design, so silence is no early sign that the call was lost."""
 
-    remembered = True
+    deduplicated = True
     resend_after_s = 3.0
 
 

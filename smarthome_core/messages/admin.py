@@ -35,13 +35,13 @@ class LevelSetting(BaseModel):
     version: int
 
 
-class Pulse(BaseModel):
+class HeartbeatReply(BaseModel):
     level: LevelSetting | None
     known: bool
-    """False at a process's first heartbeat, and at the first after its lease lapsed."""
+    """False at a process's first heartbeat, and at the first after its lease expired."""
 
 
-class Heartbeat(Call[Pulse]):
+class Heartbeat(Call[HeartbeatReply]):
     node: NodeReport
 
 
@@ -65,13 +65,14 @@ class DatabaseHealth(Output):
     latency_ms: float = Field(description="How long a worker just waited for one small query.")
 
 
-class Census(BaseModel):
+class ClusterStatus(BaseModel):
     nodes: list[NodeHealth]
     database: DatabaseHealth
     dead_letters: int
 
 
-class TakeCensus(Read[Census]):
+class GetClusterStatus(Read[ClusterStatus]):
+    op = "TakeCensus"
     operator_only = True
 
 

@@ -14,15 +14,21 @@ Item = TypeVar("Item")
 class Call(BaseModel, Generic[Result]):
     """A request that one worker answers with a `Result`. It may be delivered twice."""
 
+    op: ClassVar[str]
+    """The name on the wire and in dead letters: the class's own, unless it sets another."""
     scope: ClassVar[Scope | None] = None
     """What the user's token must allow. `None`: the call needs no user."""
     operator_only: ClassVar[bool] = False
-    remembered: ClassVar[bool] = False
+    deduplicated: ClassVar[bool] = False
     """Commit the result with the request's key, so that a repeat gets it and does nothing."""
     queue: ClassVar[Literal["rpc", "telemetry"]] = "rpc"
     resend_after_s: ClassVar[float] = 1.0
     replayable: ClassVar[bool] = False
     """It holds no secret and cannot go stale, so its dead letter keeps the body for a replay."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.op = vars(cls).get("op", cls.__name__)
 
     @classmethod
     def result_type(cls) -> Any:
@@ -49,7 +55,7 @@ class Read(Call[Result], Generic[Result]):
 
 class Write(Call[Result], Generic[Result]):
     scope: ClassVar[Scope | None] = "admin"
-    remembered = True
+    deduplicated = True
 
 
 class Notice(BaseModel):

@@ -60,7 +60,7 @@ class StateChanged(Event):
     restored: bool = Field(
         False, description="The last known values, not a fresh reading. They trigger nothing."
     )
-    # For reactions, so that an ordinary report costs them no query.
+    # For event handlers, so that an ordinary report costs them no query.
     previous: State = Field({}, exclude=True)
     properties: SkipValidation[list[Property]] = Field([], exclude=True)
 

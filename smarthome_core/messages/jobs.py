@@ -1,4 +1,4 @@
-"""Slow work, on a queue of its own so that it never delays a page."""
+"""Slow work, on a queue of its own so that it never waits ahead of a call."""
 
 from typing import Literal
 

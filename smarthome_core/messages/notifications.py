@@ -11,8 +11,8 @@ from smarthome_core.messages.base import Event, Page, PageQuery, Read, Write
 DestinationKind = Literal["webhook", "ntfy"]
 DeliveryStatus = Literal["pending", "delivered", "failed", "cancelled"]
 
-LONGEST_TITLE = 100
-LONGEST_MESSAGE = 1000  # Four bytes each still fit ntfy's 4,096.
+MAX_TITLE_LENGTH = 100
+MAX_MESSAGE_LENGTH = 1000  # Four bytes each still fit ntfy's 4,096.
 
 _HTTP_URL = TypeAdapter(HttpUrl)
 _ENDS_IN_TOPIC = re.compile(r"https?://[^/]+(/[^?]*)?/[A-Za-z0-9_-]{1,64}")
@@ -36,7 +36,7 @@ def _topic_address(url: str) -> str:
 
 
 Title = Name
-Message = Annotated[str, StringConstraints(max_length=LONGEST_MESSAGE), Storable]
+Message = Annotated[str, StringConstraints(max_length=MAX_MESSAGE_LENGTH), Storable]
 WebAddress = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_web_address)]
 TopicAddress = Annotated[WebAddress, AfterValidator(_topic_address)]
 AccessToken = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]{1,200}$")]

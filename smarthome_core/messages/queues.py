@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from smarthome_core.envelopes import Envelope
 from smarthome_core.errors import Failure
 from smarthome_core.fields import Id, Output, Time
-from smarthome_core.letters import Letter
 from smarthome_core.messages.base import Call, Notice, Page, PageQuery, Read, Write
 
 BINARY_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
@@ -94,7 +94,7 @@ class OpenConsumer(Write[None]):
 
 class Taken(BaseModel):
     model_config = BINARY_AS_BASE64
-    letters: list[Letter] = []
+    letters: list[Envelope] = []
     drained: bool = False
     """Nothing is left, and a `WakeConsumer` will say when that changes."""
 

@@ -16,8 +16,8 @@ from smarthome_core.fields import Flag, Id, Input, Key, Number, Scalar, Value
 from smarthome_core.messages.commands import NewCommand
 from smarthome_core.messages.notifications import Message, Title
 
-LONGEST_WAIT_S = 7 * 86400
-LARGEST_SUN_OFFSET_S = 6 * 3600
+MAX_WAIT_S = 7 * 86400
+MAX_SUN_OFFSET_S = 6 * 3600
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEK: tuple[Day, ...] = get_args(Day)
@@ -31,7 +31,7 @@ TimeOfDay = Annotated[
     Field(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9]$", description="HH:MM in the home's zone."),
 ]
 Hold = Annotated[
-    Number, Field(ge=0, le=LONGEST_WAIT_S, description="Fire only once it has lasted this long.")
+    Number, Field(ge=0, le=MAX_WAIT_S, description="Fire only once it has lasted this long.")
 ]
 
 
@@ -92,7 +92,7 @@ class SunTrigger(Input):
     type: Literal["sun"]
     event: Literal["sunrise", "sunset"]
     offset_s: Number = Field(
-        0, ge=-LARGEST_SUN_OFFSET_S, le=LARGEST_SUN_OFFSET_S, description="Negative is before."
+        0, ge=-MAX_SUN_OFFSET_S, le=MAX_SUN_OFFSET_S, description="Negative is before."
     )
     days: Days = Field(list(WEEK))
 
@@ -137,7 +137,7 @@ class SceneAction(Input):
 
 class DelayAction(Input):
     type: Literal["delay"]
-    for_s: Number = Field(gt=0, le=LONGEST_WAIT_S)
+    for_s: Number = Field(gt=0, le=MAX_WAIT_S)
 
 
 class NotificationAction(Input):

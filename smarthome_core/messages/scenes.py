@@ -8,7 +8,7 @@ from smarthome_core.fields import Id, Input, Name, Output, Patch, Time, Values, 
 from smarthome_core.messages.base import Cause, Event, Page, PageQuery, Read, Write
 from smarthome_core.messages.commands import Command
 
-MOST_DEVICES_PER_SCENE = 300
+MAX_DEVICES_PER_SCENE = 300
 
 
 class Setting(Input):
@@ -16,7 +16,7 @@ class Setting(Input):
     set: Values
 
 
-Settings = Annotated[list[Setting], Field(min_length=1, max_length=MOST_DEVICES_PER_SCENE)]
+Settings = Annotated[list[Setting], Field(min_length=1, max_length=MAX_DEVICES_PER_SCENE)]
 
 
 class Scene(Output):
@@ -37,7 +37,7 @@ class Capture(Input):
     device_ids: list[Id] | None = Field(
         None,
         min_length=1,
-        max_length=MOST_DEVICES_PER_SCENE,
+        max_length=MAX_DEVICES_PER_SCENE,
         description="Default: every device that has reported something settable, except locks.",
     )
 

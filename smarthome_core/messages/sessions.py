@@ -9,9 +9,9 @@ from smarthome_core.errors import Failure
 from smarthome_core.fields import Id, Name, Number, OneLine, State, Values
 from smarthome_core.messages.base import Call, Notice
 
-MOST_CHILDREN = 500
-MOST_PROPERTIES = 256
-LONGEST_SLEEP_S = 7 * 86400
+MAX_CHILDREN = 500
+MAX_PROPERTIES = 256
+MAX_SLEEP_S = 7 * 86400
 
 EndReason = Literal["replaced", "revoked"]
 OwnKey = Annotated[str, StringConstraints(min_length=1, max_length=100), OneLine]
@@ -26,18 +26,18 @@ class DeviceIdentity(BaseModel):
     token_version: int
 
 
-class Admission(BaseModel):
+class DeviceLogin(BaseModel):
     device: DeviceIdentity
     account_id: str
-    """The home's owner. One account's devices share one allowance at a gateway."""
+    """The home's owner. One account's devices share one rate limit at a gateway."""
 
 
-class AuthenticateDevice(Call[Admission]):
+class AuthenticateDevice(Call[DeviceLogin]):
     token: str
     only_type: str | None = None
 
 
-class Welcome(BaseModel):
+class SessionOpened(BaseModel):
     name: str
     type: str
     properties: list[Property]
@@ -45,7 +45,7 @@ class Welcome(BaseModel):
     sleeps_s: float | None = None
 
 
-class OpenSession(Call[Welcome]):
+class OpenSession(Call[SessionOpened]):
     device: DeviceIdentity
     session_id: str
     opened_at: float
@@ -129,9 +129,9 @@ class Description(BaseModel):
 
     kind: Literal["description"] = "description"
     properties: Annotated[
-        list[Property], Field(max_length=MOST_PROPERTIES), AfterValidator(_distinct)
+        list[Property], Field(max_length=MAX_PROPERTIES), AfterValidator(_distinct)
     ]
-    sleeps_s: Number | None = Field(None, gt=0, le=LONGEST_SLEEP_S)
+    sleeps_s: Number | None = Field(None, gt=0, le=MAX_SLEEP_S)
     child: OwnKey | None = None
     name: Name | None = None
 
@@ -140,7 +140,7 @@ class Presence(BaseModel):
     """The children that a hub can reach now. All its others are offline."""
 
     kind: Literal["presence"] = "presence"
-    online: list[OwnKey] = Field(max_length=MOST_CHILDREN)
+    online: list[OwnKey] = Field(max_length=MAX_CHILDREN)
 
 
 class StoreDeclarations(Call[list[Failure | None]]):

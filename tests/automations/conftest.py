@@ -33,7 +33,7 @@ from smarthome_core.settings import Settings
 USER = Principal("user", "user@example.com", "Resident", False, "token", "admin")
 
 
-class House:
+class Harness:
     def __init__(self, url):
         self.now = datetime.fromisoformat("2027-01-04T12:00Z").timestamp()
         self._url = url
@@ -61,9 +61,11 @@ class House:
 
     async def call(self, call):
         self.workers.reverse()
-        ask = registry.Request(call, Context(request_id=new_id(), key=new_id()), "", math.inf, USER)
+        request = registry.Request(
+            call, Context(request_id=new_id(), key=new_id()), "", math.inf, USER
+        )
         async with self.workers[0].work() as work:
-            return (await registry.OPERATIONS[type(call).__name__].run(work, [ask]))[0]
+            return (await registry.OPERATIONS[call.op].run(work, [request]))[0]
 
     async def emit(self, event):
         async with self.workers[0].work() as work:
@@ -138,13 +140,13 @@ def empty_database(tmp_path_factory):
 
 
 @pytest.fixture
-async def house(empty_database, tmp_path):
+async def harness(empty_database, tmp_path):
     (tmp_path / "house.db").write_bytes(empty_database)
-    house = House(f"sqlite:///{tmp_path / 'house.db'}")
-    await house.restart()
-    async with house.workers[0].work() as work:
+    harness = Harness(f"sqlite:///{tmp_path / 'harness.db'}")
+    await harness.restart()
+    async with harness.workers[0].work() as work:
         account = {"email": USER.email, "name": USER.name, "password_hash": "", "operator": False}
         await work.insert(users, id=USER.id, created_at=0, **account)
-    await house.move_in()
-    yield house
-    await house.stop()
+    await harness.move_in()
+    yield harness
+    await harness.stop()

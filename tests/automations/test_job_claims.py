@@ -8,26 +8,26 @@ from smarthome_core.messages.jobs import GetJob
 from smarthome_core.tasks import Tasks
 
 
-async def status_after(house, monkeypatch, step, claims):
-    job = await house.call(StartExport(home_id=house.home.id, period={}))
+async def status_after(harness, monkeypatch, step, claims):
+    job = await harness.call(StartExport(home_id=harness.home.id, period={}))
     for kind in JOB_KINDS:
         monkeypatch.setitem(JOB_KINDS, kind, step)
     async with Tasks() as tasks:
         for _ in range(claims):
-            jobs = runner.JobRunner(house.workers[0], tasks)
+            jobs = runner.JobRunner(harness.workers[0], tasks)
             await jobs.take([wire.Note("RunJob", {"job_id": job.id})])
-            house.now += runner.CLAIM_S + 1
-    return (await house.call(GetJob(job_id=job.id))).status
+            harness.now += runner.CLAIM_S + 1
+    return (await harness.call(GetJob(job_id=job.id))).status
 
 
-async def test_a_step_that_always_times_out_fails_its_job(house, monkeypatch):
+async def test_a_step_that_always_times_out_fails_its_job(harness, monkeypatch):
     async def step(work, job):
         raise TimeoutError
 
-    assert await status_after(house, monkeypatch, step, runner.MAX_EXPIRED_CLAIMS + 1) == "failed"
+    assert await status_after(harness, monkeypatch, step, runner.MAX_EXPIRED_CLAIMS + 1) == "failed"
 
 
-async def test_a_job_that_gets_on_between_faults_finishes(house, monkeypatch):
+async def test_a_job_that_gets_on_between_faults_finishes(harness, monkeypatch):
     steps, attempts = 2 * runner.MAX_EXPIRED_CLAIMS, set()
 
     async def step(work, job):
@@ -36,4 +36,4 @@ async def test_a_job_that_gets_on_between_faults_finishes(house, monkeypatch):
         attempts.add(job.attempt)
         return Step(0.5, {} if len(attempts) < steps else None)
 
-    assert await status_after(house, monkeypatch, step, steps) == "done"
+    assert await status_after(harness, monkeypatch, step, steps) == "done"

@@ -19,9 +19,9 @@ class Count(Write[int]):
     scope = None
 
 
-async def slowly(_work, asks):
+async def slowly(_work, requests):
     await asyncio.sleep(TRANSACTION_S)
-    return [1] * len(asks)
+    return [1] * len(requests)
 
 
 def call(name, left_s):
@@ -41,8 +41,8 @@ def backlog(name):
     return [call(f"{name}-{n}", DEADLINE_S * n / 100) for n in range(1, 101)]
 
 
-async def test_calls_about_to_expire_do_not_keep_the_younger_ones_from_committing(house):
-    worker, operation = house.workers[0], Operation(Count, slowly, batched=True)
+async def test_calls_about_to_expire_do_not_keep_the_younger_ones_from_committing(harness):
+    worker, operation = harness.workers[0], Operation(Count, slowly, batched=True)
     executor, answered = listening_executor(worker)
 
     for name in ("first", "second"):
@@ -53,15 +53,15 @@ async def test_calls_about_to_expire_do_not_keep_the_younger_ones_from_committin
         assert len(await work.rows(idempotency_results.select())) == len(answered)
 
 
-async def test_a_stall_long_past_does_not_drop_a_call_that_was_resent_late(house, monkeypatch):
+async def test_a_stall_long_past_does_not_drop_a_call_that_was_resent_late(harness, monkeypatch):
     stalls_s = [1.2]
 
-    async def stalling_once(_work, asks):
+    async def stalling_once(_work, requests):
         await asyncio.sleep(stalls_s.pop() if stalls_s else 0)
-        return [1] * len(asks)
+        return [1] * len(requests)
 
     operation = Operation(Count, stalling_once, batched=True)
-    executor, answered = listening_executor(house.workers[0])
+    executor, answered = listening_executor(harness.workers[0])
     await executor.run(operation, [call("stalled", 1)])
     await executor.run(operation, [call("behind-the-stall", 2)])
     assert answered == []

@@ -27,16 +27,16 @@ def utc(text):
 
 
 @pytest.mark.parametrize(("zone", "at", "runs"), CLOCK_CHANGES)
-async def test_a_skipped_or_repeated_time_runs_once_on_two_workers(house, zone, at, runs):
+async def test_a_skipped_or_repeated_time_runs_once_on_two_workers(harness, zone, at, runs):
     expected = [utc(each) for each in runs.split()]
-    house.now = expected[0].timestamp() - 3600
-    await house.move_in(timezone=zone)
-    rule = await house.add_rule({"type": "time", "at": at})
+    harness.now = expected[0].timestamp() - 3600
+    await harness.move_in(timezone=zone)
+    rule = await harness.add_rule({"type": "time", "at": at})
     for moment in expected:
-        house.now = moment.timestamp() - 3600
-        await house.live(hours=3)
-        await house.restart()
-    assert [(run.ts, run.status) for run in await house.runs(rule)] == [
+        harness.now = moment.timestamp() - 3600
+        await harness.live(hours=3)
+        await harness.restart()
+    assert [(run.ts, run.status) for run in await harness.runs(rule)] == [
         (moment, "done") for moment in expected
     ]
 
@@ -60,65 +60,65 @@ def test_every_time_of_day_is_due_when_the_wall_clock_first_reaches_it(zone, _, 
             assert next_due(trigger, place, asked_at) == tomorrow, at
 
 
-async def test_days_are_the_homes_own(house):
-    await house.move_in(timezone="Pacific/Auckland")  # There it is already Tuesday, 01:00.
-    rule = await house.add_rule({"type": "time", "at": "07:00", "days": ["sun", "tue"]})
+async def test_days_are_the_homes_own(harness):
+    await harness.move_in(timezone="Pacific/Auckland")  # There it is already Tuesday, 01:00.
+    rule = await harness.add_rule({"type": "time", "at": "07:00", "days": ["sun", "tue"]})
     assert rule.next_at == utc("2027-01-04T18:00")
-    await house.wait(6 * 3600)
-    assert await house.next_at(rule) == utc("2027-01-09T18:00")
+    await harness.wait(6 * 3600)
+    assert await harness.next_at(rule) == utc("2027-01-09T18:00")
 
 
-async def test_downtime_is_caught_up_within_the_window_and_otherwise_recorded(house):
-    rule = await house.add_rule({"type": "time", "at": "13:00"})
-    patient = await house.add_rule({"type": "time", "at": "13:00"}, catch_up_s=7200)
-    await house.wait(2 * 86400 + 3600 + 899)
-    assert await house.statuses(rule) == ["missed", "missed", "done"]
-    await house.wait(86400 + 2)
-    late = (await house.runs(rule))[-1]
+async def test_downtime_is_caught_up_within_the_window_and_otherwise_recorded(harness):
+    rule = await harness.add_rule({"type": "time", "at": "13:00"})
+    patient = await harness.add_rule({"type": "time", "at": "13:00"}, catch_up_s=7200)
+    await harness.wait(2 * 86400 + 3600 + 899)
+    assert await harness.statuses(rule) == ["missed", "missed", "done"]
+    await harness.wait(86400 + 2)
+    late = (await harness.runs(rule))[-1]
     assert (late.status, late.occurrence.ts) == ("missed", utc("2027-01-07T13:00"))
     assert "15 min" in late.reason
-    assert await house.statuses(patient) == ["missed", "missed", "done", "done"]
+    assert await harness.statuses(patient) == ["missed", "missed", "done", "done"]
 
 
-async def test_runs_that_are_caught_up_keep_their_order(house):
-    lamp = await house.add_device("light")
+async def test_runs_that_are_caught_up_keep_their_order(harness):
+    lamp = await harness.add_device("light")
     off, on = [
-        await house.add_rule(
+        await harness.add_rule(
             {"type": "time", "at": at},
             actions=[{"type": "command", "device_id": lamp.id, "set": {"on": value}}],
         )
         for at, value in (("12:10", False), ("12:05", True))
     ]
-    await house.wait(900)
-    fates = [(await house.runs(rule))[0].outcomes[0].command.status for rule in (on, off)]
+    await harness.wait(900)
+    fates = [(await harness.runs(rule))[0].outcomes[0].command.status for rule in (on, off)]
     assert fates == ["superseded", "queued"]
 
 
-async def test_timers_wait_until_we_are_steady_again(house):
-    rule = await house.add_rule({"type": "time", "at": "12:01"})
-    for worker in house.workers:
-        worker.healthy_between = (house.now + 100, math.inf)
-    await house.wait(99)
-    assert await house.runs(rule) == []
-    await house.wait(1)
-    assert await house.statuses(rule) == ["done"]
+async def test_timers_wait_until_we_are_steady_again(harness):
+    rule = await harness.add_rule({"type": "time", "at": "12:01"})
+    for worker in harness.workers:
+        worker.healthy_between = (harness.now + 100, math.inf)
+    await harness.wait(99)
+    assert await harness.runs(rule) == []
+    await harness.wait(1)
+    assert await harness.statuses(rule) == ["done"]
 
 
-async def test_a_new_zone_moves_a_schedule_and_time_switched_off_is_not_missed(house):
-    rule = await house.add_rule({"type": "time", "at": "18:00"})
-    await house.call(UpdateHome(home_id=house.home.id, patch={"timezone": "Europe/Berlin"}))
-    assert await house.next_at(rule) == utc("2027-01-04T17:00")
-    assert (await house.edit(rule, enabled=False)).next_at is None
-    await house.wait(86400)
-    assert (await house.edit(rule, enabled=True)).next_at == utc("2027-01-05T17:00")
-    await house.sweep()
-    assert await house.runs(rule) == []
+async def test_a_new_zone_moves_a_schedule_and_time_switched_off_is_not_missed(harness):
+    rule = await harness.add_rule({"type": "time", "at": "18:00"})
+    await harness.call(UpdateHome(home_id=harness.home.id, patch={"timezone": "Europe/Berlin"}))
+    assert await harness.next_at(rule) == utc("2027-01-04T17:00")
+    assert (await harness.edit(rule, enabled=False)).next_at is None
+    await harness.wait(86400)
+    assert (await harness.edit(rule, enabled=True)).next_at == utc("2027-01-05T17:00")
+    await harness.sweep()
+    assert await harness.runs(rule) == []
 
 
-async def test_time_day_and_sun_conditions_say_what_stopped_the_run(house):
-    await house.move_in(timezone="Europe/Berlin", latitude=52.52, longitude=13.4)
-    button = await house.add_device("button")
-    rule = await house.add_rule(
+async def test_time_day_and_sun_conditions_say_what_stopped_the_run(harness):
+    await harness.move_in(timezone="Europe/Berlin", latitude=52.52, longitude=13.4)
+    button = await harness.add_device("button")
+    rule = await harness.add_rule(
         {"type": "event", "device_id": button.id, "property": "action"},
         conditions=[
             {"type": "time", "after": "22:00", "before": "06:00"},
@@ -127,9 +127,9 @@ async def test_time_day_and_sun_conditions_say_what_stopped_the_run(house):
         ],
     )
     for moment in ("21T21:59", "21T22:00", "22T00:00", "22T05:59", "22T06:00", "23T01:00"):
-        house.set_clock(f"2027-06-{moment}+02:00")
-        await house.report(button, {"action": "single"})
-    assert [run.reason for run in await house.runs(rule)] == [
+        harness.set_clock(f"2027-06-{moment}+02:00")
+        await harness.report(button, {"action": "single"})
+    assert [run.reason for run in await harness.runs(rule)] == [
         "It was 21:59, not between 22:00 and 06:00.",
         None,
         None,
@@ -139,12 +139,12 @@ async def test_time_day_and_sun_conditions_say_what_stopped_the_run(house):
     ]
 
 
-async def test_half_an_hour_before_sunset_in_los_angeles(house):
-    house.set_clock("2027-06-21T12:00-07:00")
-    await house.move_in(timezone="America/Los_Angeles", latitude=34.05, longitude=-118.24)
-    rule = await house.add_rule({"type": "sun", "event": "sunset", "offset_s": -1800})
-    await house.live(hours=9)
-    [run] = await house.runs(rule)
+async def test_half_an_hour_before_sunset_in_los_angeles(harness):
+    harness.set_clock("2027-06-21T12:00-07:00")
+    await harness.move_in(timezone="America/Los_Angeles", latitude=34.05, longitude=-118.24)
+    rule = await harness.add_rule({"type": "sun", "event": "sunset", "offset_s": -1800})
+    await harness.live(hours=9)
+    [run] = await harness.runs(rule)
     assert run.status == "done"
     assert abs(run.occurrence.ts - utc("2027-06-22T02:38")) < timedelta(minutes=2)
 
@@ -156,15 +156,15 @@ async def test_half_an_hour_before_sunset_in_los_angeles(house):
         {"conditions": [{"type": "sun", "up": False}]},
     ],
 )
-async def test_a_home_keeps_its_location_while_a_rule_needs_it(house, parts):
-    await house.move_in(latitude=52.52, longitude=13.4)
-    rule = await house.add_rule({"type": "time", "at": "18:00"}, name="At dusk", **parts)
-    forget = UpdateHome(home_id=house.home.id, patch={"longitude": None})
+async def test_a_home_keeps_its_location_while_a_rule_needs_it(harness, parts):
+    await harness.move_in(latitude=52.52, longitude=13.4)
+    rule = await harness.add_rule({"type": "time", "at": "18:00"}, name="At dusk", **parts)
+    forget = UpdateHome(home_id=harness.home.id, patch={"longitude": None})
     with pytest.raises(Conflict, match="At dusk"):
-        await house.call(forget)
-    assert await house.next_at(rule) == rule.next_at
-    await house.edit(rule, enabled=False)
-    assert (await house.call(forget)).longitude is None
+        await harness.call(forget)
+    assert await harness.next_at(rule) == rule.next_at
+    await harness.edit(rule, enabled=False)
+    assert (await harness.call(forget)).longitude is None
 
 
 def test_in_the_polar_night_the_next_sunrise_is_in_january():

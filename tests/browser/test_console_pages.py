@@ -6,7 +6,7 @@ import time
 from playwright.async_api import expect
 
 
-def bury(deployment, operation):
+def add_dead_letter(deployment, operation):
     """No input is known to crash a handler, so put a letter where the workers would."""
     letter = (secrets.token_hex(8), operation, operation, "KeyError: 'x'", 3, time.time())
     with contextlib.closing(sqlite3.connect(deployment.data_dir / "smarthome.db")) as database:
@@ -34,7 +34,7 @@ async def test_an_operator_sees_the_system_and_runs_it(world, operator, me, brow
     finally:
         await operator.put("/admin/log-level", {"level": "INFO"})
 
-    bury(world.deployment, f"Crash_{screen}")
+    add_dead_letter(world.deployment, f"Crash_{screen}")
     await tab.follow("Dead letters")
     await expect(tab.row(f"Crash_{screen}")).to_contain_text("KeyError")
     await tab.check("console-dead-letters")

@@ -81,7 +81,7 @@ async def test_after_one_silent_deadline_calls_are_refused_unsent_until_an_answe
     assert all(request.body["number"] == 1 for each in pair.messages for request in each)
 
     pair.answering = True
-    assert await pair.front.caller.insist(Double(number=3)) == 6
+    assert await pair.front.caller.call_with_retry(Double(number=3)) == 6
     assert await pair.call(4) == 8
 
 
@@ -94,7 +94,7 @@ async def test_time_spent_before_a_call_comes_off_its_deadline(pair):
 async def test_calls_past_the_bound_are_refused_at_once(pair):
     pair.answering = False
     async with Tasks() as tasks:
-        for number in range(caller.MOST_PENDING_CALLS):
+        for number in range(caller.MAX_PENDING_CALLS):
             tasks.spawn(pair.call(number))
         await eventually(lambda: pair.messages)
         with pytest.raises(Unavailable) as refusal:

@@ -20,14 +20,14 @@ from netty_gateway.sockets import Socket
 from smarthome_core.errors import Conflict, Unauthenticated, Unavailable
 from smarthome_core.messages.commands import DeliverCommand
 from smarthome_core.messages.sessions import (
-    Admission,
     AuthenticateDevice,
     CloseSession,
     DeviceIdentity,
+    DeviceLogin,
     EndSession,
     OpenSession,
+    SessionOpened,
     StoreReports,
-    Welcome,
 )
 from smarthome_core.node import Meter
 from smarthome_core.tasks import Tasks
@@ -66,7 +66,9 @@ class FakeBus:
         self.calls, self.errors, self.on_connect = [], {}, []
         self.commits = asyncio.Event()
         self.commits.set()
-        self.caller = SimpleNamespace(call=self._answer, attempt=self._answer, insist=self._answer)
+        self.caller = SimpleNamespace(
+            call=self._answer, attempt=self._answer, call_with_retry=self._answer
+        )
         self._listeners = {}
 
     def on(self, kind, listener):
@@ -84,9 +86,9 @@ class FakeBus:
         if error := self.errors.get(type(call)):
             raise error
         if isinstance(call, AuthenticateDevice):
-            return Admission(device=LAMP, account_id="ann")
+            return DeviceLogin(device=LAMP, account_id="ann")
         if isinstance(call, OpenSession):
-            return Welcome(name="Lamp", type="light", properties=[], state={})
+            return SessionOpened(name="Lamp", type="light", properties=[], state={})
         if isinstance(call, StoreReports):
             await self.commits.wait()
             return [None] * len(call.entries)
@@ -122,8 +124,8 @@ async def start_session(bus, link):
     )
 
     async def start():
-        admission = await sessions.authenticate("a token")
-        running = tasks.spawn(run_session(sessions, admission, link))
+        login = await sessions.authenticate("a token")
+        running = tasks.spawn(run_session(sessions, login, link))
         await eventually(lambda: link.sent or link.closed_with)
         return running
 

@@ -11,19 +11,19 @@ from support.people import World
 from support.waiting import eventually
 
 from netty_gateway.devices import protocol, uplink
-from netty_gateway.devices.allowance import Allowance
+from netty_gateway.devices.rate_limit import account_bucket
 from netty_gateway.handshakes import MAX_HANDSHAKE_BYTES, MAX_PENDING_HANDSHAKES
 from smarthome.host import raise_open_file_limit
-from smarthome_core.messages.sessions import Admission, DeviceIdentity, Report
+from smarthome_core.messages.sessions import DeviceIdentity, DeviceLogin, Report
 from smarthome_core.tasks import Tasks
 
 
 def test_a_burst_passes_and_the_rest_is_paced():
-    allowance = Allowance(128)
-    assert not any(allowance.spend(1, now=1000) for _ in range(30 * 128))
-    assert [allowance.spend(1, now=1000) for _ in range(2)] == [1 / 128, 2 / 128]
-    assert allowance.spend(6, now=1000) == 8 / 128
-    assert allowance.spend(1, now=1001) == 0 and not allowance.is_full(1001)
+    bucket = account_bucket(128)
+    assert not any(bucket.spend(1, now=1000) for _ in range(30 * 128))
+    assert [bucket.spend(1, now=1000) for _ in range(2)] == [1 / 128, 2 / 128]
+    assert bucket.spend(6, now=1000) == 8 / 128
+    assert bucket.spend(1, now=1001) == 0 and not bucket.is_full(1001)
 
 
 def test_nesting_is_limited_to_200_levels():
@@ -38,21 +38,21 @@ def test_nesting_is_limited_to_200_levels():
 async def test_a_quiet_account_waits_behind_one_batch_of_a_noisy_one():
     calls, committed, acknowledged = [], asyncio.Event(), []
 
-    async def insist(call):
+    async def call_with_retry(call):
         calls.append(call)
         await committed.wait()
         return [None] * call.weight
 
     node = SimpleNamespace(
         settings=SimpleNamespace(device_messages_per_s=1),
-        bus=SimpleNamespace(caller=SimpleNamespace(insist=insist)),
+        bus=SimpleNamespace(caller=SimpleNamespace(call_with_retry=call_with_retry)),
         meter=SimpleNamespace(record=lambda *_: None),
     )
     async with Tasks() as tasks:
         link, streams = uplink.Uplink(node, tasks), []
         for account in ["noisy"] * 1500 + ["quiet"]:
             device = DeviceIdentity(device_id=account, home_id="", token_version=1)
-            streams.append(link.open(Admission(device=device, account_id=account), ""))
+            streams.append(link.open(DeviceLogin(device=device, account_id=account), ""))
             report = Report(identity="", ts=0, state={"on": True})
             link.put(streams[-1], report, acknowledged.append, 0)
         await eventually(lambda: calls)

@@ -10,7 +10,7 @@ from netty_gateway.shelly.components import COMPONENT_TYPES
 from netty_gateway.shelly.protocol import FIRST_REQUEST, Send, ShellyProtocol, Skip, hardware_id
 from smarthome_core.device_types import check_values
 from smarthome_core.messages.commands import DeliverCommand
-from smarthome_core.messages.sessions import Answer, Description, Report, Welcome
+from smarthome_core.messages.sessions import Answer, Description, Report, SessionOpened
 
 NOW = 1_800_000_000.0
 RELAY = {"switch:0": {"id": 0, "output": False, "apower": 0, "aenergy": {"total": 1500}}}
@@ -21,7 +21,9 @@ class Harness:
     """Plays the cloud's part, and like it accepts only values that were described."""
 
     def __init__(self, status=None, config=None, stored=()):
-        self.protocol = ShellyProtocol(Welcome(name="", type="shelly", properties=stored, state={}))
+        self.protocol = ShellyProtocol(
+            SessionOpened(name="", type="shelly", properties=stored, state={})
+        )
         self.properties = {each.key: each for each in stored}
         self.state, self.sleeps_s, self.now = {}, None, NOW
         self.sent, self.reports, self.answers, self.skipped = (

@@ -40,8 +40,8 @@ class Bench:
 
     async def call(self, call):
         async with self.worker.work() as work:
-            ask = Request(call, Context(), "gateway", math.inf, USER)
-            return (await OPERATIONS[type(call).__name__].run(work, [ask]))[0]
+            request = Request(call, Context(), "gateway", math.inf, USER)
+            return (await OPERATIONS[call.op].run(work, [request]))[0]
 
     async def sweep(self, step, *, after_s):
         self.now += after_s

@@ -11,8 +11,8 @@ from netty_gateway.stomp import subscriptions, transactions
 from netty_gateway.stomp.heartbeats import Heartbeats
 from netty_gateway.stomp.session import Session
 from netty_gateway.stomp.steps import Effects, SignIn
+from smarthome_core.envelopes import Envelope, encode_content
 from smarthome_core.errors import PlatformError
-from smarthome_core.letters import Letter, seal
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
@@ -33,7 +33,9 @@ def subscribed(ack, count, version="1.2"):
     session = connected(version)
     [step] = session.receive(frame("SUBSCRIBE", id="s", destination="/queue/q", ack=ack))
     for number in range(count):
-        session.message(step.action.subscription, Letter(f"q-{number}", seal({}, b""), 1))
+        session.message(
+            step.action.subscription, Envelope(f"q-{number}", encode_content({}, b""), 1)
+        )
     return session
 
 

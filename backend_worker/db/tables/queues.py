@@ -41,7 +41,7 @@ queue_messages = sa.Table(
     partial_index("queue_messages_held", "holder", where="holder IS NOT NULL"),
 )
 
-# A row per subscription. Its id is never used again, so a lapsed one can settle nothing.
+# A row per subscription. Its id is never used again, so an expired one can ack nothing.
 queue_consumers = sa.Table(
     "queue_consumers",
     metadata,

@@ -30,7 +30,7 @@ dead_letters = sa.Table(
     "dead_letters",
     metadata,
     id_column(),
-    required("source", ID, unique=True),  # so that a resent call is buried once
+    required("source", ID, unique=True),  # so that a resent call is stored once
     required("operation", sa.Text),
     sa.Column("request_id", sa.Text),
     sa.Column("body", DOCUMENT),  # only where it may be replayed; other bodies can hold secrets

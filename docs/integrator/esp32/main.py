@@ -19,7 +19,7 @@ PROPERTIES = [
     {"key": "temperature", "kind": "number", "unit": "°C"},
     {"key": "humidity", "kind": "number", "unit": "%"},
 ]
-MOST_UNANSWERED = 100
+MAX_UNANSWERED = 100
 SILENCE_S = 40  # The gateway pings a quiet device long before this.
 TEXT, CLOSE, PING, PONG = 1, 8, 9, 10
 FINAL_CLOSE_CODES = (4001, 4003)
@@ -97,7 +97,7 @@ class Device:
         # No `ts`: the board's 32-bit floats cannot hold Unix time to the minute.
         self.seq += 1
         self.unanswered.append({"state": state, "boot": self.boot, "seq": self.seq})
-        self.unanswered = self.unanswered[-MOST_UNANSWERED:]
+        self.unanswered = self.unanswered[-MAX_UNANSWERED:]
         self.news.set()
 
     async def keep_measuring(self):

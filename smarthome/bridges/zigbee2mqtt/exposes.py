@@ -11,7 +11,7 @@ from smarthome.bridges.zigbee2mqtt.colors import to_hex, to_hue
 from smarthome_core.device_types import LOCKED, Meaning, Property
 from smarthome_core.errors import printable
 from smarthome_core.fields import Scalar, State, Value
-from smarthome_core.messages.sessions import MOST_PROPERTIES
+from smarthome_core.messages.sessions import MAX_PROPERTIES
 
 PUBLISHED, SETTABLE, GETTABLE = 1, 2, 4
 MAX_OPTIONS = 256
@@ -62,7 +62,7 @@ class Feature:
             value = _VALUE.validate_python(raw)
         except ValidationError:
             return None
-        return None if self.property.objection_to(value) else value
+        return None if self.property.reason_to_reject(value) else value
 
     def write(self, value: Scalar) -> Any:
         if self.property.kind == "color":
@@ -90,7 +90,7 @@ class Features:
         # Everyday values first: a device's tile shows the first.
         for expose, group in sorted(_leaves(exposes), key=lambda each: _rank(each[0])):
             feature = _feature(expose, group)
-            if feature and len(self.by_key) < MOST_PROPERTIES:
+            if feature and len(self.by_key) < MAX_PROPERTIES:
                 key = feature.property.key
                 if key not in self.by_key or feature.expose_name == "color_xy":
                     self.by_key[key] = feature

@@ -13,7 +13,7 @@ import orjson
 from smarthome.bridges.zigbee2mqtt.exposes import PUBLISHED, Features
 from smarthome.client import Child, HubClient, NoAnswer, Refused, State
 from smarthome_core.fields import as_name
-from smarthome_core.messages.sessions import MOST_CHILDREN
+from smarthome_core.messages.sessions import MAX_CHILDREN
 
 log = logging.getLogger(__name__)
 
@@ -104,9 +104,9 @@ class Network:
         if entries is None:
             return
         listed = {each["ieee_address"]: each for each in entries if _is_usable(each)}
-        if len(listed) > MOST_CHILDREN:
-            log.warning("Only the first %d of %d devices are bridged.", MOST_CHILDREN, len(listed))
-            listed = dict(list(listed.items())[:MOST_CHILDREN])
+        if len(listed) > MAX_CHILDREN:
+            log.warning("Only the first %d of %d devices are bridged.", MAX_CHILDREN, len(listed))
+            listed = dict(list(listed.items())[:MAX_CHILDREN])
         for address in self._devices.keys() - listed.keys():
             log.info("%r has left the network.", self._devices.pop(address).name)
             self._hub.remove_child(address)

@@ -6,10 +6,10 @@ from smarthome_core.bus.outbox import Outbox
 from smarthome_core.bus.topology import Route
 
 # So that one slow or lost call holds up the next by no more than this.
-LONGEST_HOLD_S = 0.03
+MAX_HOLD_S = 0.03
 
 
-class Gate:
+class Batcher:
     """Calls gather while the last message is unanswered, and leave together with its first reply.
 
     With nothing unanswered a call leaves at once. So batches grow with the workers' response time,
@@ -18,21 +18,21 @@ class Gate:
 
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
-        self._held: list[tuple[Route, bytes]] = []
-        self._closed: asyncio.Handle | None = None
+        self._waiting: list[tuple[Route, bytes]] = []
+        self._timer: asyncio.Handle | None = None
 
     def send(self, route: Route, item: bytes) -> None:
-        self._held.append((route, item))
-        if self._closed is None:
+        self._waiting.append((route, item))
+        if self._timer is None:
             # Calls made in this turn of the event loop still join it.
-            self._closed = asyncio.get_running_loop().call_soon(self.open)
+            self._timer = asyncio.get_running_loop().call_soon(self.flush)
 
-    def open(self) -> None:
-        if self._closed:
-            self._closed.cancel()
-            self._closed = None
-        if self._held:
-            for route, item in self._held:
+    def flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self._waiting:
+            for route, item in self._waiting:
                 self._outbox.put(route, item)
-            self._held.clear()
-            self._closed = asyncio.get_running_loop().call_later(LONGEST_HOLD_S, self.open)
+            self._waiting.clear()
+            self._timer = asyncio.get_running_loop().call_later(MAX_HOLD_S, self.flush)

@@ -10,8 +10,8 @@ from smarthome_core.bus.wire import Context
 from smarthome_core.errors import PlatformError
 from smarthome_core.messages.commands import OPEN_STATUSES, Command, CommandFinished, GetCommand
 
-ASK_EVERY_S = 1.0
-MOST_EARLY_OUTCOMES = 1000
+POLL_EVERY_S = 1.0
+MAX_EARLY_OUTCOMES = 1000
 
 
 class CommandOutcomes:
@@ -30,7 +30,7 @@ class CommandOutcomes:
         waiters.append(finished)
         try:
             while command.status in OPEN_STATUSES and (left := until - time.monotonic()) > 0:
-                await asyncio.wait([finished], timeout=min(left, ASK_EVERY_S))
+                await asyncio.wait([finished], timeout=min(left, POLL_EVERY_S))
                 if finished.done():
                     return finished.result()
                 # The notice may be lost, or have gone to the replica that took a first attempt.
@@ -48,7 +48,7 @@ class CommandOutcomes:
         command = notice.command
         if command.id not in self._waiters:
             self._early[command.id] = command
-            if len(self._early) > MOST_EARLY_OUTCOMES:
+            if len(self._early) > MAX_EARLY_OUTCOMES:
                 self._early.popitem(last=False)
         for waiter in self._waiters.get(command.id, ()):
             if not waiter.done():

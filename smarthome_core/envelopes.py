@@ -6,7 +6,7 @@ from typing import NamedTuple
 import orjson
 
 
-class Letter(NamedTuple):
+class Envelope(NamedTuple):
     """A message on its way to a subscriber. Its id is its source's, a hyphen, and more."""
 
     id: str
@@ -15,27 +15,27 @@ class Letter(NamedTuple):
     """How often a queue has handed it out, this time included. 0 if it is not from a queue."""
 
 
-def seal(headers: Mapping[str, str], body: bytes) -> bytes:
+def encode_content(headers: Mapping[str, str], body: bytes) -> bytes:
     return orjson.dumps(headers) + b"\n" + body
 
 
-def unseal(content: bytes) -> tuple[dict[str, str], bytes]:
+def decode_content(content: bytes) -> tuple[dict[str, str], bytes]:
     headers, _, body = content.partition(b"\n")
     return orjson.loads(headers), body
 
 
-def seal_event(kind: str, document: bytes) -> bytes:
-    return seal({"content-type": "application/json", "event-type": kind}, document)
+def encode_event(kind: str, document: bytes) -> bytes:
+    return encode_content({"content-type": "application/json", "event-type": kind}, document)
 
 
-def seal_reply(correlation_id: str | None, document: bytes) -> bytes:
+def encode_reply(correlation_id: str | None, document: bytes) -> bytes:
     headers = {"content-type": "application/json"}
     if correlation_id is not None:
         headers["correlation-id"] = correlation_id
-    return seal(headers, document)
+    return encode_content(headers, document)
 
 
-def seal_rejection(correlation_id: str | None, code: str, reason: str) -> bytes:
+def encode_rejection(correlation_id: str | None, code: str, reason: str) -> bytes:
     """The reply for a command that was never stored, or that went with its device."""
     document = {"status": "rejected", "code": code, "reason": reason}
-    return seal_reply(correlation_id, orjson.dumps(document))
+    return encode_reply(correlation_id, orjson.dumps(document))
