@@ -2,9 +2,9 @@ import { signal } from "@preact/signals";
 import type { Problem, User } from "./types";
 
 export const API = "/api/v1";
-const TRIES = 3;
-// Longer than any answer takes, so only a connection that died in silence reaches it.
-const PATIENCE_MS = 15_000;
+const MAX_ATTEMPTS = 3;
+// Longer than any response takes, so only a dead connection times out.
+const REQUEST_TIMEOUT_MS = 15_000;
 
 /** Who is signed in: `null` for nobody, `undefined` until that is known. */
 export const user = signal<User | null | undefined>(undefined);
@@ -16,21 +16,21 @@ export class ApiError extends Error {
 }
 
 // crypto.randomUUID exists only on HTTPS and localhost, and a phone on the LAN has neither.
-function newKey(): string {
+function newIdempotencyKey(): string {
   return Array.from(crypto.getRandomValues(new Uint32Array(4)), (n) => n.toString(36)).join("-");
 }
 
-/** A call whose outcome is unknown is repeated under one key, so it counts once. */
+/** A call whose outcome is unknown is retried under one idempotency key, so it takes effect once. */
 export async function call<T = void>(method: string, path: string, body?: unknown): Promise<T> {
   const headers: Record<string, string> = { "X-Requested-With": "app" };
-  if (method !== "GET") headers["Idempotency-Key"] = newKey();
+  if (method !== "GET") headers["Idempotency-Key"] = newIdempotencyKey();
   if (body !== undefined) headers["Content-Type"] = "application/json";
-  for (let tried = 1; ; tried++) {
-    const request = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) };
+  for (let attempt = 1; ; attempt++) {
+    const request = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
     const response = await fetch(API + path, request).catch(() => null);
     if (response?.ok) return response.status === 204 ? (undefined as T) : response.json();
-    if (tried < TRIES && (!response || response.status === 503)) {
-      await new Promise((resume) => setTimeout(resume, 500 * tried));
+    if (attempt < MAX_ATTEMPTS && (!response || response.status === 503)) {
+      await new Promise((resolve) => setTimeout(resolve, 500 * attempt));
       continue;
     }
     const problem = (await response?.json().catch(() => null)) ?? {
@@ -52,7 +52,7 @@ export interface Page<T> {
 }
 
 /** Every item of a list, through all its pages. */
-export async function all<T>(path: string, query: Record<string, string> = {}): Promise<T[]> {
+export async function getAll<T>(path: string, query: Record<string, string> = {}): Promise<T[]> {
   const items: T[] = [];
   const parameters = new URLSearchParams({ ...query, limit: "1000" });
   for (;;) {
@@ -63,4 +63,4 @@ export async function all<T>(path: string, query: Record<string, string> = {}): 
   }
 }
 
-export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+export const errorMessage = (error: unknown) => (error instanceof Error ? error.message : String(error));

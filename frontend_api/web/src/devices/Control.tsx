@@ -1,9 +1,9 @@
 import { mdiCheck } from "@mdi/js";
 import type { Device, Property } from "../api/types";
-import { progressOf, send } from "../live/commands";
+import { progressOf, sendCommand } from "../live/commands";
 import { useHome } from "../live/home";
 import { Icon } from "../ui/basics";
-import { labelOf, textOf } from "./describe";
+import { formatValue, labelOf } from "./describe";
 import { ValueInput } from "./ValueInput";
 
 export { ValueInput };
@@ -14,16 +14,16 @@ export function Control({ device, property, compact }: { device: Device; propert
   const { pending } = progressOf(device.id).value;
   const label = `${device.name}: ${labelOf(property)}`;
   const isPending = Object.hasOwn(pending, property.key);
-  if (!property.writable || !live.allows("guest")) {
-    return <span class="reading">{textOf(property, device.state[property.key])}</span>;
+  if (!property.writable || !live.hasRole("guest")) {
+    return <span class="reading">{formatValue(property, device.state[property.key])}</span>;
   }
   // An event has no value to keep, and the same one may be sent again.
   const value = property.kind === "event" ? undefined : (isPending ? pending : device.state)[property.key];
-  return <ValueInput {...{ property, label, value, compact }} pending={isPending} onChange={(wanted) => void send(live, device, property.key, wanted)} />;
+  return <ValueInput {...{ property, label, value, compact }} pending={isPending} onChange={(next) => void sendCommand(live, device, property.key, next)} />;
 }
 
 /** Says that a command is on its way, that it was confirmed, or why it failed. */
-export function commandNote(device: Device) {
+export function commandStatus(device: Device) {
   const { pending, ended } = progressOf(device.id).value;
   if (ended?.failure) return <span class="error">Not done: {ended.failure}</span>;
   if (Object.keys(pending).length) return device.online ? "Sending…" : "Waiting for it to connect…";

@@ -2,7 +2,7 @@ import { mdiMinus, mdiPlus } from "@mdi/js";
 import { useState } from "preact/hooks";
 import type { Property, Value } from "../api/types";
 import { IconButton } from "../ui/basics";
-import { textOf } from "./describe";
+import { formatValue } from "./describe";
 
 interface InputProps {
   property: Property;
@@ -17,15 +17,15 @@ interface InputProps {
 /** The right input for a property's kind and range. */
 export function ValueInput(props: InputProps) {
   const { property, label, value, onChange, compact, pending } = props;
-  const named = { "aria-label": label, "aria-busy": pending };
+  const aria = { "aria-label": label, "aria-busy": pending };
   const text = String(value ?? "");
   if (property.kind === "boolean") {
-    return <button type="button" role="switch" aria-checked={value === true} {...named} onClick={() => onChange(!value)} />;
+    return <button type="button" role="switch" aria-checked={value === true} {...aria} onClick={() => onChange(!value)} />;
   }
   if (property.kind === "number" && compact) return <Stepper {...props} />;
-  if (!property.options?.length) return <Typed {...props} />;
+  if (!property.options?.length) return <DraftInput {...props} />;
   return (
-    <select value={text} {...named} onChange={(event) => onChange(event.currentTarget.value)}>
+    <select value={text} {...aria} onChange={(event) => onChange(event.currentTarget.value)}>
       {!property.options.includes(text) && <option value={text} disabled label={text || "Choose"} />}
       {property.options.map((option) => (
         <option value={option}>{option}</option>
@@ -38,26 +38,26 @@ function Stepper({ property, label, value, onChange, pending }: InputProps) {
   const [min, max] = [property.min ?? -Infinity, property.max ?? Infinity];
   // Nobody wants to press a hundred times to open a blind.
   const step = Number.isFinite(max - min) && (max - min) / (property.step ?? 1) >= 100 && property.unit !== "°C" ? (max - min) / 10 : (property.step ?? 1);
-  const now = typeof value === "number" ? value : Number.isFinite(max - min) ? Math.round((min + max) / 2) : 0;
-  const nudge = (by: number) => onChange(Math.min(Math.max(+(now + by).toFixed(6), min), max));
+  const current = typeof value === "number" ? value : Number.isFinite(max - min) ? Math.round((min + max) / 2) : 0;
+  const stepBy = (by: number) => onChange(Math.min(Math.max(+(current + by).toFixed(6), min), max));
   return (
     <span class="stepper" aria-busy={pending}>
-      <IconButton icon={mdiMinus} label={`Lower ${label}`} onClick={() => nudge(-step)} />
-      <output>{textOf(property, value)}</output>
-      <IconButton icon={mdiPlus} label={`Raise ${label}`} onClick={() => nudge(step)} />
+      <IconButton icon={mdiMinus} label={`Lower ${label}`} onClick={() => stepBy(-step)} />
+      <output>{formatValue(property, value)}</output>
+      <IconButton icon={mdiPlus} label={`Raise ${label}`} onClick={() => stepBy(step)} />
     </span>
   );
 }
 
-/** Keeps what is being dragged or typed, so that a reading that arrives meanwhile cannot snatch it. */
-function Typed({ property, label, value, onChange, pending }: InputProps) {
+/** Keeps what is being dragged or typed, so that a reading that arrives meanwhile cannot overwrite it. */
+function DraftInput({ property, label, value, onChange, pending }: InputProps) {
   const [draft, setDraft] = useState<string>();
   const { kind, min, max } = property;
-  const slides = kind === "number" && min !== null && max !== null;
+  const isSlider = kind === "number" && min !== null && max !== null;
   const input = {
     "aria-label": label,
-    type: (slides ? "range" : kind === "number" || kind === "color" ? kind : "text") as "text",
-    ...(kind === "number" && { min: min ?? undefined, max: max ?? undefined, step: property.step ?? (slides && max - min >= 20 ? 1 : "any") }),
+    type: (isSlider ? "range" : kind === "number" || kind === "color" ? kind : "text") as "text",
+    ...(kind === "number" && { min: min ?? undefined, max: max ?? undefined, step: property.step ?? (isSlider && max - min >= 20 ? 1 : "any") }),
     value: draft ?? String(value ?? (kind === "color" ? "#ffffff" : "")),
   };
   function commit({ value: text }: HTMLInputElement) {
@@ -68,7 +68,7 @@ function Typed({ property, label, value, onChange, pending }: InputProps) {
   return (
     <span class="number" aria-busy={pending}>
       <input {...input} onInput={(event) => setDraft(event.currentTarget.value)} onChange={(event) => commit(event.currentTarget)} onBlur={() => setDraft(undefined)} />
-      {slides ? <output>{textOf(property, draft === undefined ? value : Number(draft))}</output> : property.unit}
+      {isSlider ? <output>{formatValue(property, draft === undefined ? value : Number(draft))}</output> : property.unit}
     </span>
   );
 }

@@ -1,14 +1,14 @@
-import { all, call, get } from "../api/client";
+import { call, get, getAll } from "../api/client";
 import type { Device, Schemas } from "../api/types";
 import type { LiveHome } from "../live/home";
 import { Copyable, Icon, Notice } from "../ui/basics";
-import { ask, closeDialog, openDialog } from "../ui/dialogs";
+import { closeDialog, openDialog, openFormDialog } from "../ui/dialogs";
 import { Field } from "../ui/Form";
 import { Loaded, useLoad } from "../ui/loading";
-import { complain } from "../ui/toasts";
-import { looksOf } from "./looks";
+import { toastError } from "../ui/toasts";
+import { appearanceOf } from "./appearance";
 
-type WithToken = Schemas["DeviceWithToken"];
+type DeviceWithToken = Schemas["DeviceWithToken"];
 
 function RoomField({ live, initial }: { live: LiveHome; initial?: string | null }) {
   const rooms = live.rooms.value.map((room) => [room.id, room.name] as const);
@@ -21,9 +21,9 @@ function TypeField({ types }: { types: Schemas["DeviceType"][] }) {
       <legend>Type</legend>
       <div class="types">
         {types.toSorted((a, b) => +a.self_describing - +b.self_describing).map(({ key, name, properties }) => {
-          const { icon, family } = looksOf({ type: key, properties });
+          const { icon, category } = appearanceOf({ type: key, properties });
           return (
-            <label class={family}>
+            <label class={category}>
               <input type="radio" name="type" value={key} defaultChecked={key === "light"} />
               <Icon path={icon} />
               {name}
@@ -36,7 +36,7 @@ function TypeField({ types }: { types: Schemas["DeviceType"][] }) {
 }
 
 export async function addDevice(live: LiveHome, roomId?: string) {
-  const types = await all<Schemas["DeviceType"]>("/device-types").catch(complain);
+  const types = await getAll<Schemas["DeviceType"]>("/device-types").catch(toastError);
   if (!types) return;
   const fields = (
     <>
@@ -45,9 +45,9 @@ export async function addDevice(live: LiveHome, roomId?: string) {
       <RoomField live={live} initial={roomId} />
     </>
   );
-  ask("Add a device", "Add", fields, async (text) => {
+  openFormDialog("Add a device", "Add", fields, async (text) => {
     const body = { name: text("name"), type: text("type"), room_id: text("room_id") || null };
-    showToken(live, await call<WithToken>("POST", `${live.path}/devices`, body));
+    showToken(live, await call<DeviceWithToken>("POST", `${live.path}/devices`, body));
   });
 }
 
@@ -58,16 +58,16 @@ export function editDevice(live: LiveHome, device: Device) {
       <RoomField live={live} initial={device.room_id} />
     </>
   );
-  ask("Edit device", "Save", fields, (text) =>
+  openFormDialog("Edit device", "Save", fields, (text) =>
     call("PATCH", `/devices/${device.id}`, { name: text("name"), room_id: text("room_id") || null }),
   );
 }
 
-export function showToken(live: LiveHome, device: WithToken) {
-  openDialog(`Connect ${device.name}`, <Connecting live={live} device={device} />);
+export function showToken(live: LiveHome, device: DeviceWithToken) {
+  openDialog(`Connect ${device.name}`, <ConnectInstructions live={live} device={device} />);
 }
 
-function Connecting({ live, device }: { live: LiveHome; device: WithToken }) {
+function ConnectInstructions({ live, device }: { live: LiveHome; device: DeviceWithToken }) {
   const meta = useLoad(() => get<Schemas["Meta"]>("/meta"), []);
   const online = live.devices.value.get(device.id)?.value.online;
   return (
@@ -77,7 +77,7 @@ function Connecting({ live, device }: { live: LiveHome; device: WithToken }) {
       <Loaded from={meta}>
         {({ gateway_url: gateway }) => (
           <>
-            {waysToConnect(device, gateway).map(([label, text]) => (
+            {connectionOptions(device, gateway).map(([label, text]) => (
               <Copyable label={label} text={text} />
             ))}
             {/^wss?:\/\/(127\.|localhost\b|\[::1\])/.test(gateway) && (
@@ -101,7 +101,7 @@ function Connecting({ live, device }: { live: LiveHome; device: WithToken }) {
   );
 }
 
-function waysToConnect({ type, token, properties }: WithToken, gateway: string): [string, string][] {
+function connectionOptions({ type, token, properties }: DeviceWithToken, gateway: string): [string, string][] {
   if (type === "shelly") return [["Paste into the Shelly's Outbound WebSocket setting, then restart it", `${gateway}/shelly?token=${token}`]];
   const firmware: [string, string] = ["Or connect your own firmware to", `${gateway}/device?token=${token}`];
   if (type === "hub") {

@@ -4,12 +4,12 @@ import { useContext } from "preact/hooks";
 import { API, ApiError, get, user } from "../api/client";
 import type { Device, Home, LiveMessage, Room } from "../api/types";
 
-const LONGEST_RETRY_MS = 4000;
+const MAX_RETRY_DELAY_MS = 4000;
 // A quiet socket may be a dead one, and a browser cannot send a ping.
-const CHECK_EVERY_MS = 15000;
-const DRAW_EVERY_MS = 100;
+const HEALTH_CHECK_INTERVAL_MS = 15000;
+const FLUSH_INTERVAL_MS = 100;
 // A hidden tab's timers may run only once a minute.
-const MOST_WAITING = 500;
+const MAX_BUFFERED_MESSAGES = 500;
 // The server closes with 4000 plus the HTTP status of its reason.
 const SIGNED_OUT = 4401;
 const NO_ACCESS = [4403, 4404];
@@ -19,15 +19,15 @@ export class LiveHome {
   readonly home = signal<Home | null>(null);
   readonly rooms = signal<Room[]>([]);
   readonly devices = signal(new Map<string, Signal<Device>>());
-  readonly link = signal<"connecting" | "live" | "lost" | "gone">("connecting");
+  readonly connection = signal<"connecting" | "live" | "lost" | "gone">("connecting");
   private readonly listeners = new Set<(message: LiveMessage) => void>();
   private socket?: WebSocket;
   private timer?: number;
   private failures = 0;
-  private drawnAt = -DRAW_EVERY_MS;
-  /** Rises with each disconnect, so that a late answer to an earlier check changes nothing. */
-  private attempt = 0;
-  private readonly arrived: LiveMessage[] = [];
+  private flushedAt = -FLUSH_INTERVAL_MS;
+  /** Rises with each disconnect, so that a late response to an earlier health check changes nothing. */
+  private generation = 0;
+  private readonly buffer: LiveMessage[] = [];
 
   constructor(readonly id: string) {}
 
@@ -36,7 +36,7 @@ export class LiveHome {
   }
 
   /** Whether this person's role is `role` or above. */
-  allows(role: Home["role"]) {
+  hasRole(role: Home["role"]) {
     const ranks = ["viewer", "guest", "member", "owner"];
     return ranks.indexOf(this.home.value?.role ?? "viewer") >= ranks.indexOf(role);
   }
@@ -49,83 +49,83 @@ export class LiveHome {
 
   /** Stays connected until the function that it returns is called. */
   start() {
-    const stopped = new AbortController();
+    const controller = new AbortController();
     let hiddenAt = 0;
     const onVisibility = () => {
       if (document.hidden) hiddenAt = Date.now();
       // A phone that slept has lost its socket without being told.
-      else if (hiddenAt && Date.now() - hiddenAt > CHECK_EVERY_MS) this.connect();
+      else if (hiddenAt && Date.now() - hiddenAt > HEALTH_CHECK_INTERVAL_MS) this.connect();
     };
-    document.addEventListener("visibilitychange", onVisibility, stopped);
+    document.addEventListener("visibilitychange", onVisibility, controller);
     // A page that the browser keeps for its back button would hold the socket open.
-    addEventListener("pagehide", () => this.disconnect(), stopped);
-    addEventListener("pageshow", (event) => event.persisted && this.connect(), stopped);
-    addEventListener("online", () => this.connect(), stopped);
-    addEventListener("offline", () => this.link.value === "live" && this.recover(), stopped);
+    addEventListener("pagehide", () => this.disconnect(), controller);
+    addEventListener("pageshow", (event) => event.persisted && this.connect(), controller);
+    addEventListener("online", () => this.connect(), controller);
+    addEventListener("offline", () => this.connection.value === "live" && this.reconnect(), controller);
     this.connect();
-    return () => (stopped.abort(), this.disconnect());
+    return () => (controller.abort(), this.disconnect());
   }
 
   private connect() {
-    if (this.link.value === "gone") return;
+    if (this.connection.value === "gone") return;
     this.disconnect();
     const socket = (this.socket = new WebSocket(`${location.origin.replace("http", "ws")}${API}${this.path}/live`));
     socket.onmessage = (event) => this.receive(JSON.parse(event.data));
     socket.onclose = ({ code }) => {
       if (code === SIGNED_OUT) user.value = null;
       else if (NO_ACCESS.includes(code)) this.end("gone");
-      else void this.recover();
+      else void this.reconnect();
     };
-    this.checkLater();
+    this.scheduleHealthCheck();
   }
 
   private disconnect() {
-    this.drawArrived();
-    this.attempt++;
+    this.flush();
+    this.generation++;
     clearTimeout(this.timer);
     if (this.socket) this.socket.onmessage = this.socket.onclose = null;
     this.socket?.close();
   }
 
-  private end(link: "lost" | "gone") {
+  private end(connection: "lost" | "gone") {
     this.disconnect();
-    this.link.value = link;
+    this.connection.value = connection;
   }
 
-  private checkLater() {
-    const { attempt } = this;
+  private scheduleHealthCheck() {
+    const { generation } = this;
     clearTimeout(this.timer);
     this.timer = setTimeout(async () => {
-      const answer = await fetch("/readyz", { signal: AbortSignal.timeout(5000) }).catch(() => null);
-      if (attempt !== this.attempt) return;
-      if (answer?.ok && this.link.value === "live") this.checkLater();
-      else void this.recover();
-    }, CHECK_EVERY_MS);
+      const response = await fetch("/readyz", { signal: AbortSignal.timeout(5000) }).catch(() => null);
+      if (generation !== this.generation) return;
+      if (response?.ok && this.connection.value === "live") this.scheduleHealthCheck();
+      else void this.reconnect();
+    }, HEALTH_CHECK_INTERVAL_MS);
   }
 
-  private async recover() {
+  private async reconnect() {
     this.end("lost");
-    const { attempt } = this;
+    const { generation } = this;
     // A browser hides why a handshake was refused, so ask over HTTP.
-    const refusal = await get(this.path).catch((error) => error);
-    if (attempt !== this.attempt) return;
-    if (refusal instanceof ApiError && refusal.problem.status < 500 && refusal.problem.status !== 429) return this.end("gone");
-    const pause = Math.min(250 * 2 ** this.failures++, LONGEST_RETRY_MS);
-    this.timer = setTimeout(() => this.connect(), pause * (0.5 + Math.random() / 2));
+    const failure = await get(this.path).catch((error) => error);
+    if (generation !== this.generation) return;
+    if (failure instanceof ApiError && failure.problem.status < 500 && failure.problem.status !== 429) return this.end("gone");
+    const delay = Math.min(250 * 2 ** this.failures++, MAX_RETRY_DELAY_MS);
+    this.timer = setTimeout(() => this.connect(), delay * (0.5 + Math.random() / 2));
   }
 
   private receive(message: LiveMessage) {
-    const waiting = this.arrived.push(message);
-    if (waiting === 1) setTimeout(() => this.drawArrived(), this.drawnAt + DRAW_EVERY_MS - performance.now());
-    else if (waiting >= MOST_WAITING) this.drawArrived();
-    this.checkLater();
+    const buffered = this.buffer.push(message);
+    if (buffered === 1) setTimeout(() => this.flush(), this.flushedAt + FLUSH_INTERVAL_MS - performance.now());
+    else if (buffered >= MAX_BUFFERED_MESSAGES) this.flush();
+    this.scheduleHealthCheck();
   }
 
-  /** A lone change is drawn at once, and a flood of them ten times a second. */
-  private drawArrived() {
-    if (this.arrived.length) this.drawnAt = performance.now();
+  /** A single message is applied at once, and a burst in batches, ten times a second. */
+  private flush() {
+    if (this.buffer.length) this.flushedAt = performance.now();
     batch(() => {
-      for (const message of this.arrived.splice(0)) {
+      for (const message of this.buffer.splice(0)) {
         this.apply(message);
         this.listeners.forEach((listener) => listener(message));
       }
@@ -137,8 +137,8 @@ export class LiveHome {
       case "snapshot":
         this.home.value = message.home;
         this.rooms.value = message.rooms;
-        this.devices.value = new Map(message.devices.map((each) => [each.id, this.holder(each)]));
-        this.link.value = "live";
+        this.devices.value = new Map(message.devices.map((each) => [each.id, this.upsertSignal(each)]));
+        this.connection.value = "live";
         this.failures = 0;
         break;
       case "home":
@@ -156,31 +156,31 @@ export class LiveHome {
         this.rooms.value = this.rooms.value.filter((each) => each.id !== message.room_id);
         break;
       case "device":
-        this.devices.value = new Map(this.devices.value).set(message.device.id, this.holder(message.device));
+        this.devices.value = new Map(this.devices.value).set(message.device.id, this.upsertSignal(message.device));
         break;
       case "device_removed":
         this.devices.value = new Map([...this.devices.value].filter(([id]) => id !== message.device_id));
         break;
       case "presence":
-        this.change(message.device_id, () => ({ online: message.online }));
+        this.updateDevice(message.device_id, () => ({ online: message.online }));
         break;
       case "state":
-        this.change(message.device_id, (old) => ({ state: { ...old.state, ...message.state }, last_seen: message.ts }));
+        this.updateDevice(message.device_id, (old) => ({ state: { ...old.state, ...message.state }, last_seen: message.ts }));
         break;
     }
   }
 
-  private holder(device: Device) {
-    const held = this.devices.value.get(device.id) ?? signal(device);
-    held.value = device;
-    return held;
+  private upsertSignal(device: Device) {
+    const deviceSignal = this.devices.value.get(device.id) ?? signal(device);
+    deviceSignal.value = device;
+    return deviceSignal;
   }
 
-  private change(id: string, changes: (old: Device) => Partial<Device>) {
-    const held = this.devices.value.get(id);
-    if (held) held.value = { ...held.value, ...changes(held.value) };
+  private updateDevice(id: string, changes: (old: Device) => Partial<Device>) {
+    const deviceSignal = this.devices.value.get(id);
+    if (deviceSignal) deviceSignal.value = { ...deviceSignal.value, ...changes(deviceSignal.value) };
   }
 }
 
-export const CurrentHome = createContext<LiveHome>(new LiveHome(""));
-export const useHome = () => useContext(CurrentHome);
+export const HomeContext = createContext<LiveHome>(new LiveHome(""));
+export const useHome = () => useContext(HomeContext);

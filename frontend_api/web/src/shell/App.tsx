@@ -4,37 +4,37 @@ import { ErrorBoundary, LocationProvider, Route, Router, useLocation } from "pre
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { call, get, user } from "../api/client";
 import type { User } from "../api/types";
-import { CurrentHome, LiveHome } from "../live/home";
-import { Empty, Notice, PageHeader } from "../ui/basics";
+import { HomeContext, LiveHome } from "../live/home";
+import { EmptyState, Notice, PageHeader } from "../ui/basics";
 import { closeDialog, Dialogs } from "../ui/dialogs";
 import { Loaded, useLoad } from "../ui/loading";
 import { Toasts } from "../ui/toasts";
 import { Navigation } from "./Navigation";
-import { listed, type PageEntry } from "./pages";
+import { fromFeatures, type PageEntry } from "./pages";
 import { SignIn, wasSignedIn } from "./SignIn";
 import "./theme";
 
 const APP_PATHS = /^\/(?!api\/|docs$|openapi\.json$)/;
 
 // Pages load on demand, and an upgrade of the server takes the old ones away.
-const pageMissing = signal(false);
-addEventListener("vite:preloadError", () => (pageMissing.value = true));
+const chunkLoadFailed = signal(false);
+addEventListener("vite:preloadError", () => (chunkLoadFailed.value = true));
 
 export function App() {
   return (
     <LocationProvider scope={APP_PATHS}>
-      {user.value === undefined ? <FindingUser /> : user.value ? <Shell key={user.value.id} /> : <Visiting />}
+      {user.value === undefined ? <SessionLoader /> : user.value ? <Shell key={user.value.id} /> : <SignedOutShell />}
       <Dialogs />
       <Toasts />
     </LocationProvider>
   );
 }
 
-function FindingUser() {
-  const asking = useLoad(async () => (user.value = wasSignedIn() ? await get<User>("/auth/me") : null), []);
+function SessionLoader() {
+  const session = useLoad(async () => (user.value = wasSignedIn() ? await get<User>("/auth/me") : null), []);
   return (
-    <main class="front-door">
-      <Loaded from={asking}>{() => null}</Loaded>
+    <main class="auth-layout">
+      <Loaded from={session}>{() => null}</Loaded>
     </main>
   );
 }
@@ -47,16 +47,16 @@ export async function signOut() {
 const routeTo = (page: PageEntry) => <Route path={(page.inHome ? "/homes/:homeId" : "") + page.path} component={page.component} />;
 
 /** The address stays as it is, so a deep link opens after the sign-in. */
-function Visiting() {
+function SignedOutShell() {
   useLayoutEffect(closeDialog, []);
-  const open = listed("pages").filter((page) => page.open);
+  const publicPages = fromFeatures("pages").filter((page) => page.isPublic);
   return (
-    <main class="front-door">
+    <main class="auth-layout">
       <p class="brand">
         <img src="/icon.svg" alt="" /> smarthome
       </p>
       <ErrorBoundary>
-        <Router>{[...open.map(routeTo), <Route default component={SignIn} />]}</Router>
+        <Router>{[...publicPages.map(routeTo), <Route default component={SignIn} />]}</Router>
       </ErrorBoundary>
     </main>
   );
@@ -67,7 +67,7 @@ function useLiveHome(homeId: string | undefined) {
   const last = useRef(new LiveHome(""));
   const live = useMemo(() => {
     // Someone who lost access to a home may have been let in again since.
-    const outdated = homeId !== last.current.id || last.current.link.peek() === "gone";
+    const outdated = homeId !== last.current.id || last.current.connection.peek() === "gone";
     if (homeId && outdated) last.current = new LiveHome(homeId);
     return last.current;
   }, [homeId]);
@@ -83,17 +83,17 @@ function Shell() {
   useLayoutEffect(() => closeDialog, [path]);
   const focusPage = () => main.current?.focus({ preventScroll: true });
 
-  const link = homeId ? live.link.value : "live";
+  const connection = homeId ? live.connection.value : "live";
   return (
-    <CurrentHome.Provider value={live}>
+    <HomeContext.Provider value={live}>
       <div class="shell">
-        <button class="skip primary" onClick={focusPage}>
+        <button class="skip-link primary" onClick={focusPage}>
           Skip to the page
         </button>
         <Navigation />
         <main ref={main} tabIndex={-1}>
-          {link === "lost" && <Notice>The connection is lost, so what you see may be out of date. Reconnecting…</Notice>}
-          {pageMissing.value && (
+          {connection === "lost" && <Notice>The connection is lost, so what you see may be out of date. Reconnecting…</Notice>}
+          {chunkLoadFailed.value && (
             <Notice>
               This page could not be loaded.{" "}
               <button class="link" onClick={() => location.reload()}>
@@ -101,20 +101,20 @@ function Shell() {
               </button>
             </Notice>
           )}
-          {link === "gone" ? (
+          {connection === "gone" ? (
             <NotFound />
           ) : homeId && !live.home.value ? (
             <p class="muted">Loading…</p>
           ) : (
             <ErrorBoundary key={homeId}>
               <Router onRouteChange={() => main.current?.contains(document.activeElement) || focusPage()}>
-                {[...listed("pages").map(routeTo), <Route default component={NotFound} />]}
+                {[...fromFeatures("pages").map(routeTo), <Route default component={NotFound} />]}
               </Router>
             </ErrorBoundary>
           )}
         </main>
       </div>
-    </CurrentHome.Provider>
+    </HomeContext.Provider>
   );
 }
 
@@ -122,12 +122,12 @@ export function NotFound() {
   return (
     <>
       <PageHeader title="Not found" />
-      <Empty icon={mdiMapMarkerQuestionOutline} title="This is not here">
+      <EmptyState icon={mdiMapMarkerQuestionOutline} title="This is not here">
         <p>It may have been deleted, or you may no longer have access to it.</p>
         <a class="button primary" href="/homes">
           Show my homes
         </a>
-      </Empty>
+      </EmptyState>
     </>
   );
 }

@@ -4,38 +4,38 @@ import { useEffect, useState } from "preact/hooks";
 import { user } from "../api/client";
 import { useHome } from "../live/home";
 import { Icon } from "../ui/basics";
-import { listed, type PageEntry } from "./pages";
+import { fromFeatures, type PageEntry } from "./pages";
 
-const FIT_A_PHONE = 4;
+const MAX_TAB_BAR_LINKS = 4;
 
 type Link = NonNullable<PageEntry["nav"]> & { href: string };
 
-/** A sidebar on a desk. On a phone the first links form a bar, and the rest are behind "More". */
+/** A sidebar on a desktop. On a phone the first links form a tab bar, and the rest are behind "More". */
 export function Navigation() {
   const live = useHome();
   const { path } = useLocation();
   const [expanded, setExpanded] = useState(false);
   useEffect(() => {
     if (!expanded) return;
-    const done = new AbortController();
+    const controller = new AbortController();
     const close = () => setExpanded(false);
-    addEventListener("click", (event) => (event.target as Element).closest(".nav-more") || close(), done);
-    addEventListener("keydown", (event) => event.key === "Escape" && close(), done);
-    return () => done.abort();
+    addEventListener("click", (event) => (event.target as Element).closest(".nav-more") || close(), controller);
+    addEventListener("keydown", (event) => event.key === "Escape" && close(), controller);
+    return () => controller.abort();
   }, [expanded]);
 
-  const home = live.link.value === "gone" ? null : live.home.value;
+  const home = live.connection.value === "gone" ? null : live.home.value;
   const linksOf = (inHome: boolean): Link[] =>
-    listed("pages")
+    fromFeatures("pages")
       .flatMap((page) => (page.nav && !!page.inHome === inHome ? { ...page.nav, href: (inHome ? live.path : "") + page.path } : []))
-      .filter((link) => (!link.operatorOnly || user.value?.operator) && (!link.role || live.allows(link.role)))
+      .filter((link) => (!link.operatorOnly || user.value?.operator) && (!link.role || live.hasRole(link.role)))
       .sort((a, b) => a.order - b.order);
   const [main, general] = home ? [linksOf(true), linksOf(false)] : [linksOf(false), []];
-  const rest = [main.slice(FIT_A_PHONE), general].filter((group) => group.length);
+  const rest = [main.slice(MAX_TAB_BAR_LINKS), general].filter((group) => group.length);
   // A page without a link of its own belongs to the nearest one above it.
   const current = [...main, ...general].filter((link) => `${path}/`.startsWith(`${link.href}/`)).sort((a, b) => b.href.length - a.href.length)[0];
 
-  const draw = (link: Link) => (
+  const renderLink = (link: Link) => (
     <a key={link.href} class="nav-link" href={link.href} aria-current={link === current ? "page" : undefined}>
       <Icon path={link.icon} />
       {link.label}
@@ -48,7 +48,7 @@ export function Navigation() {
         <img src="/icon.svg" alt="" /> smarthome
       </a>
       {home && <p class="nav-title">{home.name}</p>}
-      <div class="nav-links nav-first">{main.slice(0, FIT_A_PHONE).map(draw)}</div>
+      <div class="nav-links nav-first">{main.slice(0, MAX_TAB_BAR_LINKS).map(renderLink)}</div>
       {rest.length > 0 && (
         <button class="nav-link nav-more" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
           <Icon path={mdiDotsHorizontal} />
@@ -57,7 +57,7 @@ export function Navigation() {
       )}
       <div class="nav-rest">
         {rest.map((group) => (
-          <div class="nav-links">{group.map(draw)}</div>
+          <div class="nav-links">{group.map(renderLink)}</div>
         ))}
       </div>
     </nav>

@@ -7,7 +7,7 @@ export interface PageEntry {
   path: string;
   inHome?: boolean;
   /** Also shown to someone who is not signed in. */
-  open?: boolean;
+  isPublic?: boolean;
   component: ComponentType<any>;
   nav?: {
     label: string;
@@ -31,6 +31,6 @@ interface Feature {
 const features = import.meta.glob<Feature>("../features/*/pages.ts", { eager: true });
 
 // A function, because features import this module too: at load time they may not have run yet.
-export function listed<Kind extends keyof Feature>(kind: Kind) {
+export function fromFeatures<Kind extends keyof Feature>(kind: Kind) {
   return Object.values(features).flatMap((feature): unknown[] => feature[kind] ?? []) as NonNullable<Feature[Kind]>;
 }

@@ -1,6 +1,6 @@
 import { type ComponentChildren, createContext } from "preact";
 import { useContext, useId, useState } from "preact/hooks";
-import { ApiError, messageOf } from "../api/client";
+import { ApiError, errorMessage } from "../api/client";
 
 const FieldErrors = createContext<Record<string, string>>({});
 
@@ -15,21 +15,21 @@ interface FormProps {
 
 export function Form({ submit, danger, onSubmit, onCancel, children }: FormProps) {
   const [errors, setErrors] = useState<Record<string, string>>({});
-  const [general, setGeneral] = useState("");
+  const [formError, setFormError] = useState("");
   const [busy, setBusy] = useState(false);
 
   async function send(form: HTMLFormElement) {
     const data = new FormData(form);
     setBusy(true);
     setErrors({});
-    setGeneral("");
+    setFormError("");
     try {
       await onSubmit((name) => String(data.get(name) ?? ""));
     } catch (error) {
-      const named = error instanceof ApiError ? error.problem.errors : [];
-      const inputs = named.map((each) => form.elements.namedItem(each.field));
-      setErrors(Object.fromEntries(named.map((each) => [each.field, each.message])));
-      if (!inputs.length || inputs.includes(null)) setGeneral(messageOf(error));
+      const fieldErrors = error instanceof ApiError ? error.problem.errors : [];
+      const inputs = fieldErrors.map((each) => form.elements.namedItem(each.field));
+      setErrors(Object.fromEntries(fieldErrors.map((each) => [each.field, each.message])));
+      if (!inputs.length || inputs.includes(null)) setFormError(errorMessage(error));
       if (inputs[0] instanceof HTMLElement) inputs[0].focus();
     }
     setBusy(false);
@@ -43,9 +43,9 @@ export function Form({ submit, danger, onSubmit, onCancel, children }: FormProps
       }}
     >
       <FieldErrors.Provider value={errors}>{children}</FieldErrors.Provider>
-      {general && (
+      {formError && (
         <p class="error" role="alert">
-          {general}
+          {formError}
         </p>
       )}
       <div class="actions">
@@ -70,7 +70,7 @@ interface FieldProps {
   type?: "text" | "email" | "password" | "number" | "date" | "time";
   optional?: boolean;
   autocomplete?: string;
-  /** Makes it a list to choose from: pairs of value and label. */
+  /** Makes it a select: pairs of value and label. */
   options?: (readonly [string, string])[];
 }
 

@@ -5,7 +5,7 @@ import { Icon } from "./basics";
 export interface MenuItem {
   label: string;
   icon: string;
-  act: () => unknown;
+  onSelect: () => unknown;
   danger?: boolean;
 }
 
@@ -16,12 +16,12 @@ export function Menu({ label, items }: { label: string; items: (MenuItem | false
   const id = useId();
   const opener = useRef<HTMLButtonElement>(null);
   const list = useRef<HTMLDivElement>(null);
-  const offered = items.filter((item) => !!item);
+  const visibleItems = items.filter((item) => !!item);
 
-  function place() {
+  function positionMenu() {
     const { top, bottom, right } = opener.current!.getBoundingClientRect();
     const { clientWidth, clientHeight } = document.documentElement;
-    const fitsBelow = bottom + (offered.length + 1) * ITEM_HEIGHT < clientHeight;
+    const fitsBelow = bottom + (visibleItems.length + 1) * ITEM_HEIGHT < clientHeight;
     Object.assign(list.current!.style, {
       right: `${Math.min(clientWidth - right, clientWidth - 240)}px`,
       top: fitsBelow ? `${bottom + 4}px` : "auto",
@@ -32,16 +32,16 @@ export function Menu({ label, items }: { label: string; items: (MenuItem | false
   function choose(item: MenuItem) {
     list.current!.hidePopover();
     opener.current!.focus(); // A dialog returns the focus to where it was.
-    item.act();
+    item.onSelect();
   }
 
   return (
     <>
-      <button ref={opener} type="button" class="icon-button" aria-label={label} title={label} popovertarget={id} onClick={place}>
+      <button ref={opener} type="button" class="icon-button" aria-label={label} title={label} popovertarget={id} onClick={positionMenu}>
         <Icon path={mdiDotsHorizontal} />
       </button>
       <div ref={list} id={id} class="menu" popover="auto">
-        {offered.map((item) => (
+        {visibleItems.map((item) => (
           <button type="button" class={item.danger ? "error" : undefined} onClick={() => choose(item)}>
             <Icon path={item.icon} />
             {item.label}

@@ -58,7 +58,7 @@ export function Card(props: { title: string; action?: ComponentChildren; childre
   );
 }
 
-export function Empty(props: { icon: string; title: string; children?: ComponentChildren }) {
+export function EmptyState(props: { icon: string; title: string; children?: ComponentChildren }) {
   return (
     <div class="empty">
       <Icon path={props.icon} />
@@ -80,47 +80,47 @@ export function Notice({ children }: { children: ComponentChildren }) {
 /** A line to paste somewhere else. */
 export function Copyable({ label, text }: { label: string; text: string }) {
   const code = useRef<HTMLElement>(null);
-  const [outcome, setOutcome] = useState("");
+  const [status, setStatus] = useState("");
   function copy() {
     // The clipboard API needs HTTPS. Copying a selection does not.
     getSelection()?.selectAllChildren(code.current!);
-    setOutcome(document.execCommand("copy") ? "Copied." : "Selected. Copy it with your browser.");
+    setStatus(document.execCommand("copy") ? "Copied." : "Selected. Copy it with your browser.");
   }
   return (
     <div class="field">
       <span class="label">{label}</span>
       <div class="copyable">
         <code ref={code}>{text}</code>
-        <IconButton icon={outcome ? mdiCheck : mdiContentCopy} label={`Copy: ${label}`} onClick={copy} />
+        <IconButton icon={status ? mdiCheck : mdiContentCopy} label={`Copy: ${label}`} onClick={copy} />
       </div>
       <small class="muted" role="status">
-        {outcome}
+        {status}
       </small>
     </div>
   );
 }
 
-const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const DATE_TIME_FORMAT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-export function When({ at }: { at: string }) {
-  return <time dateTime={at}>{TIME.format(new Date(at))}</time>;
+export function DateTime({ at }: { at: string }) {
+  return <time dateTime={at}>{DATE_TIME_FORMAT.format(new Date(at))}</time>;
 }
 
-const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+const RELATIVE_FORMAT = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]] as const;
 
 /** "5 minutes ago", kept up to date, with the exact time on hover. */
-export function Ago({ at }: { at: string }) {
-  const [, redraw] = useState({});
+export function RelativeTime({ at }: { at: string }) {
+  const [, rerender] = useState({});
   useEffect(() => {
-    const timer = setInterval(() => redraw({}), 30_000);
+    const timer = setInterval(() => rerender({}), 30_000);
     return () => clearInterval(timer);
   }, []);
   const seconds = (Date.parse(at) - Date.now()) / 1000;
   const unit = UNITS.find(([, length]) => Math.abs(seconds) >= length);
   return (
-    <time dateTime={at} title={TIME.format(new Date(at))}>
-      {unit ? RELATIVE.format(Math.trunc(seconds / unit[1]), unit[0]) : "just now"}
+    <time dateTime={at} title={DATE_TIME_FORMAT.format(new Date(at))}>
+      {unit ? RELATIVE_FORMAT.format(Math.trunc(seconds / unit[1]), unit[0]) : "just now"}
     </time>
   );
 }

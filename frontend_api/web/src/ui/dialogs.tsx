@@ -5,35 +5,35 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { IconButton } from "./basics";
 import { Form } from "./Form";
 
-interface Shown {
+interface ModalProps {
   title: string;
   content: ComponentChildren;
 }
 
-let opened = 0;
-const shown = signal<(Shown & { key: number }) | null>(null);
+let lastKey = 0;
+const activeDialog = signal<(ModalProps & { key: number }) | null>(null);
 
 /** Takes the place of any dialog that is open. */
 export function openDialog(title: string, content: ComponentChildren) {
-  shown.value = { title, content, key: ++opened };
+  activeDialog.value = { title, content, key: ++lastKey };
 }
 
 export function closeDialog() {
-  shown.value = null;
+  activeDialog.value = null;
 }
 
 /** A form in a dialog, which closes when `save` succeeds, unless that opened another. */
-export function ask(
+export function openFormDialog(
   title: string,
   submit: string,
   fields: ComponentChildren,
   save: (text: (name: string) => string) => Promise<unknown>,
   danger = false,
 ) {
-  const key = opened + 1;
+  const key = lastKey + 1;
   async function onSubmit(text: (name: string) => string) {
     await save(text);
-    if (opened === key) closeDialog();
+    if (lastKey === key) closeDialog();
   }
   openDialog(
     title,
@@ -43,22 +43,22 @@ export function ask(
   );
 }
 
-export function confirm(title: string, consequence: string, verb: string, act: () => Promise<unknown>) {
-  ask(title, verb, <p>{consequence}</p>, act, true);
+export function confirm(title: string, consequence: string, confirmLabel: string, onConfirm: () => Promise<unknown>) {
+  openFormDialog(title, confirmLabel, <p>{consequence}</p>, onConfirm, true);
 }
 
 export function Dialogs() {
-  const current = shown.value;
+  const current = activeDialog.value;
   return current && <Modal key={current.key} title={current.title} content={current.content} />;
 }
 
-function Modal({ title, content }: Shown) {
+function Modal({ title, content }: ModalProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const opener = document.activeElement;
     dialog.current!.showModal();
     dialog.current!.querySelector<HTMLElement>("form :is(input, select, textarea, button)")?.focus();
-    return () => void setTimeout(() => !shown.peek() && opener instanceof HTMLElement && opener.focus());
+    return () => void setTimeout(() => !activeDialog.peek() && opener instanceof HTMLElement && opener.focus());
   }, []);
   return (
     <dialog ref={dialog} aria-labelledby="dialog-title" onClose={closeDialog}>

@@ -1,37 +1,37 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../api/client";
+import { errorMessage } from "../api/client";
 import { Notice } from "./basics";
 
-export interface Loading<T> {
+export interface LoadState<T> {
   data?: T;
   error?: string;
   reload: () => void;
 }
 
-/** Loads when `inputs` change, and again `everyMs` after each answer. Old data stays meanwhile. */
-export function useLoad<T>(load: () => Promise<T>, inputs: unknown[], everyMs?: number): Loading<T> {
+/** Loads when `deps` change, and again `pollMs` after each response. Old data stays meanwhile. */
+export function useLoad<T>(load: () => Promise<T>, deps: unknown[], pollMs?: number): LoadState<T> {
   const [result, setResult] = useState<{ data?: T; error?: string }>({});
-  const [round, setRound] = useState(0);
-  const reload = () => setRound((count) => count + 1);
+  const [reloadCount, setReloadCount] = useState(0);
+  const reload = () => setReloadCount((count) => count + 1);
   useEffect(() => {
-    let wanted = true;
+    let active = true;
     let timer: number | undefined;
     load()
       .then(
-        (data) => wanted && setResult({ data }),
-        (error) => wanted && setResult((old) => ({ data: old.data, error: messageOf(error) })),
+        (data) => active && setResult({ data }),
+        (error) => active && setResult((old) => ({ data: old.data, error: errorMessage(error) })),
       )
-      .finally(() => wanted && everyMs && (timer = setTimeout(reload, everyMs)));
+      .finally(() => active && pollMs && (timer = setTimeout(reload, pollMs)));
     return () => {
-      wanted = false;
+      active = false;
       clearTimeout(timer);
     };
-  }, [...inputs, round, everyMs]);
+  }, [...deps, reloadCount, pollMs]);
   return { ...result, reload };
 }
 
-export function Loaded<T>({ from, children }: { from: Loading<T>; children: (data: T) => ComponentChildren }) {
+export function Loaded<T>({ from, children }: { from: LoadState<T>; children: (data: T) => ComponentChildren }) {
   return (
     <>
       {from.error && (

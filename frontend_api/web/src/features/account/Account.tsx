@@ -1,16 +1,16 @@
 import { mdiDeleteOutline } from "@mdi/js";
-import { all, call, user } from "../../api/client";
+import { call, getAll, user } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { signOut } from "../../shell/App";
-import { listed } from "../../shell/pages";
+import { fromFeatures } from "../../shell/pages";
 import { theme } from "../../shell/theme";
-import { Card, IconButton, PageHeader, When } from "../../ui/basics";
-import { ask, confirm } from "../../ui/dialogs";
+import { Card, DateTime, IconButton, PageHeader } from "../../ui/basics";
+import { confirm, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import { showSecret } from "../../ui/secrets";
-import { Segments } from "../../ui/Segments";
-import { complain, toast } from "../../ui/toasts";
+import { SegmentedControl } from "../../ui/SegmentedControl";
+import { toast, toastError } from "../../ui/toasts";
 import { DeleteAccount } from "./DeleteAccount";
 
 const SCOPES: [string, string][] = [
@@ -28,7 +28,7 @@ function changePassword() {
       <Field name="new_password" label="New password" type="password" autocomplete="new-password" hint="At least 8 characters." />
     </>
   );
-  ask("Change password", "Change", fields, async (text) => {
+  openFormDialog("Change password", "Change", fields, async (text) => {
     await call("POST", "/auth/password", { current_password: text("current_password"), new_password: text("new_password") });
     toast("Changed. Your other sessions are signed out.");
   });
@@ -39,13 +39,13 @@ export default function Account() {
     <>
       <PageHeader title={user.value?.name ?? ""} subtitle={user.value?.email}>
         <button onClick={changePassword}>Change password</button>
-        <button onClick={() => signOut().catch(complain)}>Sign out</button>
+        <button onClick={() => signOut().catch(toastError)}>Sign out</button>
       </PageHeader>
-      <Card title="Appearance" action={<Segments<string> label="Theme" options={THEMES} value={theme.value} onChange={(chosen) => (theme.value = chosen)} />}>
+      <Card title="Appearance" action={<SegmentedControl<string> label="Theme" options={THEMES} value={theme.value} onChange={(chosen) => (theme.value = chosen)} />}>
         <p class="muted">The choice is kept in this browser.</p>
       </Card>
       <Tokens />
-      {listed("accountSections").map((Section) => (
+      {fromFeatures("accountSections").map((Section) => (
         <Section />
       ))}
       <DeleteAccount />
@@ -54,7 +54,7 @@ export default function Account() {
 }
 
 function Tokens() {
-  const tokens = useLoad(() => all<Schemas["ApiToken"]>("/tokens"), []);
+  const tokens = useLoad(() => getAll<Schemas["ApiToken"]>("/tokens"), []);
   const fields = (
     <>
       <Field name="name" label="Name" hint="What will use it?" />
@@ -62,11 +62,11 @@ function Tokens() {
     </>
   );
   const create = () =>
-    ask("New API token", "Create", fields, async (text) => {
-      const made = await call<Schemas["IssuedToken"]>("POST", "/tokens", { name: text("name"), scope: text("scope") });
-      showSecret(made.name, "This token is shown only once. Keep it as you would a password.", {
-        Token: made.token,
-        "Try it": `curl -H "Authorization: Bearer ${made.token}" ${location.origin}/api/v1/homes`,
+    openFormDialog("New API token", "Create", fields, async (text) => {
+      const created = await call<Schemas["IssuedToken"]>("POST", "/tokens", { name: text("name"), scope: text("scope") });
+      showSecret(created.name, "This token is shown only once. Keep it as you would a password.", {
+        Token: created.token,
+        "Try it": `curl -H "Authorization: Bearer ${created.token}" ${location.origin}/api/v1/homes`,
       });
       tokens.reload();
     });
@@ -87,7 +87,7 @@ function Tokens() {
                 <span>
                   {token.name}
                   <small>
-                    {token.scope} · made <When at={token.created_at} />
+                    {token.scope} · made <DateTime at={token.created_at} />
                   </small>
                 </span>
                 <IconButton icon={mdiDeleteOutline} label={`Revoke ${token.name}`} onClick={() => revoke(token)} />

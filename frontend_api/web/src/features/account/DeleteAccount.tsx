@@ -1,6 +1,6 @@
 import { call, user } from "../../api/client";
 import { Card } from "../../ui/basics";
-import { ask } from "../../ui/dialogs";
+import { openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { toast } from "../../ui/toasts";
 
@@ -16,7 +16,7 @@ function deleteAccount() {
     user.value = null;
     toast("Your account is deleted.");
   }
-  ask("Delete your account?", "Delete for good", fields, erase, true);
+  openFormDialog("Delete your account?", "Delete for good", fields, erase, true);
 }
 
 export function DeleteAccount() {

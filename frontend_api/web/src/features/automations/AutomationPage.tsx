@@ -2,18 +2,18 @@ import { mdiDeleteOutline } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { call, get, type Page } from "../../api/client";
 import { useHome } from "../../live/home";
+import { useLiveLoad } from "../../live/useLiveLoad";
 import { NotFound } from "../../shell/App";
-import { Ago, Card, IconButton, PageHeader } from "../../ui/basics";
+import { Card, IconButton, PageHeader, RelativeTime } from "../../ui/basics";
 import { confirm } from "../../ui/dialogs";
 import { Loaded } from "../../ui/loading";
-import { complain } from "../../ui/toasts";
-import { EnabledSwitch, Flaw, useAutomations } from "./Automations";
-import { useFollowed } from "./following";
+import { toastError } from "../../ui/toasts";
+import { EnabledSwitch, RuleWarning, useAutomations } from "./Automations";
+import { describeRule, occurrenceText } from "./describe";
 import type { Automation, Run } from "./model";
-import { RunBadge, RunDetails, Soon } from "./Runs";
-import { occurrenceText, sentenceOf } from "./words";
+import { DueTime, RunBadge, RunDetails } from "./Runs";
 
-const RUNS_SHOWN = 20;
+const MAX_RUNS_SHOWN = 20;
 
 export default function AutomationPage({ automationId }: { automationId: string }) {
   const live = useHome();
@@ -27,21 +27,21 @@ export default function AutomationPage({ automationId }: { automationId: string 
     });
   return (
     <Loaded from={loading}>
-      {({ rules, things }) => {
+      {({ rules, context }) => {
         const rule = rules.find((each) => each.id === automationId);
         if (!rule) return <NotFound />;
         const next = rule.next_at && (
           <>
-            Next due <Soon at={rule.next_at} />
+            Next due <DueTime at={rule.next_at} />
           </>
         );
         return (
           <div class="editor">
             <PageHeader title={rule.name} back={{ href: list, label: "Automations" }} subtitle={next}>
               <EnabledSwitch rule={rule} onDone={loading.reload} />
-              {live.allows("member") && (
+              {live.hasRole("member") && (
                 <>
-                  <button title="Takes its actions now, whatever its conditions" onClick={() => call("POST", `/automations/${rule.id}/runs`).catch(complain)}>
+                  <button title="Takes its actions now, whatever its conditions" onClick={() => call("POST", `/automations/${rule.id}/runs`).catch(toastError)}>
                     Run now
                   </button>
                   <a class="button" href={`${list}/${rule.id}/edit`}>
@@ -51,8 +51,8 @@ export default function AutomationPage({ automationId }: { automationId: string 
                 </>
               )}
             </PageHeader>
-            <p class="sentence">{sentenceOf(things, rule)}</p>
-            <Flaw rule={rule} />
+            <p class="rule-summary">{describeRule(context, rule)}</p>
+            <RuleWarning rule={rule} />
             <RecentRuns key={rule.id} ruleId={rule.id} />
           </div>
         );
@@ -63,8 +63,8 @@ export default function AutomationPage({ automationId }: { automationId: string 
 
 function RecentRuns({ ruleId }: { ruleId: string }) {
   const live = useHome();
-  const runs = useFollowed(
-    () => get<Page<Run>>(`/automations/${ruleId}/runs?limit=${RUNS_SHOWN}`),
+  const runs = useLiveLoad(
+    () => get<Page<Run>>(`/automations/${ruleId}/runs?limit=${MAX_RUNS_SHOWN}`),
     [],
     (message) => (message.type === "automation_run" ? message.automation_id === ruleId : message.type === "command" && message.command.cause.id === ruleId),
   );
@@ -80,7 +80,7 @@ function RecentRuns({ ruleId }: { ruleId: string }) {
                   <span>
                     {occurrenceText(live, run)}
                     <small class="muted">
-                      <Ago at={run.ts} />
+                      <RelativeTime at={run.ts} />
                     </small>
                   </span>
                   <RunBadge status={run.status} />

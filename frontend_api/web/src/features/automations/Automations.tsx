@@ -1,23 +1,23 @@
 import { mdiPlus, mdiRobotOutline } from "@mdi/js";
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import { useHome } from "../../live/home";
-import { Ago, Empty, Icon, Notice, PageHeader } from "../../ui/basics";
+import { useLiveLoad } from "../../live/useLiveLoad";
+import { EmptyState, Icon, Notice, PageHeader, RelativeTime } from "../../ui/basics";
 import { Loaded } from "../../ui/loading";
-import { complain } from "../../ui/toasts";
 import "./automations.css";
-import { useFollowed } from "./following";
-import { type Automation, flawOf, loadThings } from "./model";
-import { RunBadge, Soon } from "./Runs";
-import { sentenceOf } from "./words";
+import { toastError } from "../../ui/toasts";
+import { describeRule } from "./describe";
+import { type Automation, loadRuleContext, ruleWarning } from "./model";
+import { DueTime, RunBadge } from "./Runs";
 
 export function useAutomations() {
   const live = useHome();
-  const rules = useFollowed(() => all<Automation>(`${live.path}/automations`), [], ({ type }) => type === "automation" || type === "automation_run");
-  const things = useFollowed(() => loadThings(live), [], ({ type }) => type === "scene");
+  const rules = useLiveLoad(() => getAll<Automation>(`${live.path}/automations`), [], ({ type }) => type === "automation" || type === "automation_run");
+  const context = useLiveLoad(() => loadRuleContext(live), [], ({ type }) => type === "scene");
   return {
-    data: rules.data && things.data && { rules: rules.data, things: things.data },
-    error: rules.error ?? things.error,
-    reload: () => (rules.reload(), things.reload()),
+    data: rules.data && context.data && { rules: rules.data, context: context.data },
+    error: rules.error ?? context.error,
+    reload: () => (rules.reload(), context.reload()),
   };
 }
 
@@ -27,20 +27,20 @@ export default function Automations() {
   return (
     <>
       <PageHeader title="Automations" subtitle="What your home does by itself">
-        {live.allows("member") && (
+        {live.hasRole("member") && (
           <a class="button primary" href={`${live.path}/automations/new`}>
             <Icon path={mdiPlus} /> New automation
           </a>
         )}
       </PageHeader>
       <Loaded from={loading}>
-        {({ rules, things }) =>
+        {({ rules, context }) =>
           rules.length === 0 ? (
-            <Empty icon={mdiRobotOutline} title="No automations yet">
-              <p>{live.allows("member") ? "Make one to turn the heating down at night, or to hear when a door is left open." : "They show here as soon as a member makes one."}</p>
-            </Empty>
+            <EmptyState icon={mdiRobotOutline} title="No automations yet">
+              <p>{live.hasRole("member") ? "Make one to turn the heating down at night, or to hear when a door is left open." : "They show here as soon as a member makes one."}</p>
+            </EmptyState>
           ) : (
-            <ul class="routines">
+            <ul class="card-grid">
               {rules.map((rule) => (
                 <li key={rule.id} class="card">
                   <header>
@@ -49,14 +49,14 @@ export default function Automations() {
                     </h2>
                     <EnabledSwitch rule={rule} onDone={loading.reload} />
                   </header>
-                  <p class={rule.enabled ? undefined : "muted"}>{sentenceOf(things, rule)}</p>
-                  <Flaw rule={rule} />
+                  <p class={rule.enabled ? undefined : "muted"}>{describeRule(context, rule)}</p>
+                  <RuleWarning rule={rule} />
                   <footer>
                     {rule.last_run && <RunBadge status={rule.last_run.status} />}
-                    <span>{rule.last_run ? <Ago at={rule.last_run.ts} /> : "Has not run yet"}</span>
+                    <span>{rule.last_run ? <RelativeTime at={rule.last_run.ts} /> : "Has not run yet"}</span>
                     {rule.next_at && (
                       <span>
-                        · next <Soon at={rule.next_at} />
+                        · next <DueTime at={rule.next_at} />
                       </span>
                     )}
                   </footer>
@@ -71,12 +71,12 @@ export default function Automations() {
 }
 
 export function EnabledSwitch({ rule, onDone }: { rule: Automation; onDone: () => void }) {
-  if (!useHome().allows("member")) return <span class={rule.enabled ? "badge good" : "badge"}>{rule.enabled ? "On" : "Off"}</span>;
-  const flip = () => call("PATCH", `/automations/${rule.id}`, { enabled: !rule.enabled }).then(onDone, complain);
-  return <button role="switch" aria-checked={rule.enabled} aria-label={`${rule.name}: enabled`} onClick={flip} />;
+  if (!useHome().hasRole("member")) return <span class={rule.enabled ? "badge good" : "badge"}>{rule.enabled ? "On" : "Off"}</span>;
+  const toggle = () => call("PATCH", `/automations/${rule.id}`, { enabled: !rule.enabled }).then(onDone, toastError);
+  return <button role="switch" aria-checked={rule.enabled} aria-label={`${rule.name}: enabled`} onClick={toggle} />;
 }
 
-export function Flaw({ rule }: { rule: Automation }) {
-  const flaw = flawOf(rule, useHome());
-  return flaw ? <Notice>{flaw}</Notice> : null;
+export function RuleWarning({ rule }: { rule: Automation }) {
+  const warning = ruleWarning(rule, useHome());
+  return warning ? <Notice>{warning}</Notice> : null;
 }

@@ -1,51 +1,51 @@
 import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import { useHome } from "../../live/home";
 import { NotFound } from "../../shell/App";
 import { Card, PageHeader } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import "./automations.css";
-import { Duration, requireSetting } from "./inputs";
+import { describeRule } from "./describe";
+import { DurationField, requireSetting } from "./inputs";
 import { ACTIONS, CONDITIONS, TRIGGERS } from "./kinds";
-import { type Action, type Automation, deviceIn, loadThings, type Things, type Trigger } from "./model";
-import { freshPart, keyed, Parts } from "./Parts";
-import { sentenceOf } from "./words";
+import { type Action, type Automation, deviceIn, loadRuleContext, type RuleContext, type Trigger } from "./model";
+import { keyed, newPart, RuleParts } from "./RuleParts";
 
 const DEFAULT_CATCH_UP_S = 900;
 const MODES = [["single", "Ignore the new trigger"], ["restart", "Start again"]] as const;
 
 export default function Editor({ automationId }: { automationId?: string }) {
   const live = useHome();
-  const loading = useLoad(() => Promise.all([loadThings(live), all<Automation>(`${live.path}/automations`)]), [live, automationId]);
+  const loading = useLoad(() => Promise.all([loadRuleContext(live), getAll<Automation>(`${live.path}/automations`)]), [live, automationId]);
   return (
     <Loaded from={loading}>
-      {([things, rules]) => {
+      {([context, rules]) => {
         const stored = rules.find((each) => each.id === automationId);
-        return (automationId && !stored) || !live.allows("member") ? <NotFound /> : <RuleForm key={automationId} things={things} stored={stored} />;
+        return (automationId && !stored) || !live.hasRole("member") ? <NotFound /> : <RuleForm key={automationId} context={context} stored={stored} />;
       }}
     </Loaded>
   );
 }
 
-function RuleForm({ things, stored }: { things: Things; stored?: Automation }) {
+function RuleForm({ context, stored }: { context: RuleContext; stored?: Automation }) {
   const { route } = useLocation();
-  const [triggers, setTriggers] = useState(() => stored?.triggers.map(keyed) ?? [freshPart<Trigger>(TRIGGERS, things)]);
+  const [triggers, setTriggers] = useState(() => stored?.triggers.map(keyed) ?? [newPart<Trigger>(TRIGGERS, context)]);
   const [conditions, setConditions] = useState(() => stored?.conditions.map(keyed) ?? []);
-  const [actions, setActions] = useState(() => stored?.actions.map(keyed) ?? [freshPart<Action>(ACTIONS, things)]);
+  const [actions, setActions] = useState(() => stored?.actions.map(keyed) ?? [newPart<Action>(ACTIONS, context)]);
   const [catchUp, setCatchUp] = useState(stored?.catch_up_s ?? DEFAULT_CATCH_UP_S);
   const rule = {
     triggers: triggers.map((each) => each.part),
     conditions: conditions.map((each) => each.part),
     actions: actions.map((each) => each.part),
   };
-  const list = `${things.live.path}/automations`;
+  const list = `${context.live.path}/automations`;
   const back = stored ? { href: `${list}/${stored.id}`, label: stored.name } : { href: list, label: "Automations" };
 
   async function save(text: (name: string) => string) {
     rule.actions.forEach((action, position) => {
-      if (action.type === "command") requireSetting(`actions.${position}.set`, deviceIn(things.live, action.device_id), action.set);
+      if (action.type === "command") requireSetting(`actions.${position}.set`, deviceIn(context.live, action.device_id), action.set);
     });
     const body = { ...rule, name: text("name"), mode: text("mode") || stored?.mode, catch_up_s: catchUp };
     const saved = await (stored ? call<Automation>("PATCH", `/automations/${stored.id}`, body) : call<Automation>("POST", list, body));
@@ -57,9 +57,9 @@ function RuleForm({ things, stored }: { things: Things; stored?: Automation }) {
       <PageHeader title={stored ? "Edit automation" : "New automation"} back={back} />
       <Form submit="Save" onSubmit={save} onCancel={() => route(back.href)}>
         <Field name="name" label="Name" initial={stored?.name} />
-        <Parts title="When" hint="Any one of these starts it" noun="Trigger" kinds={TRIGGERS} things={things} items={triggers} onChange={setTriggers} />
-        <Parts title="Only if" hint="All of these must hold" noun="Condition" kinds={CONDITIONS} things={things} items={conditions} onChange={setConditions} />
-        <Parts title="Then" hint="In this order" noun="Action" kinds={ACTIONS} things={things} items={actions} onChange={setActions} />
+        <RuleParts title="When" hint="Any one of these starts it" noun="Trigger" kinds={TRIGGERS} context={context} items={triggers} onChange={setTriggers} />
+        <RuleParts title="Only if" hint="All of these must hold" noun="Condition" kinds={CONDITIONS} context={context} items={conditions} onChange={setConditions} />
+        <RuleParts title="Then" hint="In this order" noun="Action" kinds={ACTIONS} context={context} items={actions} onChange={setActions} />
         <Card title="Timing">
           <div class="part-fields">
             {rule.actions.some((each) => each.type === "delay") && (
@@ -67,11 +67,11 @@ function RuleForm({ things, stored }: { things: Things; stored?: Automation }) {
                 <Field name="mode" label="If it is triggered while it waits" options={[...MODES]} initial={stored?.mode} />
               </div>
             )}
-            <Duration name="catch_up_s" label="Run late by up to" value={catchUp} onChange={setCatchUp} />
+            <DurationField name="catch_up_s" label="Run late by up to" value={catchUp} onChange={setCatchUp} />
           </div>
           <small class="muted">If the system was down when a run was due, it catches up within this time. A later run is recorded as missed.</small>
         </Card>
-        <p class="sentence">{sentenceOf(things, rule)}</p>
+        <p class="rule-summary">{describeRule(context, rule)}</p>
       </Form>
     </div>
   );

@@ -1,8 +1,8 @@
 import { useHome } from "../../live/home";
-import { Ago } from "../../ui/basics";
+import { RelativeTime } from "../../ui/basics";
 import { Outcomes } from "../scenes/Outcomes";
+import { reasonText } from "./describe";
 import type { Run } from "./model";
-import { reasonText } from "./words";
 
 const TONES: Record<Run["status"], string> = { waiting: "warn", done: "good", failed: "bad", skipped: "", missed: "bad", cancelled: "", loop: "bad" };
 
@@ -18,7 +18,7 @@ export function RunDetails({ run }: { run: Run }) {
       {reason && <p class={TONES[run.status] === "bad" ? "run-note error" : "run-note muted"}>{reason}</p>}
       {run.resumes_at && (
         <p class="run-note muted">
-          Goes on <Soon at={run.resumes_at} />.
+          Goes on <DueTime at={run.resumes_at} />.
         </p>
       )}
       <Outcomes outcomes={run.outcomes} />
@@ -26,6 +26,6 @@ export function RunDetails({ run }: { run: Run }) {
   );
 }
 
-export function Soon({ at }: { at: string }) {
-  return Date.parse(at) - Date.now() < 90_000 ? <>in a moment</> : <Ago at={at} />;
+export function DueTime({ at }: { at: string }) {
+  return Date.parse(at) - Date.now() < 90_000 ? <>in a moment</> : <RelativeTime at={at} />;
 }

@@ -1,13 +1,13 @@
 // Inputs for editors that grow and shrink. Each is named by its path in the request, so that the
-// server's objection shows beside it. They keep their own text: give one a new `key` to reset it.
+// server's validation error shows beside it. They are uncontrolled: give one a new `key` to reset it.
 import { useState } from "preact/hooks";
 import { ApiError } from "../../api/client";
 import type { Device, Property, State, Value } from "../../api/types";
-import { labelOf, textOf } from "../../devices/describe";
+import { formatValue, labelOf } from "../../devices/describe";
 import { useHome } from "../../live/home";
 import { Field } from "../../ui/Form";
+import { deviceOptions } from "./describe";
 import { type Day, DAYS, deviceIn, devicesIn, WEEK } from "./model";
-import { choicesOf } from "./words";
 
 interface InputProps<T> {
   name: string;
@@ -17,40 +17,40 @@ interface InputProps<T> {
 }
 type Options<T> = (readonly [T, string])[];
 
-const textIn = (event: Event) => (event.target as HTMLInputElement).value;
+const inputValue = (event: Event) => (event.target as HTMLInputElement).value;
 
-export function Choice<T extends string>({ value, onChange, ...field }: InputProps<T> & { options: Options<T>; hint?: string }) {
+export function SelectField<T extends string>({ value, onChange, ...field }: InputProps<T> & { options: Options<T>; hint?: string }) {
   const options = field.options.some(([choice]) => choice === value) ? field.options : [[value, "(deleted)"] as const, ...field.options];
   return (
-    <div onChange={(event) => onChange(textIn(event) as T)}>
+    <div onChange={(event) => onChange(inputValue(event) as T)}>
       <Field {...field} options={options} initial={value} />
     </div>
   );
 }
 
-export function Typed({ value, onChange, ...field }: InputProps<string> & { type?: "number" | "time"; optional?: boolean; hint?: string }) {
+export function InputField({ value, onChange, ...field }: InputProps<string> & { type?: "number" | "time"; optional?: boolean; hint?: string }) {
   return (
-    <div onInput={(event) => onChange(textIn(event))}>
+    <div onInput={(event) => onChange(inputValue(event))}>
       <Field {...field} initial={value} />
     </div>
   );
 }
 
-/** With `unset`, the words for choosing no value, it may be left empty. */
-export function ValueField({ property, unset, value, onChange, name, label }: InputProps<Value | undefined> & { property: Property; unset?: string }) {
+/** With an `emptyLabel`, the text for choosing no value, it may be left empty. */
+export function ValueField({ property, emptyLabel, value, onChange, name, label }: InputProps<Value | undefined> & { property: Property; emptyLabel?: string }) {
   const text = String(value ?? "");
   const options: Options<string> | undefined =
-    property.kind === "boolean" ? [true, false].map((each) => [String(each), textOf(property, each)]) : property.options?.map((each) => [each, each]);
+    property.kind === "boolean" ? [true, false].map((each) => [String(each), formatValue(property, each)]) : property.options?.map((each) => [each, each]);
   const read = (typed: string) =>
     onChange(typed === "" ? undefined : property.kind === "boolean" ? typed === "true" : property.kind === "number" ? Number(typed) : typed);
-  if (options?.length) return <Choice {...{ name, label }} value={text} onChange={read} options={unset ? [["", unset], ...options] : options} />;
-  const hints = [property.kind === "color" && "Such as #ff8800", unset && `Empty: ${unset.toLowerCase()}`];
+  if (options?.length) return <SelectField {...{ name, label }} value={text} onChange={read} options={emptyLabel ? [["", emptyLabel], ...options] : options} />;
+  const hints = [property.kind === "color" && "Such as #ff8800", emptyLabel && `Empty: ${emptyLabel.toLowerCase()}`];
   return (
-    <Typed
+    <InputField
       name={name}
       label={property.unit ? `${label} (${property.unit})` : label}
       type={property.kind === "number" ? "number" : undefined}
-      optional={!!unset}
+      optional={!!emptyLabel}
       hint={hints.filter(Boolean).join(". ")}
       value={text}
       onChange={read}
@@ -60,7 +60,7 @@ export function ValueField({ property, unset, value, onChange, name, label }: In
 
 const UNITS: Options<string> = [["1", "seconds"], ["60", "minutes"], ["3600", "hours"]];
 
-export function Duration({ name, label, value, onChange, optional }: InputProps<number> & { optional?: boolean }) {
+export function DurationField({ name, label, value, onChange, optional }: InputProps<number> & { optional?: boolean }) {
   const [unit, setUnit] = useState(value % 60 ? 1 : value % 3600 || !value ? 60 : 3600);
   function changeUnit(next: number) {
     setUnit(next);
@@ -68,8 +68,8 @@ export function Duration({ name, label, value, onChange, optional }: InputProps<
   }
   return (
     <div class="duration">
-      <Typed {...{ name, label, optional }} type="number" value={value ? String(value / unit) : ""} onChange={(text) => onChange(+(Number(text) * unit).toFixed(3))} />
-      <Choice name={`${name}-unit`} label="Unit" options={UNITS} value={String(unit)} onChange={(text) => changeUnit(Number(text))} />
+      <InputField {...{ name, label, optional }} type="number" value={value ? String(value / unit) : ""} onChange={(text) => onChange(+(Number(text) * unit).toFixed(3))} />
+      <SelectField name={`${name}-unit`} label="Unit" options={UNITS} value={String(unit)} onChange={(text) => changeUnit(Number(text))} />
     </div>
   );
 }
@@ -94,21 +94,21 @@ export function DaysField({ value, onChange }: { value: Day[]; onChange: (days: 
 
 export const isSettable = (device: Device) => device.properties.some((each) => each.writable);
 
-export function DeviceChoice(props: { name: string; value: string; suits: (device: Device) => boolean; onChange: (device: Device) => void }) {
+export function DeviceField(props: { name: string; value: string; filter: (device: Device) => boolean; onChange: (device: Device) => void }) {
   const live = useHome();
-  const devices = devicesIn(live).filter((each) => each.id === props.value || props.suits(each));
+  const devices = devicesIn(live).filter((each) => each.id === props.value || props.filter(each));
   function choose(id: string) {
     const device = deviceIn(live, id);
     if (device) props.onChange(device);
   }
-  return <Choice name={props.name} label="Device" value={props.value} onChange={choose} options={choicesOf(live, devices)} />;
+  return <SelectField name={props.name} label="Device" value={props.value} onChange={choose} options={deviceOptions(live, devices)} />;
 }
 
 /** A field for each thing that can be set on a device. */
 export function SettingFields({ name, device, value, onChange }: Omit<InputProps<State>, "label"> & { device: Device }) {
-  function change(key: string, wanted: Value | undefined) {
+  function change(key: string, next: Value | undefined) {
     const { [key]: _, ...others } = value;
-    onChange(wanted === undefined ? others : { ...others, [key]: wanted });
+    onChange(next === undefined ? others : { ...others, [key]: next });
   }
   return (
     <>
@@ -120,9 +120,9 @@ export function SettingFields({ name, device, value, onChange }: Omit<InputProps
             name={`${name}.${property.key}`}
             label={labelOf(property)}
             property={property}
-            unset="Leave as it is"
+            emptyLabel="Leave as it is"
             value={value[property.key]}
-            onChange={(wanted) => change(property.key, wanted)}
+            onChange={(next) => change(property.key, next)}
           />
         ))}
     </>

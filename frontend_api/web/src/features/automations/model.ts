@@ -1,4 +1,4 @@
-import { all } from "../../api/client";
+import { getAll } from "../../api/client";
 import type { Device, Schemas } from "../../api/types";
 import type { LiveHome } from "../../live/home";
 
@@ -21,17 +21,17 @@ interface Named {
   name: string;
 }
 
-/** Everything that a rule can name. */
-export interface Things {
+/** The devices, scenes and webhooks that a rule can refer to. */
+export interface RuleContext {
   live: LiveHome;
   scenes: Named[];
   webhooks: Named[];
 }
 
-export async function loadThings(live: LiveHome): Promise<Things> {
+export async function loadRuleContext(live: LiveHome): Promise<RuleContext> {
   const [scenes, webhooks] = await Promise.all([
-    all<Named>(`${live.path}/scenes`),
-    live.allows("member") ? all<Named>(`${live.path}/webhooks`) : [],
+    getAll<Named>(`${live.path}/scenes`),
+    live.hasRole("member") ? getAll<Named>(`${live.path}/webhooks`) : [],
   ]);
   return { live, scenes, webhooks };
 }
@@ -42,7 +42,7 @@ export const devicesIn = (live: LiveHome) => [...live.devices.value.values()].ma
 export const propertyOf = (device: Device | undefined, key: string) => device?.properties.find((each) => each.key === key);
 
 /** Why a rule cannot work as it is written, if it cannot. */
-export function flawOf(rule: Automation, live: LiveHome): string | undefined {
+export function ruleWarning(rule: Automation, live: LiveHome): string | undefined {
   const parts = [...rule.triggers, ...rule.conditions, ...rule.actions];
   const { latitude, longitude } = live.home.value!;
   if (rule.disabled_reason) return `Switched off. ${rule.disabled_reason}`;

@@ -1,7 +1,7 @@
 import { mdiShieldLockOutline } from "@mdi/js";
 import { user } from "../../api/client";
 import { NotFound } from "../../shell/App";
-import { Empty, PageHeader } from "../../ui/basics";
+import { EmptyState, PageHeader } from "../../ui/basics";
 import "./console.css";
 import { DeadLetters } from "./DeadLetters";
 import { Logging } from "./Logging";
@@ -22,18 +22,18 @@ export default function Console({ tab }: { tab?: string }) {
     return (
       <>
         <PageHeader title="Console" />
-        <Empty icon={mdiShieldLockOutline} title="This is for operators">
+        <EmptyState icon={mdiShieldLockOutline} title="This is for operators">
           <p>
             On the server, <code>smarthome credentials</code> shows the operator's sign-in.
           </p>
-        </Empty>
+        </EmptyState>
       </>
     );
   }
   return (
     <>
       <PageHeader title="Console">
-        <nav class="segments" aria-label="Console">
+        <nav class="segmented-control" aria-label="Console">
           {TABS.map((each) => (
             <a href={`/console${each.path}`} aria-current={each === shown ? "page" : undefined}>
               {each.label}

@@ -1,18 +1,18 @@
 import { mdiDeleteOutline, mdiEmailCheckOutline } from "@mdi/js";
 import { call, get, type Page } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { Card, Empty, IconButton, When } from "../../ui/basics";
+import { Card, DateTime, EmptyState, IconButton } from "../../ui/basics";
 import { confirm } from "../../ui/dialogs";
 import { Loaded, useLoad } from "../../ui/loading";
-import { complain, toast } from "../../ui/toasts";
+import { toast, toastError } from "../../ui/toasts";
 
-type Letter = Schemas["DeadLetter"];
+type DeadLetter = Schemas["DeadLetter"];
 
 export function DeadLetters() {
-  const letters = useLoad(() => get<Page<Letter>>("/admin/dead-letters"), [], 5000);
-  const replay = (letter: Letter) =>
-    call("POST", `/admin/dead-letters/${letter.id}/replay`).then(() => (toast("Replayed, and this time it worked."), letters.reload()), complain);
-  const discard = (letter: Letter) =>
+  const letters = useLoad(() => get<Page<DeadLetter>>("/admin/dead-letters"), [], 5000);
+  const replay = (letter: DeadLetter) =>
+    call("POST", `/admin/dead-letters/${letter.id}/replay`).then(() => (toast("Replayed, and this time it worked."), letters.reload()), toastError);
+  const discard = (letter: DeadLetter) =>
     confirm(`Discard ${letter.operation}?`, "It cannot be replayed afterwards.", "Discard", () =>
       call("DELETE", `/admin/dead-letters/${letter.id}`).then(letters.reload),
     );
@@ -20,9 +20,9 @@ export function DeadLetters() {
     <Loaded from={letters}>
       {({ items, next }) =>
         items.length === 0 ? (
-          <Empty icon={mdiEmailCheckOutline} title="No dead letters">
+          <EmptyState icon={mdiEmailCheckOutline} title="No dead letters">
             <p>A message that keeps crashing its handler is set aside here, so that it holds up no other. There is nothing to do.</p>
-          </Empty>
+          </EmptyState>
         ) : (
           <Card title="Dead letters">
             <p class="muted">
@@ -36,10 +36,10 @@ export function DeadLetters() {
                     {letter.operation}
                     <small class="error">{letter.error}</small>
                     <small>
-                      <When at={letter.created_at} /> · {letter.tries} tries {letter.request_id && `· request ${letter.request_id}`}
+                      <DateTime at={letter.created_at} /> · {letter.tries} tries {letter.request_id && `· request ${letter.request_id}`}
                     </small>
                   </span>
-                  <span class="actions answers">
+                  <span class="actions row-actions">
                     {letter.replayable && <button onClick={() => replay(letter)}>Replay</button>}
                     <IconButton icon={mdiDeleteOutline} label={`Discard ${letter.operation}`} onClick={() => discard(letter)} />
                   </span>

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { Ago, Card } from "../../ui/basics";
+import { Card, RelativeTime } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 
@@ -9,7 +9,7 @@ const LEVELS = ["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"].map((level) => 
 const TARGETS: [string, string][] = [["all", "Every process"], ["web", "Web replicas"], ["gateway", "Gateways"], ["worker", "Workers"]];
 
 export function Logging() {
-  const nodes = useLoad(() => all<Schemas["NodeStatus"]>("/admin/nodes"), [], 3000);
+  const nodes = useLoad(() => getAll<Schemas["NodeStatus"]>("/admin/nodes"), [], 3000);
   const [outcome, setOutcome] = useState<Schemas["LevelOutcome"]>();
   async function broadcast(text: (name: string) => string) {
     setOutcome(undefined);
@@ -21,7 +21,7 @@ export function Logging() {
       <Card title="Log level">
         <p class="muted">The change is broadcast at once, and also holds for processes that start later.</p>
         <Form submit="Apply" onSubmit={broadcast}>
-          <div class="pair">
+          <div class="field-pair">
             <Field name="level" label="Level" initial="INFO" options={LEVELS} />
             <Field name="target" label="Target" options={TARGETS} />
           </div>
@@ -42,10 +42,10 @@ export function Logging() {
                     <span>
                       {node.name}
                       <small>
-                        {node.ip} · started <Ago at={node.started_at} />
+                        {node.ip} · started <RelativeTime at={node.started_at} />
                       </small>
                     </span>
-                    <span class="actions answers">
+                    <span class="actions row-actions">
                       {outcome?.nodes.includes(node.name) && <span class="badge good">applied</span>}
                       {outcome?.missing.includes(node.name) && <span class="badge bad">no answer</span>}
                       <code>{node.log_level}</code>

@@ -2,8 +2,8 @@ import { mdiLockReset } from "@mdi/js";
 import { useState } from "preact/hooks";
 import { call, get, type Page, user } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { Ago, Card, IconButton } from "../../ui/basics";
-import { ask, confirm } from "../../ui/dialogs";
+import { Card, IconButton, RelativeTime } from "../../ui/basics";
+import { confirm, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import { showSecret } from "../../ui/secrets";
@@ -24,7 +24,7 @@ export function Users() {
     </>
   );
   const add = () =>
-    ask("Add a user", "Add", fields, async (text) => {
+    openFormDialog("Add a user", "Add", fields, async (text) => {
       showPassword(await call<Issued>("POST", "/admin/users", { name: text("name"), email: text("email") }));
       users.reload();
     });
@@ -44,7 +44,7 @@ export function Users() {
                 <span>
                   {person.name} {person.operator && <span class="badge good">operator</span>}
                   <small>
-                    {person.email} · {person.homes} {person.homes === 1 ? "home" : "homes"} · joined <Ago at={person.created_at} />
+                    {person.email} · {person.homes} {person.homes === 1 ? "home" : "homes"} · joined <RelativeTime at={person.created_at} />
                   </small>
                 </span>
                 {person.id !== user.value?.id && <IconButton icon={mdiLockReset} label={`Reset the password of ${person.email}`} onClick={() => reset(person)} />}

@@ -2,14 +2,14 @@ import { mdiDeleteOutline, mdiKeyChange, mdiPencilOutline } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { call } from "../../api/client";
 import type { Device, Schemas } from "../../api/types";
-import { commandNote, Control } from "../../devices/Control";
-import { labelOf, textOf } from "../../devices/describe";
+import { commandStatus, Control } from "../../devices/Control";
+import { formatValue, labelOf } from "../../devices/describe";
 import { editDevice, showToken } from "../../devices/dialogs";
-import { Emblem, Tile } from "../../devices/Tile";
+import { DeviceIcon, Tile } from "../../devices/Tile";
 import { useHome } from "../../live/home";
 import { NotFound } from "../../shell/App";
-import { listed } from "../../shell/pages";
-import { Ago, Card, Icon, PageHeader } from "../../ui/basics";
+import { fromFeatures } from "../../shell/pages";
+import { Card, Icon, PageHeader, RelativeTime } from "../../ui/basics";
 import { confirm } from "../../ui/dialogs";
 import { Menu } from "../../ui/Menu";
 import "./device.css";
@@ -28,23 +28,23 @@ function Details({ device }: { device: Device }) {
   const children = [...live.devices.value.values()].filter((each) => each.peek().hub_id === device.id);
   return (
     <>
-      <PageHeader title={device.name} subtitle={<Whereabouts device={device} />} back={{ href: live.path, label: live.home.value!.name }}>
-        {live.allows("member") && <Actions device={device} />}
+      <PageHeader title={device.name} subtitle={<DeviceMeta device={device} />} back={{ href: live.path, label: live.home.value!.name }}>
+        {live.hasRole("member") && <Actions device={device} />}
       </PageHeader>
       {children.length > 0 && (
         <ul class="devices" aria-label="Devices behind this hub">
           {children.map((each) => (
-            <Tile key={each.peek().id} held={each} />
+            <Tile key={each.peek().id} deviceSignal={each} />
           ))}
         </ul>
       )}
-      {(device.properties.length > 0 || children.length === 0) && <Now device={device} />}
+      {(device.properties.length > 0 || children.length === 0) && <CurrentState device={device} />}
       <History device={device} />
       <div class="columns">
         {meter && <Energy device={device} meter={meter} />}
         {device.properties.some((each) => each.writable) && <RecentCommands device={device} />}
       </div>
-      {listed("deviceSections").map((Section) => (
+      {fromFeatures("deviceSections").map((Section) => (
         <Section device={device} />
       ))}
       <p class="device-identity muted">
@@ -54,16 +54,16 @@ function Details({ device }: { device: Device }) {
   );
 }
 
-function Whereabouts({ device }: { device: Device }) {
+function DeviceMeta({ device }: { device: Device }) {
   const live = useHome();
   const room = live.rooms.value.find((each) => each.id === device.room_id);
   const hub = live.devices.value.get(device.hub_id ?? "")?.value;
   return (
-    <span class="whereabouts">
+    <span class="device-meta">
       <span class={device.online ? "badge good" : "badge"}>{device.online ? "Online" : "Offline"}</span>
       {room && <span>{room.name}</span>}
       {hub && <a href={`${live.path}/devices/${hub.id}`}>through {hub.name}</a>}
-      {!device.online && <span>{device.last_seen ? <>Last seen <Ago at={device.last_seen} /></> : "It has not connected yet"}</span>}
+      {!device.online && <span>{device.last_seen ? <>Last seen <RelativeTime at={device.last_seen} /></> : "It has not connected yet"}</span>}
     </span>
   );
 }
@@ -81,7 +81,7 @@ function Actions({ device }: { device: Device }) {
       await call("DELETE", path);
       route(live.path, true);
     });
-  const items = [!device.hub_id && { label: "New token", icon: mdiKeyChange, act: newToken }, { label: "Delete", icon: mdiDeleteOutline, act: remove, danger: true }];
+  const items = [!device.hub_id && { label: "New token", icon: mdiKeyChange, onSelect: newToken }, { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true }];
   return (
     <>
       <button onClick={() => editDevice(live, device)}>
@@ -92,21 +92,21 @@ function Actions({ device }: { device: Device }) {
   );
 }
 
-function Now({ device }: { device: Device }) {
+function CurrentState({ device }: { device: Device }) {
   const controls = device.properties.filter((each) => each.writable);
   const readings = device.properties.filter((each) => !each.writable);
   const status = (
     <span class="actions">
       <span class="muted" role="status">
-        {commandNote(device)}
+        {commandStatus(device)}
       </span>
-      <Emblem device={device} />
+      <DeviceIcon device={device} />
     </span>
   );
   return (
     <Card title="Now" action={status}>
       {device.properties.length === 0 && <p class="muted">Nothing yet. It describes itself when it connects.</p>}
-      <div class="columns now">
+      <div class="columns current-state">
         {controls.length > 0 && (
           <ul class="rows">
             {controls.map((property) => (
@@ -118,11 +118,11 @@ function Now({ device }: { device: Device }) {
           </ul>
         )}
         {readings.length > 0 && (
-          <dl class="figures">
+          <dl class="stats">
             {readings.map((property) => (
               <div key={property.key}>
                 <dt>{labelOf(property)}</dt>
-                <dd>{textOf(property, device.state[property.key])}</dd>
+                <dd>{formatValue(property, device.state[property.key])}</dd>
               </div>
             ))}
           </dl>

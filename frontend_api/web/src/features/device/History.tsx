@@ -4,26 +4,26 @@ import type { Device, Property } from "../../api/types";
 import { labelOf } from "../../devices/describe";
 import { Card, IconButton } from "../../ui/basics";
 import { Loaded, useLoad } from "../../ui/loading";
-import { Segments } from "../../ui/Segments";
+import { SegmentedControl } from "../../ui/SegmentedControl";
 import { Chart } from "./Chart";
-import { loadSeries, type Span } from "./series";
+import { loadSeries, type TimeRange } from "./series";
 
 const [HOUR, DAY] = [3600, 86400];
-const LENGTHS = [[HOUR, "Hour"], [DAY, "Day"], [7 * DAY, "Week"], [30 * DAY, "Month"]] as const;
-const [SHORTEST_S, LONGEST_S] = [10, 3660 * DAY];
+const PERIODS = [[HOUR, "Hour"], [DAY, "Day"], [7 * DAY, "Week"], [30 * DAY, "Month"]] as const;
+const [MIN_RANGE_S, MAX_RANGE_S] = [10, 3660 * DAY];
 const REFRESH_MS = 15_000;
 
 const now = () => Date.now() / 1000;
 
 export function History({ device }: { device: Device }) {
   const chartable = ["number", "boolean"].flatMap((kind) => device.properties.filter((each) => each.kind === kind));
-  return chartable.length ? <Browser device={device} chartable={chartable} /> : null;
+  return chartable.length ? <HistoryCard device={device} chartable={chartable} /> : null;
 }
 
-function Browser({ device, chartable }: { device: Device; chartable: Property[] }) {
+function HistoryCard({ device, chartable }: { device: Device; chartable: Property[] }) {
   const [key, setKey] = useState<string>();
-  // A length follows the present; a span stays where it is.
-  const [period, setPeriod] = useState<number | Span>();
+  // A number is the last so many seconds, and moves with the clock. A range is fixed.
+  const [period, setPeriod] = useState<number | TimeRange>();
   const property = chartable.find((each) => each.key === key) ?? chartable[0]!;
 
   async function load() {
@@ -35,9 +35,9 @@ function Browser({ device, chartable }: { device: Device; chartable: Property[] 
   }
   const series = useLoad(load, [property.key, period], Array.isArray(period) ? undefined : REFRESH_MS);
 
-  const [start, end] = Array.isArray(period) ? period : (series.data?.span ?? [now() - DAY, now()]);
-  function move(by: number, scale: number) {
-    const length = Math.min(Math.max((end - start) * scale, SHORTEST_S), LONGEST_S);
+  const [start, end] = Array.isArray(period) ? period : (series.data?.timeRange ?? [now() - DAY, now()]);
+  function panAndZoom(by: number, scale: number) {
+    const length = Math.min(Math.max((end - start) * scale, MIN_RANGE_S), MAX_RANGE_S);
     const until = Math.min((start + end + length) / 2 + by * length, now());
     setPeriod([until - length, until]);
   }
@@ -50,7 +50,7 @@ function Browser({ device, chartable }: { device: Device; chartable: Property[] 
           ))}
         </select>
       )}
-      <Segments<number> label="Period" options={LENGTHS} value={Array.isArray(period) ? undefined : (period ?? Math.round(end - start))} onChange={setPeriod} />
+      <SegmentedControl<number> label="Period" options={PERIODS} value={Array.isArray(period) ? undefined : (period ?? Math.round(end - start))} onChange={setPeriod} />
     </div>
   );
   return (
@@ -60,10 +60,10 @@ function Browser({ device, chartable }: { device: Device; chartable: Property[] 
           {(shown) => (shown.lines[0].length ? <Chart series={shown} onZoom={setPeriod} /> : <p class="chart blank">No readings in this period.</p>)}
         </Loaded>
         <div class="chart-tools">
-          <IconButton icon={mdiChevronLeft} label="Earlier" onClick={() => move(-0.5, 1)} />
-          <IconButton icon={mdiMagnifyMinusOutline} label="Zoom out" onClick={() => move(0, 2)} />
-          <IconButton icon={mdiMagnifyPlusOutline} label="Zoom in, or drag across the chart" onClick={() => move(0, 0.5)} />
-          <IconButton icon={mdiChevronRight} label="Later" onClick={() => move(0.5, 1)} />
+          <IconButton icon={mdiChevronLeft} label="Earlier" onClick={() => panAndZoom(-0.5, 1)} />
+          <IconButton icon={mdiMagnifyMinusOutline} label="Zoom out" onClick={() => panAndZoom(0, 2)} />
+          <IconButton icon={mdiMagnifyPlusOutline} label="Zoom in, or drag across the chart" onClick={() => panAndZoom(0, 0.5)} />
+          <IconButton icon={mdiChevronRight} label="Later" onClick={() => panAndZoom(0.5, 1)} />
         </div>
       </div>
     </Card>

@@ -1,13 +1,13 @@
 import { useEffect } from "preact/hooks";
 import { call, get, type Page } from "../../api/client";
 import type { Command, Device } from "../../api/types";
-import { labelOf, textOf } from "../../devices/describe";
+import { formatValue, labelOf } from "../../devices/describe";
 import { useHome } from "../../live/home";
-import { Ago, Card } from "../../ui/basics";
+import { Card, RelativeTime } from "../../ui/basics";
 import { Loaded, useLoad } from "../../ui/loading";
-import { complain } from "../../ui/toasts";
+import { toastError } from "../../ui/toasts";
 
-export const TONES: Record<Command["status"], string> = {
+export const COMMAND_TONES: Record<Command["status"], string> = {
   queued: "warn", sent: "warn", confirmed: "good", refused: "bad", expired: "bad", unconfirmed: "bad", superseded: "", cancelled: "",
 };
 
@@ -21,11 +21,11 @@ export function RecentCommands({ device }: { device: Device }) {
       }),
     [],
   );
-  const asked = (command: Command) =>
+  const settingsText = (command: Command) =>
     Object.entries(command.set)
       .map(([key, value]) => {
         const property = device.properties.find((each) => each.key === key);
-        return property ? `${labelOf(property)}: ${textOf(property, value)}` : `${key}: ${value}`;
+        return property ? `${labelOf(property)}: ${formatValue(property, value)}` : `${key}: ${value}`;
       })
       .join(", ");
   return (
@@ -37,18 +37,18 @@ export function RecentCommands({ device }: { device: Device }) {
             {items.map((command) => (
               <li key={command.id}>
                 <span>
-                  {asked(command)}
+                  {settingsText(command)}
                   <small>
-                    {command.cause.name ?? command.cause.kind} · <Ago at={command.created_at} /> {command.reason && `· ${command.reason}`}
+                    {command.cause.name ?? command.cause.kind} · <RelativeTime at={command.created_at} /> {command.reason && `· ${command.reason}`}
                   </small>
                 </span>
                 <span class="actions outcome">
-                  {command.status === "queued" && live.allows("guest") && (
-                    <button class="link" onClick={() => call("DELETE", `/commands/${command.id}`).catch(complain)}>
+                  {command.status === "queued" && live.hasRole("guest") && (
+                    <button class="link" onClick={() => call("DELETE", `/commands/${command.id}`).catch(toastError)}>
                       Withdraw
                     </button>
                   )}
-                  <span class={`badge ${TONES[command.status]}`}>{command.status}</span>
+                  <span class={`badge ${COMMAND_TONES[command.status]}`}>{command.status}</span>
                 </span>
               </li>
             ))}

@@ -4,31 +4,31 @@ import { useState } from "preact/hooks";
 import type { Device } from "../../api/types";
 import { addDevice } from "../../devices/dialogs";
 import { useHome } from "../../live/home";
-import { listed } from "../../shell/pages";
-import { Empty, Icon, PageHeader } from "../../ui/basics";
-import { type Fact, Glance } from "./Glance";
-import "./home.css";
+import { fromFeatures } from "../../shell/pages";
+import { EmptyState, Icon, PageHeader } from "../../ui/basics";
 import { addRoom, RoomSection } from "./Room";
+import "./home.css";
+import { type StatusChip, StatusChips } from "./StatusChips";
 
-const SEARCH_FROM_DEVICES = 30;
+const MIN_DEVICES_FOR_SEARCH = 30;
 
 export function HomeView() {
   const live = useHome();
   const [search, setSearch] = useState("");
   // Fixed when it is chosen, so that a light does not vanish under the finger that switches it off.
-  const [only, setOnly] = useState<{ fact: Fact; devices: Set<Signal<Device>> }>();
+  const [filter, setFilter] = useState<{ chip: StatusChip; devices: Set<Signal<Device>> }>();
   // `peek`, so that a reading redraws its tile and not this page. An edit replaces `live.devices`.
   const devices = [...live.devices.value.values()];
   const rooms = live.rooms.value;
-  const sought = search.trim().toLowerCase();
-  const shown = devices.filter((each) => (!only || only.devices.has(each)) && each.peek().name.toLowerCase().includes(sought));
+  const searchTerm = search.trim().toLowerCase();
+  const shown = devices.filter((each) => (!filter || filter.devices.has(each)) && each.peek().name.toLowerCase().includes(searchTerm));
   const inRoom = (id: string | null) => shown.filter((each) => each.peek().room_id === id);
-  const narrowed = !!(only || sought);
-  const choose = (fact?: Fact) => setOnly(fact && { fact, devices: new Set(devices.filter((each) => fact.concerns(each.peek()))) });
+  const isFiltered = !!(filter || searchTerm);
+  const selectChip = (chip?: StatusChip) => setFilter(chip && { chip, devices: new Set(devices.filter((each) => chip.matches(each.peek()))) });
   return (
     <>
-      <PageHeader title={live.home.value!.name} subtitle={<Presence />}>
-        {live.allows("member") && (
+      <PageHeader title={live.home.value!.name} subtitle={<OnlineCount />}>
+        {live.hasRole("member") && (
           <>
             <button onClick={() => addRoom(live)}>
               <Icon path={mdiHomePlusOutline} /> <span class="wide-only">Add room</span>
@@ -39,32 +39,32 @@ export function HomeView() {
           </>
         )}
       </PageHeader>
-      <Glance chosen={only?.fact} onChoose={choose} />
-      {listed("homeSections").map((Section) => (
+      <StatusChips selected={filter?.chip} onSelect={selectChip} />
+      {fromFeatures("homeSections").map((Section) => (
         <Section />
       ))}
-      {(devices.length >= SEARCH_FROM_DEVICES || search) && (
+      {(devices.length >= MIN_DEVICES_FOR_SEARCH || search) && (
         <input type="search" aria-label="Find a device" placeholder="Find a device" value={search} onInput={(event) => setSearch(event.currentTarget.value)} />
       )}
       {devices.length + rooms.length === 0 && (
-        <Empty icon={mdiLightbulbOutline} title="Nothing here yet">
-          <p>{live.allows("member") ? "Add a device. If you have no hardware at hand, a simulator can play its part." : "Devices show here as soon as a member adds them."}</p>
-        </Empty>
+        <EmptyState icon={mdiLightbulbOutline} title="Nothing here yet">
+          <p>{live.hasRole("member") ? "Add a device. If you have no hardware at hand, a simulator can play its part." : "Devices show here as soon as a member adds them."}</p>
+        </EmptyState>
       )}
-      {narrowed && shown.length === 0 && (
-        <Empty icon={mdiMagnify} title="No device matches">
-          <button onClick={() => (setSearch(""), choose())}>Show all</button>
-        </Empty>
+      {isFiltered && shown.length === 0 && (
+        <EmptyState icon={mdiMagnify} title="No device matches">
+          <button onClick={() => (setSearch(""), selectChip())}>Show all</button>
+        </EmptyState>
       )}
       <div class="rooms">
-        {rooms.map((room) => (!narrowed || inRoom(room.id).length > 0) && <RoomSection key={room.id} room={room} devices={inRoom(room.id)} />)}
+        {rooms.map((room) => (!isFiltered || inRoom(room.id).length > 0) && <RoomSection key={room.id} room={room} devices={inRoom(room.id)} />)}
         {inRoom(null).length > 0 && <RoomSection devices={inRoom(null)} />}
       </div>
     </>
   );
 }
 
-function Presence() {
+function OnlineCount() {
   const devices = [...useHome().devices.value.values()];
   const online = devices.filter((each) => each.value.online).length;
   return <>{devices.length ? `${online} of ${devices.length} ${devices.length === 1 ? "device" : "devices"} online` : "No devices"}</>;

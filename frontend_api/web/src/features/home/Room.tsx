@@ -2,27 +2,27 @@ import { mdiDeleteOutline, mdiPencilOutline, mdiPlus } from "@mdi/js";
 import type { Signal } from "@preact/signals";
 import { call } from "../../api/client";
 import type { Device, Room } from "../../api/types";
-import { numberOf, quantity } from "../../devices/describe";
+import { findNumber, formatQuantity } from "../../devices/describe";
 import { addDevice } from "../../devices/dialogs";
 import { Tile } from "../../devices/Tile";
 import { type LiveHome, useHome } from "../../live/home";
 import { Icon } from "../../ui/basics";
-import { ask, confirm } from "../../ui/dialogs";
+import { confirm, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { Menu } from "../../ui/Menu";
 
-const MOST_TILES_IN_A_COLUMN = 12;
+const MAX_TILES_PER_COLUMN = 12;
 
 export function addRoom(live: LiveHome) {
-  ask("Add a room", "Add", <Field name="name" label="Name" />, (text) => call("POST", `${live.path}/rooms`, { name: text("name") }));
+  openFormDialog("Add a room", "Add", <Field name="name" label="Name" />, (text) => call("POST", `${live.path}/rooms`, { name: text("name") }));
 }
 
 /** Without a `room`, the devices that are in none. */
 export function RoomSection({ room, devices }: { room?: Room; devices: Signal<Device>[] }) {
   const live = useHome();
-  const editable = room && live.allows("member");
+  const editable = room && live.hasRole("member");
   return (
-    <section class={devices.length > MOST_TILES_IN_A_COLUMN ? "room large" : "room"}>
+    <section class={devices.length > MAX_TILES_PER_COLUMN ? "room large" : "room"}>
       <header>
         <h2>{room?.name ?? (live.rooms.value.length ? "No room" : "Devices")}</h2>
         {room && <Climate devices={devices} />}
@@ -31,7 +31,7 @@ export function RoomSection({ room, devices }: { room?: Room; devices: Signal<De
       {devices.length > 0 ? (
         <ul class="devices">
           {devices.map((each) => (
-            <Tile key={each.peek().id} held={each} />
+            <Tile key={each.peek().id} deviceSignal={each} />
           ))}
         </ul>
       ) : editable ? (
@@ -48,23 +48,23 @@ export function RoomSection({ room, devices }: { room?: Room; devices: Signal<De
 function Climate({ devices }: { devices: Signal<Device>[] }) {
   const online = devices.map((each) => each.value).filter((each) => each.online);
   const mean = (key: string, unit: string) => {
-    const values = online.flatMap((device) => numberOf(device, (each) => each.key === key && each.unit === unit) ?? []);
+    const values = online.flatMap((device) => findNumber(device, (each) => each.key === key && each.unit === unit) ?? []);
     return values.length ? values.reduce((sum, value) => sum + value) / values.length : undefined;
   };
   const [temperature, humidity] = [mean("temperature", "°C"), mean("humidity", "%")];
-  const parts = [temperature !== undefined && quantity(temperature, "°C"), humidity !== undefined && quantity(Math.round(humidity), "%")];
+  const parts = [temperature !== undefined && formatQuantity(temperature, "°C"), humidity !== undefined && formatQuantity(Math.round(humidity), "%")];
   return <span class="room-climate">{parts.filter(Boolean).join(" · ")}</span>;
 }
 
 function RoomMenu({ room }: { room: Room }) {
   const live = useHome();
   const path = `/rooms/${room.id}`;
-  const rename = () => ask("Rename room", "Save", <Field name="name" label="Name" initial={room.name} />, (text) => call("PATCH", path, { name: text("name") }));
+  const rename = () => openFormDialog("Rename room", "Save", <Field name="name" label="Name" initial={room.name} />, (text) => call("PATCH", path, { name: text("name") }));
   const remove = () => confirm(`Delete ${room.name}?`, "Its devices stay in the home, without a room.", "Delete", () => call("DELETE", path));
   const items = [
-    { label: "Add a device", icon: mdiPlus, act: () => addDevice(live, room.id) },
-    { label: "Rename", icon: mdiPencilOutline, act: rename },
-    { label: "Delete", icon: mdiDeleteOutline, act: remove, danger: true },
+    { label: "Add a device", icon: mdiPlus, onSelect: () => addDevice(live, room.id) },
+    { label: "Rename", icon: mdiPencilOutline, onSelect: rename },
+    { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true },
   ];
   return <Menu label={`Actions for ${room.name}`} items={items} />;
 }

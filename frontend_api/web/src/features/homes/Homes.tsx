@@ -1,36 +1,36 @@
 import { mdiHomeAlertOutline, mdiHomeOutline, mdiHomePlusOutline, mdiMagnify, mdiPlus } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
-import { all, call, get, type Page } from "../../api/client";
+import { call, get, getAll, type Page } from "../../api/client";
 import type { Home } from "../../api/types";
-import { Empty, Icon, PageHeader } from "../../ui/basics";
-import { ask } from "../../ui/dialogs";
+import { EmptyState, Icon, PageHeader } from "../../ui/basics";
+import { openFormDialog } from "../../ui/dialogs";
 import { Loaded, useLoad } from "../../ui/loading";
-import { Attention, type DeviceInNeed, tally } from "./Attention";
 import { HomeFields, homeFrom } from "./HomeFields";
+import { concernSummary, type DeviceInNeed, NeedsAttention } from "./NeedsAttention";
 import "./homes.css";
 
 const REFRESH_MS = 15_000;
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 /** Someone with one home goes straight to it. */
-export function Start() {
+export function StartRedirect() {
   const { route } = useLocation();
-  const going = useLoad(async () => {
+  const redirect = useLoad(async () => {
     const [first, second] = (await get<Page<Home>>("/homes?limit=2")).items;
     route(first && !second ? `/homes/${first.id}` : "/homes", true);
   }, []);
-  return <Loaded from={going}>{() => null}</Loaded>;
+  return <Loaded from={redirect}>{() => null}</Loaded>;
 }
 
 export function Homes() {
   const { route } = useLocation();
-  const loading = useLoad(() => Promise.all([all<Home>("/homes"), all<DeviceInNeed>("/overview")]), [], REFRESH_MS);
+  const loading = useLoad(() => Promise.all([getAll<Home>("/homes"), getAll<DeviceInNeed>("/overview")]), [], REFRESH_MS);
   const addButton = (
     <button
       class="primary"
       onClick={() =>
-        ask("Add a home", "Add", <HomeFields />, async (text) => {
+        openFormDialog("Add a home", "Add", <HomeFields />, async (text) => {
           route(`/homes/${(await call<Home>("POST", "/homes", homeFrom(text))).id}`);
         })
       }
@@ -42,14 +42,14 @@ export function Homes() {
     <>
       <PageHeader title="All homes">{!!loading.data?.[0].length && addButton}</PageHeader>
       <Loaded from={loading}>
-        {([homes, inNeed]) =>
+        {([homes, flagged]) =>
           homes.length ? (
-            <Overview homes={homes} inNeed={inNeed} />
+            <Overview homes={homes} flagged={flagged} />
           ) : (
-            <Empty icon={mdiHomePlusOutline} title="Start with a home">
+            <EmptyState icon={mdiHomePlusOutline} title="Start with a home">
               <p>A home holds your rooms and devices. To join someone else's, open the link that they sent you.</p>
               {addButton}
-            </Empty>
+            </EmptyState>
           )
         }
       </Loaded>
@@ -58,9 +58,9 @@ export function Homes() {
 }
 
 /** Ignoring case and accents, so that "muller" finds "Müller". */
-const plain = (text: string) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+const normalize = (text: string) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
-function Overview({ homes, inNeed }: { homes: Home[]; inNeed: DeviceInNeed[] }) {
+function Overview({ homes, flagged }: { homes: Home[]; flagged: DeviceInNeed[] }) {
   const { path, query } = useLocation();
   const [search, setSearch] = useState(query.q ?? "");
   function searchFor(text: string) {
@@ -68,12 +68,12 @@ function Overview({ homes, inNeed }: { homes: Home[]; inNeed: DeviceInNeed[] }) 
     // In the address, so that coming back from a home finds the same list.
     history.replaceState(null, "", text ? `${path}?${new URLSearchParams({ q: text })}` : path);
   }
-  const words = plain(search).split(/\s+/);
-  const matches = (...texts: (string | null)[]) => words.every((word) => plain(texts.join(" ")).includes(word));
+  const words = normalize(search).split(/\s+/);
+  const matches = (...texts: (string | null)[]) => words.every((word) => normalize(texts.join(" ")).includes(word));
   const shownHomes = homes.filter((home) => matches(home.name)).sort((a, b) => byName(a.name, b.name));
-  const shownDevices = inNeed.filter((each) => matches(each.home_name, each.room_name, each.name));
-  const ofHome = new Map(homes.map((home) => [home.id, [] as DeviceInNeed[]]));
-  inNeed.forEach((device) => ofHome.get(device.home_id)?.push(device));
+  const shownDevices = flagged.filter((each) => matches(each.home_name, each.room_name, each.name));
+  const flaggedByHome = new Map(homes.map((home) => [home.id, [] as DeviceInNeed[]]));
+  flagged.forEach((device) => flaggedByHome.get(device.home_id)?.push(device));
   return (
     <>
       <input
@@ -83,29 +83,29 @@ function Overview({ homes, inNeed }: { homes: Home[]; inNeed: DeviceInNeed[] }) 
         value={search}
         onInput={(event) => searchFor(event.currentTarget.value)}
       />
-      {shownDevices.length > 0 && <Attention devices={shownDevices} />}
+      {shownDevices.length > 0 && <NeedsAttention devices={shownDevices} />}
       {shownHomes.length + shownDevices.length === 0 && (
-        <Empty icon={mdiMagnify} title="Nothing matches">
+        <EmptyState icon={mdiMagnify} title="Nothing matches">
           <button onClick={() => searchFor("")}>Clear the search</button>
-        </Empty>
+        </EmptyState>
       )}
       <ul class="home-cards" aria-label="Homes">
         {shownHomes.map((home) => (
-          <HomeCard key={home.id} home={home} inNeed={ofHome.get(home.id)!} />
+          <HomeCard key={home.id} home={home} flagged={flaggedByHome.get(home.id)!} />
         ))}
       </ul>
     </>
   );
 }
 
-function HomeCard({ home, inNeed }: { home: Home; inNeed: DeviceInNeed[] }) {
-  const alarming = inNeed.some((each) => each.concerns.includes("alarm"));
+function HomeCard({ home, flagged }: { home: Home; flagged: DeviceInNeed[] }) {
+  const alarming = flagged.some((each) => each.concerns.includes("alarm"));
   return (
-    <li class={alarming ? "alarming" : inNeed.length ? "in-need" : undefined}>
-      <Icon path={inNeed.length ? mdiHomeAlertOutline : mdiHomeOutline} />
+    <li class={alarming ? "alarming" : flagged.length ? "needs-attention" : undefined}>
+      <Icon path={flagged.length ? mdiHomeAlertOutline : mdiHomeOutline} />
       <span>
         <a href={`/homes/${home.id}`}>{home.name}</a>
-        <small>{tally(inNeed) || "All is well"}</small>
+        <small>{concernSummary(flagged) || "All is well"}</small>
       </span>
       {home.role !== "owner" && <span class="badge">{home.role}</span>}
     </li>

@@ -2,10 +2,10 @@ import { useLocation } from "preact-iso";
 import { useEffect, useState } from "preact/hooks";
 import { ApiError, call, get, user } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { When } from "../../ui/basics";
+import { DateTime } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
-import { ROLES } from "../members/terms";
+import { ROLES } from "../members/access";
 import "./join.css";
 
 type Preview = Schemas["InvitationPreview"];
@@ -16,9 +16,9 @@ const hasCode = (error: unknown, ...codes: string[]) => error instanceof ApiErro
 function useToken() {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => {
-    const follow = () => setHash(location.hash);
-    addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
+    const onHashChange = () => setHash(location.hash);
+    addEventListener("hashchange", onHashChange);
+    return () => removeEventListener("hashchange", onHashChange);
   }, []);
   return hash.slice(1);
 }
@@ -38,13 +38,13 @@ export default function Join() {
   return (
     <section class="card invitation">
       <Loaded from={loading}>
-        {([preview, meta]) => (preview ? <Offer token={token} preview={preview} mayRegister={meta.sign_up !== "closed"} /> : <Spent />)}
+        {([preview, meta]) => (preview ? <InvitationForm token={token} preview={preview} mayRegister={meta.sign_up !== "closed"} /> : <InvalidInvitation />)}
       </Loaded>
     </section>
   );
 }
 
-function Spent() {
+function InvalidInvitation() {
   return (
     <>
       <h1>This link does not work</h1>
@@ -56,10 +56,10 @@ function Spent() {
   );
 }
 
-function Offer({ token, preview, mayRegister }: { token: string; preview: Preview; mayRegister: boolean }) {
+function InvitationForm({ token, preview, mayRegister }: { token: string; preview: Preview; mayRegister: boolean }) {
   const { route } = useLocation();
   const [isNew, setNew] = useState(mayRegister);
-  const enter = () => route(`/homes/${preview.home_id}`, true);
+  const openHome = () => route(`/homes/${preview.home_id}`, true);
   const accept = () =>
     call("POST", "/invitations/accept", { token }).catch((error) => {
       if (!hasCode(error, "already_member")) throw error;
@@ -72,7 +72,7 @@ function Offer({ token, preview, mayRegister }: { token: string; preview: Previe
       : call<Schemas["Session"]>("POST", "/auth/login", form));
     try {
       if (!isNew) await accept();
-      enter();
+      openHome();
     } finally {
       user.value = session.user;
     }
@@ -86,13 +86,13 @@ function Offer({ token, preview, mayRegister }: { token: string; preview: Previe
         {preview.access_until && (
           <>
             {" "}
-            until <When at={preview.access_until} />
+            until <DateTime at={preview.access_until} />
           </>
         )}
-        . You can {ROLES[preview.role].may}.
+        . You can {ROLES[preview.role].abilities}.
       </p>
       {user.value ? (
-        <Form submit="Join" onSubmit={() => accept().then(enter)}>
+        <Form submit="Join" onSubmit={() => accept().then(openHome)}>
           <p class="muted">You are signed in as {user.value.email}.</p>
         </Form>
       ) : (

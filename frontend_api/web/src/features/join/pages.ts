@@ -1,4 +1,4 @@
 import { lazy } from "preact-iso";
 import type { PageEntry } from "../../shell/pages";
 
-export const pages: PageEntry[] = [{ path: "/join", open: true, component: lazy(() => import("./Join")) }];
+export const pages: PageEntry[] = [{ path: "/join", isPublic: true, component: lazy(() => import("./Join")) }];

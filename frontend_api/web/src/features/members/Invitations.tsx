@@ -1,12 +1,12 @@
 import { mdiDeleteOutline } from "@mdi/js";
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { type LiveHome, useHome } from "../../live/home";
-import { Card, Copyable, IconButton, Notice, When } from "../../ui/basics";
-import { ask, closeDialog, confirm, openDialog } from "../../ui/dialogs";
+import { Card, Copyable, DateTime, IconButton, Notice } from "../../ui/basics";
+import { closeDialog, confirm, openDialog, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
-import { TermsFields, termsFrom, TermsText } from "./terms";
+import { AccessFields, accessFrom, AccessText } from "./access";
 
 type Invitation = Schemas["Invitation"];
 
@@ -18,27 +18,27 @@ const LIFETIMES: [string, string][] = [
   [`${30 * DAY_S}`, "30 days"],
 ];
 
-export function invite(live: LiveHome, made: () => void) {
+export function invite(live: LiveHome, onCreated: () => void) {
   const fields = (
     <>
       <Field name="label" label="Whom is it for?" optional hint="Optional. Only owners see this." />
-      <TermsFields />
+      <AccessFields />
       <Field name="valid_for_s" label="The link works for" initial={7 * DAY_S} options={LIFETIMES} />
     </>
   );
-  ask("Invite someone", "Make link", fields, async (text) => {
-    const body = { ...termsFrom(text), label: text("label").trim() || null, valid_for_s: Number(text("valid_for_s")) };
+  openFormDialog("Invite someone", "Make link", fields, async (text) => {
+    const body = { ...accessFrom(text), label: text("label").trim() || null, valid_for_s: Number(text("valid_for_s")) };
     const link = await call<Schemas["InvitationLink"]>("POST", `${live.path}/invitations`, body);
-    openDialog("Send this link", <Link link={link} />);
-    made();
+    openDialog("Send this link", <InvitationLink link={link} />);
+    onCreated();
   });
 }
 
-function Link({ link }: { link: Schemas["InvitationLink"] }) {
+function InvitationLink({ link }: { link: Schemas["InvitationLink"] }) {
   return (
     <div class="stack">
       <p>
-        It is shown only now, and works once, until <When at={link.expires_at} />. Whoever opens it first can join, with or
+        It is shown only now, and works once, until <DateTime at={link.expires_at} />. Whoever opens it first can join, with or
         without an account.
       </p>
       <Copyable label="Invitation link" text={link.url} />
@@ -54,16 +54,16 @@ function Link({ link }: { link: Schemas["InvitationLink"] }) {
   );
 }
 
-export function Invitations({ changes }: { changes: number }) {
+export function Invitations({ version }: { version: number }) {
   const live = useHome();
-  const open = useLoad(() => all<Invitation>(`${live.path}/invitations`), [changes]);
+  const invitations = useLoad(() => getAll<Invitation>(`${live.path}/invitations`), [version]);
   const withdraw = (invitation: Invitation) =>
     confirm("Withdraw this invitation?", "Its link stops working at once.", "Withdraw", () =>
-      call("DELETE", `/invitations/${invitation.id}`).then(open.reload),
+      call("DELETE", `/invitations/${invitation.id}`).then(invitations.reload),
     );
   return (
     <Card title="Open invitations">
-      <Loaded from={open}>
+      <Loaded from={invitations}>
         {(items) =>
           items.length === 0 ? (
             <p class="muted">None. Choose Invite to make a link for someone who lives here or is coming to stay.</p>
@@ -74,10 +74,10 @@ export function Invitations({ changes }: { changes: number }) {
                   <span>
                     {each.label ?? "Anyone with the link"}
                     <small>
-                      <TermsText {...each} />
+                      <AccessText {...each} />
                     </small>
                     <small>
-                      The link expires <When at={each.expires_at} />
+                      The link expires <DateTime at={each.expires_at} />
                     </small>
                   </span>
                   <IconButton icon={mdiDeleteOutline} label={`Withdraw ${each.label ?? "invitation"}`} onClick={() => withdraw(each)} />

@@ -1,17 +1,17 @@
 import { mdiAccountMinusOutline, mdiAccountPlusOutline, mdiPencilOutline } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { useEffect, useState } from "preact/hooks";
-import { all, call, user } from "../../api/client";
+import { call, getAll, user } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Card, Icon, IconButton, PageHeader } from "../../ui/basics";
-import { ask, confirm } from "../../ui/dialogs";
+import { confirm, openFormDialog } from "../../ui/dialogs";
 import { Loaded, useLoad } from "../../ui/loading";
 import { toast } from "../../ui/toasts";
-import { Invitations, invite } from "./Invitations";
+import { AccessFields, accessFrom, AccessText, ROLES } from "./access";
 import "./members.css";
+import { Invitations, invite } from "./Invitations";
 import { SeenTokens } from "./SeenTokens";
-import { ROLES, TermsFields, termsFrom, TermsText } from "./terms";
 
 type Member = Schemas["Member"];
 
@@ -19,15 +19,15 @@ export default function Members() {
   const live = useHome();
   const home = live.home.value!;
   const { route } = useLocation();
-  const [changes, setChanges] = useState(0);
-  const changed = () => setChanges((count) => count + 1);
-  useEffect(() => live.listen(({ type }) => ["member", "member_removed", "snapshot"].includes(type) && changed()), [live]);
-  const members = useLoad(() => all<Member>(`${live.path}/members`), [changes]);
+  const [version, setVersion] = useState(0);
+  const refresh = () => setVersion((count) => count + 1);
+  useEffect(() => live.listen(({ type }) => ["member", "member_removed", "snapshot"].includes(type) && refresh()), [live]);
+  const members = useLoad(() => getAll<Member>(`${live.path}/members`), [version]);
   const pathOf = (id: string) => `${live.path}/members/${id}`;
 
   const edit = (member: Member) =>
-    ask(`Access for ${member.name}`, "Save", <TermsFields terms={member} />, (text) =>
-      call("PATCH", pathOf(member.id), termsFrom(text)),
+    openFormDialog(`Access for ${member.name}`, "Save", <AccessFields access={member} />, (text) =>
+      call("PATCH", pathOf(member.id), accessFrom(text)),
     );
   const remove = (member: Member) =>
     confirm(`Remove ${member.name}?`, "They lose access at once, and the rules that they made are turned off.", "Remove", async () => {
@@ -43,17 +43,17 @@ export default function Members() {
 
   return (
     <>
-      <PageHeader title="Members" subtitle={`You can ${ROLES[home.role].may}.`}>
+      <PageHeader title="Members" subtitle={`You can ${ROLES[home.role].abilities}.`}>
         {!onlyOwner && <button onClick={leave}>Leave this home</button>}
-        {live.allows("owner") && (
-          <button class="primary" onClick={() => invite(live, changed)}>
+        {live.hasRole("owner") && (
+          <button class="primary" onClick={() => invite(live, refresh)}>
             <Icon path={mdiAccountPlusOutline} /> Invite
           </button>
         )}
       </PageHeader>
-      {live.allows("member") && <SeenTokens changes={changes} />}
+      {live.hasRole("member") && <SeenTokens version={version} />}
       <div class="columns">
-        <Card title={live.allows("member") ? "People" : "Your access"}>
+        <Card title={live.hasRole("member") ? "People" : "Your access"}>
           <Loaded from={members}>
             {(items) => (
               <ul class="rows people">
@@ -67,14 +67,14 @@ export default function Members() {
                       <span>
                         {member.name} {isMe && <span class="badge">You</span>}
                         <small>
-                          <TermsText {...member} />
+                          <AccessText {...member} />
                         </small>
                         <small>{member.email}</small>
                       </span>
-                      {live.allows("owner") && !(isMe && onlyOwner) && (
+                      {live.hasRole("owner") && !(isMe && onlyOwner) && (
                         <IconButton icon={mdiPencilOutline} label={`Change access for ${member.name}`} onClick={() => edit(member)} />
                       )}
-                      {live.allows("owner") && !isMe && (
+                      {live.hasRole("owner") && !isMe && (
                         <IconButton icon={mdiAccountMinusOutline} label={`Remove ${member.name}`} onClick={() => remove(member)} />
                       )}
                     </li>
@@ -84,7 +84,7 @@ export default function Members() {
             )}
           </Loaded>
         </Card>
-        {live.allows("owner") && <Invitations changes={changes} />}
+        {live.hasRole("owner") && <Invitations version={version} />}
       </div>
     </>
   );

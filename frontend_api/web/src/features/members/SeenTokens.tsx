@@ -1,4 +1,4 @@
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { showToken } from "../../devices/dialogs";
 import { useHome } from "../../live/home";
@@ -8,9 +8,9 @@ import { useLoad } from "../../ui/loading";
 
 type SeenToken = Schemas["SeenToken"];
 
-export function SeenTokens({ changes }: { changes: number }) {
+export function SeenTokens({ version }: { version: number }) {
   const live = useHome();
-  const seen = useLoad(() => all<SeenToken>(`${live.path}/seen-tokens`), [changes]);
+  const seen = useLoad(() => getAll<SeenToken>(`${live.path}/seen-tokens`), [version]);
   const replace = (device: SeenToken) =>
     confirm(`New token for ${device.name}?`, "The device is cut off until you give it the new token.", "Make new token", async () => {
       showToken(live, await call<Schemas["DeviceWithToken"]>("POST", `/devices/${device.id}/token`));

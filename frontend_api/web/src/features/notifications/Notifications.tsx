@@ -1,30 +1,30 @@
 import { mdiBellOutline } from "@mdi/js";
 import { useState } from "preact/hooks";
 import { useHome } from "../../live/home";
-import { Ago, Empty, PageHeader } from "../../ui/basics";
+import { EmptyState, PageHeader, RelativeTime } from "../../ui/basics";
 import { Loaded } from "../../ui/loading";
-import { complain } from "../../ui/toasts";
+import { toastError } from "../../ui/toasts";
 import { markRead, useInbox } from "./inbox";
 import "./notifications.css";
 
-const PAGE = 50;
-const MOST_SHOWN = 1000;
+const PAGE_SIZE = 50;
+const MAX_SHOWN = 1000;
 
 export default function Notifications() {
   const live = useHome();
-  const [limit, setLimit] = useState(PAGE);
+  const [limit, setLimit] = useState(PAGE_SIZE);
   const inbox = useInbox(limit);
   const newest = inbox.data?.items[0];
   return (
     <>
       <PageHeader title="Notifications" subtitle="What this home's automations had to say in the last 90 days.">
-        {live.allows("member") && (
+        {live.hasRole("member") && (
           <a class="button" href={`${live.path}/settings`}>
             Send to a phone
           </a>
         )}
         {newest && !newest.read && (
-          <button class="primary" onClick={() => markRead(newest).catch(complain)}>
+          <button class="primary" onClick={() => markRead(newest).catch(toastError)}>
             Mark all as read
           </button>
         )}
@@ -40,22 +40,22 @@ export default function Notifications() {
                       <strong>{item.title}</strong>
                       {item.message && <p>{item.message}</p>}
                       <small>
-                        <Ago at={item.created_at} />
+                        <RelativeTime at={item.created_at} />
                       </small>
                     </div>
                     {!item.read && <span class="badge warn">New</span>}
                   </li>
                 ))}
               </ul>
-              {next && limit < MOST_SHOWN && <button onClick={() => setLimit(limit + PAGE)}>Show older ones</button>}
+              {next && limit < MAX_SHOWN && <button onClick={() => setLimit(limit + PAGE_SIZE)}>Show older ones</button>}
             </section>
           ) : (
-            <Empty icon={mdiBellOutline} title="Nothing to tell yet">
+            <EmptyState icon={mdiBellOutline} title="Nothing to tell yet">
               <p>An automation can send a notification, for instance when a door is left open or a sensor goes offline.</p>
               <a class="button" href={`${live.path}/automations`}>
                 Go to automations
               </a>
-            </Empty>
+            </EmptyState>
           )
         }
       </Loaded>

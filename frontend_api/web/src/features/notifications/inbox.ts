@@ -7,17 +7,17 @@ import { useLoad } from "../../ui/loading";
 
 export type InboxItem = Schemas["InboxItem"];
 
-const marks = signal(0);
+const readVersion = signal(0);
 
-/** The newest notifications, loaded again when one arrives, the link heals or some are read. */
+/** The newest notifications, loaded again when one arrives, the socket reconnects or some are read. */
 export function useInbox(limit: number) {
   const live = useHome();
-  const inbox = useLoad(() => get<Page<InboxItem>>(`${live.path}/notifications?limit=${limit}`), [live, limit, marks.value]);
+  const inbox = useLoad(() => get<Page<InboxItem>>(`${live.path}/notifications?limit=${limit}`), [live, limit, readVersion.value]);
   useEffect(() => live.listen(({ type }) => (type === "notification" || type === "snapshot") && inbox.reload()), [live]);
   return inbox;
 }
 
 export async function markRead(newest: InboxItem) {
   await call("POST", "/notifications/read", { home_id: newest.home_id, up_to: newest.id });
-  marks.value++;
+  readVersion.value++;
 }

@@ -1,7 +1,7 @@
 import { mdiBroom, mdiDeleteOutline } from "@mdi/js";
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { Card, When } from "../../ui/basics";
+import { Card, DateTime } from "../../ui/basics";
 import { confirm } from "../../ui/dialogs";
 import { Loaded, useLoad } from "../../ui/loading";
 import { Menu } from "../../ui/Menu";
@@ -10,10 +10,10 @@ type Queue = Schemas["Queue"];
 
 const REFRESH_MS = 5000;
 
-const counted = (count: number, noun: string) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+const pluralize = (count: number, noun: string) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 
 export default function Queues() {
-  const queues = useLoad(() => all<Queue>("/queues"), [], REFRESH_MS);
+  const queues = useLoad(() => getAll<Queue>("/queues"), [], REFRESH_MS);
   return (
     <Card title="Message queues">
       <Loaded from={queues}>
@@ -37,20 +37,20 @@ export default function Queues() {
 
 function Row({ queue, onChange }: { queue: Queue; onChange: () => void }) {
   const remove = (path: string) => () => call("DELETE", `/queues/${queue.id}${path}`).then(onChange);
-  const loss = `Whatever is in ${queue.destination} will never be delivered.`;
-  const purge = () => confirm("Purge this queue?", `${loss} Its subscribers stay connected.`, "Purge", remove("/messages"));
-  const drop = () => confirm("Delete this queue?", `${loss} Its subscribers are disconnected.`, "Delete", remove(""));
+  const warning = `Whatever is in ${queue.destination} will never be delivered.`;
+  const purge = () => confirm("Purge this queue?", `${warning} Its subscribers stay connected.`, "Purge", remove("/messages"));
+  const drop = () => confirm("Delete this queue?", `${warning} Its subscribers are disconnected.`, "Delete", remove(""));
   return (
     <li>
       <span>
         {queue.destination}
         <small>
-          {counted(queue.messages, "message")}
-          {queue.unacknowledged > 0 && `, ${queue.unacknowledged.toLocaleString()} unacknowledged`} · {counted(queue.subscribers, "subscriber")}
+          {pluralize(queue.messages, "message")}
+          {queue.unacknowledged > 0 && `, ${queue.unacknowledged.toLocaleString()} unacknowledged`} · {pluralize(queue.subscribers, "subscriber")}
           {queue.expires_at && (
             <>
               {" "}
-              · expires <When at={queue.expires_at} />
+              · expires <DateTime at={queue.expires_at} />
             </>
           )}
         </small>
@@ -58,8 +58,8 @@ function Row({ queue, onChange }: { queue: Queue; onChange: () => void }) {
       <Menu
         label={`Actions for ${queue.destination}`}
         items={[
-          queue.messages > 0 && { label: "Purge", icon: mdiBroom, act: purge },
-          { label: "Delete", icon: mdiDeleteOutline, act: drop, danger: true },
+          queue.messages > 0 && { label: "Purge", icon: mdiBroom, onSelect: purge },
+          { label: "Delete", icon: mdiDeleteOutline, onSelect: drop, danger: true },
         ]}
       />
     </li>

@@ -2,14 +2,14 @@ import { call } from "../../api/client";
 import type { Device } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Card } from "../../ui/basics";
-import { ask } from "../../ui/dialogs";
+import { openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { toast } from "../../ui/toasts";
 
 /** For a device behind a hub. One with a token of its own only needs a new token. */
 export function ReplaceHardware({ device }: { device: Device }) {
   const live = useHome();
-  if (!device.hub_id || !live.allows("member")) return null;
+  if (!device.hub_id || !live.hasRole("member")) return null;
   const newestFirst = [...live.devices.value.values()]
     .map((each) => each.peek())
     .filter((each) => each.hub_id && each.id !== device.id)
@@ -24,7 +24,7 @@ export function ReplaceHardware({ device }: { device: Device }) {
     await call("POST", `/devices/${device.id}/replacement`, { device_id: text("device_id") });
     toast(`${device.name} now uses the new hardware.`);
   }
-  const button = <button onClick={() => ask(`Replace ${device.name}`, "Replace", fields, replace, true)}>Replace hardware</button>;
+  const button = <button onClick={() => openFormDialog(`Replace ${device.name}`, "Replace", fields, replace, true)}>Replace hardware</button>;
   return (
     <Card title="Hardware" action={newestFirst.length > 0 && button}>
       <p class="muted">If it breaks, pair a new one with the hub and put it in this one's place. The name, rules and history stay.</p>

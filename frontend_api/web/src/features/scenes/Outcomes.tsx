@@ -2,14 +2,14 @@ import { get } from "../../api/client";
 import type { Command } from "../../api/types";
 import { useHome } from "../../live/home";
 import "../automations/automations.css";
-import { useFollowed } from "../automations/following";
+import { useLiveLoad } from "../../live/useLiveLoad";
+import { capitalize, deviceName, valuesText } from "../automations/describe";
 import { deviceIn } from "../automations/model";
-import { capital, nameOf, valuesText } from "../automations/words";
-import { TONES } from "../device/RecentCommands";
-import type { SceneRun } from "./running";
+import { COMMAND_TONES } from "../device/RecentCommands";
+import type { SceneRun } from "./model";
 
 export function CommandBadge({ command }: { command: Command | null }) {
-  return <span class={`badge ${command ? TONES[command.status] : "bad"}`}>{command?.status ?? "not sent"}</span>;
+  return <span class={`badge ${command ? COMMAND_TONES[command.status] : "bad"}`}>{command?.status ?? "not sent"}</span>;
 }
 
 export function Outcomes({ outcomes }: Pick<SceneRun, "outcomes">) {
@@ -17,12 +17,12 @@ export function Outcomes({ outcomes }: Pick<SceneRun, "outcomes">) {
   return (
     <ul class="outcomes">
       {outcomes.map(({ device_id, command, error }) => {
-        const waits = command?.status === "queued" && !deviceIn(live, device_id)?.online;
-        const note = error ?? command?.reason ?? (waits && "Waiting for it to connect.");
+        const isWaiting = command?.status === "queued" && !deviceIn(live, device_id)?.online;
+        const note = error ?? command?.reason ?? (isWaiting && "Waiting for it to connect.");
         return (
           <li>
             <span>
-              {capital(nameOf(live, device_id))}
+              {capitalize(deviceName(live, device_id))}
               {command && `: ${valuesText(live, device_id, command.set)}`}
               {note && <small class="muted">{note}</small>}
             </span>
@@ -36,7 +36,7 @@ export function Outcomes({ outcomes }: Pick<SceneRun, "outcomes">) {
 
 /** A run that has just begun, with its outcomes as they come in. */
 export function LiveRun({ run }: { run: SceneRun }) {
-  const latest = useFollowed(
+  const latest = useLiveLoad(
     () => get<SceneRun>(`/scene-runs/${run.id}`),
     [run.id],
     (message) => message.type === "command" && message.command.cause.id === run.scene_id,

@@ -1,27 +1,27 @@
 import { mdiClose } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import type { State } from "../../api/types";
 import { useHome } from "../../live/home";
 import { NotFound } from "../../shell/App";
 import { Card, IconButton, PageHeader } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
+import { deviceName, deviceOptions } from "../automations/describe";
 import { isSettable, requireSetting, SettingFields } from "../automations/inputs";
 import { deviceIn, devicesIn } from "../automations/model";
-import { choicesOf, nameOf } from "../automations/words";
-import type { Scene } from "./running";
+import type { Scene } from "./model";
 import { settingsOf } from "./Scenes";
 
 export default function SceneEditor({ sceneId }: { sceneId?: string }) {
   const live = useHome();
-  const scenes = useLoad(() => all<Scene>(`${live.path}/scenes`), [live, sceneId]);
+  const scenes = useLoad(() => getAll<Scene>(`${live.path}/scenes`), [live, sceneId]);
   return (
     <Loaded from={scenes}>
       {(items) => {
         const stored = items.find((each) => each.id === sceneId);
-        return (sceneId && !stored) || !live.allows("member") ? <NotFound /> : <SceneForm key={sceneId} stored={stored} />;
+        return (sceneId && !stored) || !live.hasRole("member") ? <NotFound /> : <SceneForm key={sceneId} stored={stored} />;
       }}
     </Loaded>
   );
@@ -57,7 +57,7 @@ function SceneForm({ stored }: { stored?: Scene }) {
         <Card title="Devices" action={<small class="muted">Each starts with its current settings</small>}>
           {settings.map((setting, position) => {
             const device = deviceIn(live, setting.device_id)!;
-            const name = nameOf(live, device.id);
+            const name = deviceName(live, device.id);
             const change = (set: State) => setChosen(settings.map((each) => (each === setting ? { ...each, set } : each)));
             return (
               <fieldset key={device.id} class="part" aria-label={name}>
@@ -74,7 +74,7 @@ function SceneForm({ stored }: { stored?: Scene }) {
           {others.length > 0 && (
             <select class="add-part" aria-label="Add a device" onChange={(event) => add(event.currentTarget)}>
               <option value="">Add a device…</option>
-              {choicesOf(live, others).map(([id, name]) => (
+              {deviceOptions(live, others).map(([id, name]) => (
                 <option key={id} value={id}>
                   {name}
                 </option>

@@ -4,18 +4,18 @@ import { useState } from "preact/hooks";
 import { call } from "../../api/client";
 import type { Device, State } from "../../api/types";
 import { type LiveHome, useHome } from "../../live/home";
-import { Empty, Icon, PageHeader } from "../../ui/basics";
-import { ask, confirm } from "../../ui/dialogs";
+import { EmptyState, Icon, PageHeader } from "../../ui/basics";
+import { confirm, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { Loaded } from "../../ui/loading";
 import { Menu } from "../../ui/Menu";
-import { complain } from "../../ui/toasts";
+import { toastError } from "../../ui/toasts";
+import { deviceName, valuesText } from "../automations/describe";
 import { devicesIn } from "../automations/model";
-import { nameOf, valuesText } from "../automations/words";
+import { runScene, type Scene, type SceneRun, useScenes } from "./model";
 import { LiveRun } from "./Outcomes";
-import { runScene, type Scene, type SceneRun, useScenes } from "./running";
 
-const SETTINGS_SHOWN = 6;
+const MAX_SETTINGS_SHOWN = 6;
 
 export default function Scenes() {
   const live = useHome();
@@ -23,7 +23,7 @@ export default function Scenes() {
   return (
     <>
       <PageHeader title="Scenes" subtitle="Set several devices with one press">
-        {live.allows("member") && (
+        {live.hasRole("member") && (
           <>
             <button onClick={() => capture(live)}>Capture now</button>
             <a class="button primary" href={`${live.path}/scenes/new`}>
@@ -35,11 +35,11 @@ export default function Scenes() {
       <Loaded from={scenes}>
         {(items) =>
           items.length === 0 ? (
-            <Empty icon={mdiPaletteOutline} title="No scenes yet">
-              <p>{live.allows("member") ? "Set your lights and heating as you like them, then press Capture now." : "They show here as soon as a member makes one."}</p>
-            </Empty>
+            <EmptyState icon={mdiPaletteOutline} title="No scenes yet">
+              <p>{live.hasRole("member") ? "Set your lights and heating as you like them, then press Capture now." : "They show here as soon as a member makes one."}</p>
+            </EmptyState>
           ) : (
-            <ul class="routines">
+            <ul class="card-grid">
               {items.map((scene) => (
                 <SceneCard key={scene.id} scene={scene} />
               ))}
@@ -55,23 +55,23 @@ function SceneCard({ scene }: { scene: Scene }) {
   const live = useHome();
   const { route } = useLocation();
   const [run, setRun] = useState<SceneRun>();
-  const hidden = scene.devices.length - SETTINGS_SHOWN;
+  const hidden = scene.devices.length - MAX_SETTINGS_SHOWN;
   const remove = () => confirm(`Delete ${scene.name}?`, "The devices stay as they are.", "Delete", () => call("DELETE", `/scenes/${scene.id}`));
   return (
     <li class="card">
       <header>
         <h2>{scene.name}</h2>
-        {live.allows("guest") && (
-          <button class="scene-button" aria-label={`Run ${scene.name}`} disabled={!scene.devices.length} onClick={() => runScene(scene).then(setRun, complain)}>
+        {live.hasRole("guest") && (
+          <button class="scene-button" aria-label={`Run ${scene.name}`} disabled={!scene.devices.length} onClick={() => runScene(scene).then(setRun, toastError)}>
             <Icon path={mdiPlay} /> Run
           </button>
         )}
-        {live.allows("member") && (
+        {live.hasRole("member") && (
           <Menu
             label={`More for ${scene.name}`}
             items={[
-              { label: "Edit", icon: mdiPencilOutline, act: () => route(`${live.path}/scenes/${scene.id}`) },
-              { label: "Delete", icon: mdiDeleteOutline, act: remove, danger: true },
+              { label: "Edit", icon: mdiPencilOutline, onSelect: () => route(`${live.path}/scenes/${scene.id}`) },
+              { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true },
             ]}
           />
         )}
@@ -80,9 +80,9 @@ function SceneCard({ scene }: { scene: Scene }) {
         <LiveRun run={run} />
       ) : (
         <ul class="outcomes">
-          {scene.devices.slice(0, SETTINGS_SHOWN).map(({ device_id, set }) => (
+          {scene.devices.slice(0, MAX_SETTINGS_SHOWN).map(({ device_id, set }) => (
             <li>
-              {nameOf(live, device_id)}: {valuesText(live, device_id, set as State)}
+              {deviceName(live, device_id)}: {valuesText(live, device_id, set as State)}
             </li>
           ))}
           {hidden > 0 && <li class="muted">and {hidden} more</li>}
@@ -117,7 +117,7 @@ function capture(live: LiveHome) {
       </fieldset>
     </>
   );
-  ask("Capture a scene", "Capture", fields, async (text) => {
+  openFormDialog("Capture a scene", "Capture", fields, async (text) => {
     const device_ids = devices.map((each) => each.id).filter((id) => text(id));
     if (!device_ids.length) throw new Error("Choose at least one device.");
     await call("POST", `${live.path}/scenes/capture`, { name: text("name"), device_ids });

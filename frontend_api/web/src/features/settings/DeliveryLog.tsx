@@ -1,11 +1,11 @@
 import { get, type Page } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { Ago, When } from "../../ui/basics";
+import { DateTime, RelativeTime } from "../../ui/basics";
 import { Loaded, useLoad } from "../../ui/loading";
 
 type Delivery = Schemas["Delivery"];
 
-const STATUS: Record<Delivery["status"], [label: string, look: string]> = {
+const STATUS: Record<Delivery["status"], [label: string, tone: string]> = {
   pending: ["Waiting", "warn"],
   delivered: ["Delivered", "good"],
   failed: ["Failed", "bad"],
@@ -20,7 +20,7 @@ export function DeliveryLog({ path }: { path: string }) {
         items.length ? (
           <ul class="rows deliveries" aria-live="polite">
             {items.map((delivery) => (
-              <Entry key={delivery.id} delivery={delivery} />
+              <DeliveryRow key={delivery.id} delivery={delivery} />
             ))}
           </ul>
         ) : (
@@ -31,17 +31,17 @@ export function DeliveryLog({ path }: { path: string }) {
   );
 }
 
-function Entry({ delivery }: { delivery: Delivery }) {
-  const [label, look] = STATUS[delivery.status];
+function DeliveryRow({ delivery }: { delivery: Delivery }) {
+  const [label, tone] = STATUS[delivery.status];
   return (
     <li>
       <div>
         {delivery.test && "Test, "}
-        <Ago at={delivery.created_at} />
+        <RelativeTime at={delivery.created_at} />
         {delivery.reason && <small class="error">{delivery.reason}</small>}
         {delivery.reason && delivery.next_attempt_at && (
           <small>
-            Next attempt: <When at={delivery.next_attempt_at} />
+            Next attempt: <DateTime at={delivery.next_attempt_at} />
           </small>
         )}
         <details>
@@ -50,12 +50,12 @@ function Entry({ delivery }: { delivery: Delivery }) {
           <code>{delivery.body}</code>
           {delivery.attempts.map((attempt) => (
             <small>
-              <When at={attempt.ts} />: {attempt.error ?? `Accepted with ${attempt.http_status}.`} ({attempt.duration_ms} ms)
+              <DateTime at={attempt.ts} />: {attempt.error ?? `Accepted with ${attempt.http_status}.`} ({attempt.duration_ms} ms)
             </small>
           ))}
         </details>
       </div>
-      <span class={`badge ${look}`}>{label}</span>
+      <span class={`badge ${tone}`}>{label}</span>
     </li>
   );
 }

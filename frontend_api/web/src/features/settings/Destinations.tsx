@@ -1,34 +1,34 @@
 import { mdiDeleteOutline, mdiHistory, mdiKeyOutline, mdiPencilOutline, mdiPower } from "@mdi/js";
 import type { ComponentChildren } from "preact";
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Card, Copyable } from "../../ui/basics";
-import { ask, closeDialog, confirm, openDialog } from "../../ui/dialogs";
+import { closeDialog, confirm, openDialog, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import { Menu } from "../../ui/Menu";
-import { complain } from "../../ui/toasts";
+import { toastError } from "../../ui/toasts";
 import { DeliveryLog } from "./DeliveryLog";
 
 type Destination = Schemas["Destination"];
-type WithSecret = Schemas["WebhookWithSecret"];
+type WebhookWithSecret = Schemas["WebhookWithSecret"];
 
-interface Kind {
+interface DestinationKind {
   collection: "ntfy-topics" | "webhooks";
   title: string;
   noun: string;
-  about: string;
-  ifDeleted: string;
+  description: string;
+  deleteWarning: string;
   fields: (old?: Destination) => ComponentChildren;
 }
 
-export const PHONES: Kind = {
+export const PHONES: DestinationKind = {
   collection: "ntfy-topics",
   title: "Notifications on phones",
   noun: "phone",
-  about: "Install the ntfy app, subscribe to a topic whose name nobody can guess, and add the topic here.",
-  ifDeleted: "It gets no more notifications from this home.",
+  description: "Install the ntfy app, subscribe to a topic whose name nobody can guess, and add the topic here.",
+  deleteWarning: "It gets no more notifications from this home.",
   fields: (old) => (
     <>
       <Field name="name" label="Name" initial={old?.name} hint="Whose phone is it?" />
@@ -44,12 +44,12 @@ export const PHONES: Kind = {
   ),
 };
 
-export const WEBHOOKS: Kind = {
+export const WEBHOOKS: DestinationKind = {
   collection: "webhooks",
   title: "Webhooks",
   noun: "webhook",
-  about: "Add the address of another program, and an automation can call it. Calls are signed, and tried again if they fail.",
-  ifDeleted: "Automations can no longer call it, and its delivery log is deleted.",
+  description: "Add the address of another program, and an automation can call it. Calls are signed, and tried again if they fail.",
+  deleteWarning: "Automations can no longer call it, and its delivery log is deleted.",
   fields: (old) => (
     <>
       <Field name="name" label="Name" initial={old?.name} />
@@ -58,7 +58,7 @@ export const WEBHOOKS: Kind = {
   ),
 };
 
-function showSecret({ name, secret }: WithSecret) {
+function showSecret({ name, secret }: WebhookWithSecret) {
   openDialog(
     name,
     <div class="stack">
@@ -75,23 +75,23 @@ function showSecret({ name, secret }: WithSecret) {
 
 const bodyFrom = (text: (name: string) => string) => ({ name: text("name"), url: text("url").trim(), token: text("token").trim() || undefined });
 
-export function Destinations({ kind }: { kind: Kind }) {
+export function Destinations({ kind }: { kind: DestinationKind }) {
   const path = `${useHome().path}/${kind.collection}`;
-  const list = useLoad(() => all<Destination>(path), [path]);
+  const list = useLoad(() => getAll<Destination>(path), [path]);
   const add = () =>
-    ask(`Add a ${kind.noun}`, "Add", kind.fields(), async (text) => {
-      const made = await call<Destination | WithSecret>("POST", path, bodyFrom(text));
-      if ("secret" in made) showSecret(made);
+    openFormDialog(`Add a ${kind.noun}`, "Add", kind.fields(), async (text) => {
+      const created = await call<Destination | WebhookWithSecret>("POST", path, bodyFrom(text));
+      if ("secret" in created) showSecret(created);
       list.reload();
     });
   return (
     <Card title={kind.title} action={<button onClick={add}>Add a {kind.noun}</button>}>
-      <p class="muted">{kind.about}</p>
+      <p class="muted">{kind.description}</p>
       <Loaded from={list}>
         {(items) => (
           <ul class="rows">
             {items.map((each) => (
-              <Entry key={each.id} kind={kind} destination={each} changed={list.reload} />
+              <DestinationRow key={each.id} kind={kind} destination={each} onChange={list.reload} />
             ))}
           </ul>
         )}
@@ -100,17 +100,17 @@ export function Destinations({ kind }: { kind: Kind }) {
   );
 }
 
-function Entry({ kind, destination, changed }: { kind: Kind; destination: Destination; changed: () => void }) {
+function DestinationRow({ kind, destination, onChange }: { kind: DestinationKind; destination: Destination; onChange: () => void }) {
   const { name, enabled } = destination;
   const path = `/${kind.collection}/${destination.id}`;
-  const change = (patch: object) => call("PATCH", path, patch).then(changed);
+  const change = (patch: object) => call("PATCH", path, patch).then(onChange);
   const showLog = () => openDialog(`Deliveries to ${name}`, <DeliveryLog path={path} />);
-  const edit = () => ask(`Edit ${name}`, "Save", kind.fields(destination), (text) => change(bodyFrom(text)));
+  const edit = () => openFormDialog(`Edit ${name}`, "Save", kind.fields(destination), (text) => change(bodyFrom(text)));
   const replaceSecret = () =>
     confirm(`Replace the secret of ${name}?`, "The receiver will refuse calls until you give it the new one.", "Replace", () =>
-      call<WithSecret>("POST", `${path}/secret`).then(showSecret),
+      call<WebhookWithSecret>("POST", `${path}/secret`).then(showSecret),
     );
-  const remove = () => confirm(`Delete ${name}?`, kind.ifDeleted, "Delete", () => call("DELETE", path).then(changed));
+  const remove = () => confirm(`Delete ${name}?`, kind.deleteWarning, "Delete", () => call("DELETE", path).then(onChange));
   return (
     <li>
       <div>
@@ -118,17 +118,17 @@ function Entry({ kind, destination, changed }: { kind: Kind; destination: Destin
         <small class="address">{destination.url}</small>
       </div>
       <div class="actions">
-        <button aria-label={`Test ${name}`} onClick={() => call("POST", `${path}/test`).then(showLog, complain)}>
+        <button aria-label={`Test ${name}`} onClick={() => call("POST", `${path}/test`).then(showLog, toastError)}>
           Test
         </button>
         <Menu
           label={`More for ${name}`}
           items={[
-            { label: "Delivery log", icon: mdiHistory, act: showLog },
-            { label: "Edit", icon: mdiPencilOutline, act: edit },
-            { label: enabled ? "Turn off" : "Turn on", icon: mdiPower, act: () => change({ enabled: !enabled }).catch(complain) },
-            kind === WEBHOOKS && { label: "Replace secret", icon: mdiKeyOutline, act: replaceSecret },
-            { label: "Delete", icon: mdiDeleteOutline, act: remove, danger: true },
+            { label: "Delivery log", icon: mdiHistory, onSelect: showLog },
+            { label: "Edit", icon: mdiPencilOutline, onSelect: edit },
+            { label: enabled ? "Turn off" : "Turn on", icon: mdiPower, onSelect: () => change({ enabled: !enabled }).catch(toastError) },
+            kind === WEBHOOKS && { label: "Replace secret", icon: mdiKeyOutline, onSelect: replaceSecret },
+            { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true },
           ]}
         />
       </div>

@@ -2,15 +2,15 @@ import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { API, call, get, type Page } from "../../api/client";
 import type { Job } from "../../api/types";
 import { useHome } from "../../live/home";
-import { Card, When } from "../../ui/basics";
+import { Card, DateTime } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
-import { Loaded, type Loading, useLoad } from "../../ui/loading";
+import { Loaded, type LoadState, useLoad } from "../../ui/loading";
 
-const SHOWN_OF_A_KIND = 3;
-const LARGEST_FILE_BYTES = 900_000;
-const RESULTS: Record<string, string> = { created: "added", exists: "already here", failed: "failed" };
+const MAX_JOBS_PER_KIND = 3;
+const MAX_FILE_BYTES = 900_000;
+const RESULT_LABELS: Record<string, string> = { created: "added", exists: "already here", failed: "failed" };
 
-type JobPage = Loading<Page<Job>>;
+type JobPage = LoadState<Page<Job>>;
 
 export function Jobs() {
   const live = useHome();
@@ -25,8 +25,8 @@ export function Jobs() {
   );
 }
 
-async function textOf(file: File) {
-  if (file.size > LARGEST_FILE_BYTES) throw new Error("The file is too large. Split it into parts of up to 900 kB.");
+async function readText(file: File) {
+  if (file.size > MAX_FILE_BYTES) throw new Error("The file is too large. Split it into parts of up to 900 kB.");
   const bytes = await file.arrayBuffer().catch(() => {
     throw new Error("The file has changed since you chose it. Choose it again.");
   });
@@ -40,13 +40,13 @@ async function textOf(file: File) {
 function Import({ jobs }: { jobs: JobPage }) {
   const live = useHome();
   const id = useId();
-  const chooser = useRef<HTMLInputElement>(null);
+  const fileInput = useRef<HTMLInputElement>(null);
   async function start() {
-    const csv = await textOf(chooser.current!.files![0]!);
+    const csv = await readText(fileInput.current!.files![0]!);
     await call("POST", `${live.path}/imports`, { csv }).catch((error) => {
       throw new Error(error.message.replace(/^csv: /, ""));
     });
-    chooser.current!.value = "";
+    fileInput.current!.value = "";
     jobs.reload();
   }
   return (
@@ -54,7 +54,7 @@ function Import({ jobs }: { jobs: JobPage }) {
       <Form submit="Import" onSubmit={start}>
         <div class="field">
           <label for={id}>CSV file</label>
-          <input ref={chooser} id={id} type="file" accept=".csv,.tsv,.txt,text/csv" required aria-describedby={`${id}-note`} />
+          <input ref={fileInput} id={id} type="file" accept=".csv,.tsv,.txt,text/csv" required aria-describedby={`${id}-note`} />
           <small id={`${id}-note`} class="muted">
             A row for each device, with the columns name, type and room, such as "Ceiling light, light, Kitchen". Importing a file again adds
             only what is new. The result lists each new device's token.
@@ -76,7 +76,7 @@ function Export({ jobs }: { jobs: JobPage }) {
   return (
     <Card title="Export history">
       <Form submit="Export as CSV" onSubmit={start}>
-        <div class="pair">
+        <div class="field-pair">
           <Field name="from" label="From" type="date" optional hint="Empty: the beginning" />
           <Field name="to" label="To" type="date" optional hint="Empty: now" />
         </div>
@@ -87,8 +87,8 @@ function Export({ jobs }: { jobs: JobPage }) {
 }
 
 function summaryOf({ status, report }: Job) {
-  const counted = Object.entries(RESULTS).filter(([result]) => report?.counts[result]);
-  const counts = counted.map(([result, words]) => `${report!.counts[result]} ${words}`).join(", ");
+  const counted = Object.entries(RESULT_LABELS).filter(([result]) => report?.counts[result]);
+  const counts = counted.map(([result, label]) => `${report!.counts[result]} ${label}`).join(", ");
   return counts || { queued: "Waiting to start", running: "Working", done: "Ready", failed: "Failed" }[status];
 }
 
@@ -99,16 +99,16 @@ function JobList({ jobs, kind, download }: { jobs: JobPage; kind: string; downlo
         <ul class="rows">
           {items
             .filter((job) => job.kind === kind)
-            .slice(0, SHOWN_OF_A_KIND)
-            .map((job, age) => (
+            .slice(0, MAX_JOBS_PER_KIND)
+            .map((job, index) => (
               <li key={job.id}>
                 <div>
                   {summaryOf(job)}
                   <small>
-                    <When at={job.created_at} />
+                    <DateTime at={job.created_at} />
                   </small>
                   {job.error && <small class="error">{job.error}</small>}
-                  {age === 0 && job.report?.problems.map((problem) => <small class="error problems">{problem}</small>)}
+                  {index === 0 && job.report?.problems.map((problem) => <small class="error problems">{problem}</small>)}
                 </div>
                 {!job.finished_at && <progress value={job.progress} aria-label={`Progress of the ${kind}`} />}
                 {job.status === "done" && (

@@ -22,7 +22,7 @@ export default function Settings() {
   return (
     <>
       <PageHeader title="Settings" subtitle={`Your role in ${home.name}: ${home.role}`} />
-      {live.allows("member") && (
+      {live.hasRole("member") && (
         <div class="settings">
           <div>
             <Card title="Details">
@@ -38,8 +38,8 @@ export default function Settings() {
           </div>
         </div>
       )}
-      {!live.allows("member") && <p class="muted">Only members and owners can change this home's settings.</p>}
-      {live.allows("owner") && (
+      {!live.hasRole("member") && <p class="muted">Only members and owners can change this home's settings.</p>}
+      {live.hasRole("owner") && (
         <Card
           title="Delete this home"
           action={

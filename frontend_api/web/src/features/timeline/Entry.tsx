@@ -3,68 +3,68 @@ import type { ComponentChildren } from "preact";
 import type { Schemas } from "../../api/types";
 import { type LiveHome, useHome } from "../../live/home";
 import { Icon } from "../../ui/basics";
+import { capitalize, deviceName, occurrenceText, valuesText } from "../automations/describe";
 import { RunBadge, RunDetails } from "../automations/Runs";
-import { capital, nameOf, occurrenceText, valuesText } from "../automations/words";
 import { CommandBadge, Outcomes } from "../scenes/Outcomes";
 
 export type Entry = Schemas["Timeline"]["items"][number];
 
-interface Telling {
+interface EntryDescription {
   icon: string;
-  what: ComponentChildren;
-  why?: string | null;
+  title: ComponentChildren;
+  subtitle?: string | null;
   badge?: ComponentChildren;
   details?: ComponentChildren;
 }
 
-const EDITS = { created: "created", changed: "changed", enabled: "switched on", disabled: "switched off", deleted: "deleted" };
+const EDIT_VERBS = { created: "created", changed: "changed", enabled: "switched on", disabled: "switched off", deleted: "deleted" };
 
-function tell(live: LiveHome, entry: Entry): Telling {
+function describeEntry(live: LiveHome, entry: Entry): EntryDescription {
   switch (entry.type) {
     case "change":
       return {
         icon: mdiSwapHorizontal,
-        what: `${capital(nameOf(live, entry.device_id))}: ${valuesText(live, entry.device_id, entry.state)}`,
-        why: entry.cause.kind === "device" ? "At the device" : `After a command from ${entry.cause.name}`,
+        title: `${capitalize(deviceName(live, entry.device_id))}: ${valuesText(live, entry.device_id, entry.state)}`,
+        subtitle: entry.cause.kind === "device" ? "At the device" : `After a command from ${entry.cause.name}`,
       };
     case "presence":
-      return { icon: entry.online ? mdiWifi : mdiWifiOff, what: `${capital(nameOf(live, entry.device_id))} ${entry.online ? "came online" : "went offline"}` };
+      return { icon: entry.online ? mdiWifi : mdiWifiOff, title: `${capitalize(deviceName(live, entry.device_id))} ${entry.online ? "came online" : "went offline"}` };
     case "command": {
       const { cause, device_id, set, reason } = entry.command;
       return {
         icon: mdiAccountOutline,
-        what: `${cause.name ?? "The system"} set ${nameOf(live, device_id)} to ${valuesText(live, device_id, set)}`,
-        why: reason,
+        title: `${cause.name ?? "The system"} set ${deviceName(live, device_id)} to ${valuesText(live, device_id, set)}`,
+        subtitle: reason,
         badge: <CommandBadge command={entry.command} />,
       };
     }
     case "scene_run":
-      return { icon: mdiPaletteOutline, what: `${entry.run.cause.name} ran the scene ${entry.run.name}`, details: <Outcomes outcomes={entry.run.outcomes} /> };
+      return { icon: mdiPaletteOutline, title: `${entry.run.cause.name} ran the scene ${entry.run.name}`, details: <Outcomes outcomes={entry.run.outcomes} /> };
     case "automation_run":
       return {
         icon: mdiRobotOutline,
-        what: <a href={`${live.path}/automations/${entry.run.automation_id}`}>{entry.run.name}</a>,
-        why: occurrenceText(live, entry.run),
+        title: <a href={`${live.path}/automations/${entry.run.automation_id}`}>{entry.run.name}</a>,
+        subtitle: occurrenceText(live, entry.run),
         badge: <RunBadge status={entry.run.status} />,
         details: <RunDetails run={entry.run} />,
       };
     case "automation_edit":
-      return { icon: mdiPencilOutline, what: `${entry.cause.name ?? "The system"} ${EDITS[entry.edit]} the automation ${entry.name}`, why: entry.reason };
+      return { icon: mdiPencilOutline, title: `${entry.cause.name ?? "The system"} ${EDIT_VERBS[entry.edit]} the automation ${entry.name}`, subtitle: entry.reason };
   }
 }
 
 export function EntryRow({ entry, time }: { entry: Entry; time: string }) {
-  const { icon, what, why, badge, details } = tell(useHome(), entry);
+  const { icon, title, subtitle, badge, details } = describeEntry(useHome(), entry);
   return (
     <li class={entry.type}>
       <Icon path={icon} />
       <div>
         <header>
           <span>
-            {what}
+            {title}
             <small class="muted">
               <time dateTime={entry.ts}>{time}</time>
-              {why && ` · ${why}`}
+              {subtitle && ` · ${subtitle}`}
             </small>
           </span>
           {badge}

@@ -3,11 +3,11 @@ import { useLocation } from "preact-iso";
 import { get } from "../../api/client";
 import type { LiveMessage, Schemas } from "../../api/types";
 import { type LiveHome, useHome } from "../../live/home";
-import { Card, Empty, PageHeader } from "../../ui/basics";
+import { useLiveLoad } from "../../live/useLiveLoad";
+import { Card, EmptyState, PageHeader } from "../../ui/basics";
 import { Loaded } from "../../ui/loading";
-import { useFollowed } from "../automations/following";
+import { deviceOptions } from "../automations/describe";
 import { deviceIn, devicesIn, propertyOf } from "../automations/model";
-import { choicesOf } from "../automations/words";
 import { type Entry, EntryRow } from "./Entry";
 import "./timeline.css";
 
@@ -19,7 +19,7 @@ function addsAnEntry(live: LiveHome, message: LiveMessage): boolean {
   return Object.entries(message.state).some(([key, value]) => typeof value !== "number" || propertyOf(device, key)?.writable);
 }
 
-const given = (values: Record<string, string | null | undefined>) =>
+const queryString = (values: Record<string, string | null | undefined>) =>
   new URLSearchParams(Object.entries(values).flatMap(([name, value]) => (value ? [[name, value]] : [])));
 
 export default function Timeline() {
@@ -27,8 +27,8 @@ export default function Timeline() {
   const { query, route } = useLocation();
   const { device_id, cursor } = query;
   const path = `${live.path}/timeline`;
-  const page = useFollowed(
-    () => get<Schemas["Timeline"]>(`${path}?${given({ device_id, cursor, limit: PAGE_SIZE })}`),
+  const page = useLiveLoad(
+    () => get<Schemas["Timeline"]>(`${path}?${queryString({ device_id, cursor, limit: PAGE_SIZE })}`),
     [device_id, cursor],
     (message) => !cursor && addsAnEntry(live, message),
   );
@@ -48,9 +48,9 @@ export default function Timeline() {
   return (
     <div class="editor">
       <PageHeader title="Timeline" subtitle={`What happened and why, in ${timeZone} time`}>
-        <select aria-label="Device" value={device_id ?? ""} onChange={(event) => route(`${path}?${given({ device_id: event.currentTarget.value })}`)}>
+        <select aria-label="Device" value={device_id ?? ""} onChange={(event) => route(`${path}?${queryString({ device_id: event.currentTarget.value })}`)}>
           <option value="">All devices</option>
-          {choicesOf(live, devicesIn(live)).map(([id, name]) => (
+          {deviceOptions(live, devicesIn(live)).map(([id, name]) => (
             <option key={id} value={id}>
               {name}
             </option>
@@ -61,9 +61,9 @@ export default function Timeline() {
         {({ items, next }) => (
           <>
             {items.length === 0 && (
-              <Empty icon={mdiTimelineTextOutline} title="Nothing has happened yet">
+              <EmptyState icon={mdiTimelineTextOutline} title="Nothing has happened yet">
                 <p>Switch a device or run a scene. Each change shows here, with who or what was behind it.</p>
-              </Empty>
+              </EmptyState>
             )}
             {byDay(items).map(([day, entries]) => (
               <Card key={day} title={day}>
@@ -76,12 +76,12 @@ export default function Timeline() {
             ))}
             <div class="actions">
               {cursor && (
-                <a class="button" href={`${path}?${given({ device_id })}`}>
+                <a class="button" href={`${path}?${queryString({ device_id })}`}>
                   Newest
                 </a>
               )}
               {next && (
-                <a class="button" href={`${path}?${given({ device_id, cursor: next })}`} onClick={() => scrollTo(0, 0)}>
+                <a class="button" href={`${path}?${queryString({ device_id, cursor: next })}`} onClick={() => scrollTo(0, 0)}>
                   Older
                 </a>
               )}

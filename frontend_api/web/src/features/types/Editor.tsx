@@ -12,8 +12,8 @@ import "./types.css";
 
 type DeviceType = Schemas["DeviceType"];
 
-let rowsMade = 0;
-const rowFor = (stored?: Property) => ({ id: ++rowsMade, stored });
+let lastRowId = 0;
+const rowFor = (stored?: Property) => ({ id: ++lastRowId, stored });
 
 export default function Editor({ typeKey }: { typeKey?: string }) {
   const stored = useLoad(async () => (typeKey ? get<DeviceType>(`/device-types/${encodeURIComponent(typeKey)}`) : null), [typeKey]);
@@ -25,7 +25,7 @@ function TypeForm({ type }: { type: DeviceType | null }) {
   const [rows, setRows] = useState(() => type?.properties.map((each) => rowFor(each)) ?? [rowFor()]);
 
   async function save(text: (name: string) => string) {
-    const definition = { name: text("name"), properties: rows.map((row, at) => propertyFrom(text, at, row.stored)) };
+    const definition = { name: text("name"), properties: rows.map((row, index) => propertyFrom(text, index, row.stored)) };
     if (type) await call("PUT", `/device-types/${type.key}`, definition);
     else await call("POST", "/device-types", { ...definition, key: text("key").trim() });
     toast(type ? "Saved. Its devices changed with it." : "Saved. You can now add devices of this type.");
@@ -41,10 +41,10 @@ function TypeForm({ type }: { type: DeviceType | null }) {
             <Field name="name" label="Type name" initial={type?.name} hint="Such as Garden valve" />
             {!type && <Field name="key" label="Type key" hint="For the API and imports, such as garden_valve" />}
           </div>
-          {rows.map((row, at) => (
+          {rows.map((row, index) => (
             <PropertyFields
               key={row.id}
-              position={at}
+              position={index}
               stored={row.stored}
               remove={rows.length > 1 ? () => setRows(rows.filter((each) => each !== row)) : undefined}
             />

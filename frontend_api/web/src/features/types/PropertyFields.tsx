@@ -23,17 +23,17 @@ const MEANINGS: Partial<Record<Kind, [string, string][]>> = {
     ["energy", "Energy meter"],
   ],
 };
-const USES: [string, string][] = [
+const WRITABLE_OPTIONS: [string, string][] = [
   ["", "Only reported"],
   ["yes", "Can be set"],
 ];
 
 /** Named as the API names them in an error, so that each error finds its field. */
-const nameOf = (position: number, field: string) => `properties.${position}.${field}`;
+const fieldName = (position: number, field: string) => `properties.${position}.${field}`;
 
 export function PropertyFields({ position, stored, remove }: { position: number; stored?: Property; remove?: () => void }) {
   const [kind, setKind] = useState(stored?.kind ?? "boolean");
-  const name = (field: string) => nameOf(position, field);
+  const name = (field: string) => fieldName(position, field);
   const meanings = MEANINGS[kind];
   return (
     <fieldset>
@@ -44,7 +44,7 @@ export function PropertyFields({ position, stored, remove }: { position: number;
         <div onChange={(event) => setKind((event.target as HTMLSelectElement).value as Kind)}>
           <Field name={name("kind")} label="Kind" initial={kind} options={KINDS} />
         </div>
-        {kind !== "event" && <Field name={name("writable")} label="Use" initial={stored?.writable ? "yes" : ""} options={USES} />}
+        {kind !== "event" && <Field name={name("writable")} label="Use" initial={stored?.writable ? "yes" : ""} options={WRITABLE_OPTIONS} />}
         {kind === "number" && (
           <>
             <Field name={name("unit")} label="Unit" optional initial={stored?.unit} />
@@ -78,22 +78,22 @@ export function PropertyFields({ position, stored, remove }: { position: number;
 }
 
 export function propertyFrom(text: (name: string) => string, position: number, stored?: Property): Schemas["NewProperty"] {
-  const given = (field: string) => text(nameOf(position, field)).trim() || null;
-  const number = (field: string) => (given(field) === null ? null : Number(given(field)));
+  const fieldText = (field: string) => text(fieldName(position, field)).trim() || null;
+  const number = (field: string) => (fieldText(field) === null ? null : Number(fieldText(field)));
   // A choice made through the API may hold a comma, so an untouched list stays as it is.
-  const untouched = stored?.options?.join(", ") === given("options");
-  const options = untouched ? stored!.options : given("options")?.split(",").map((each) => each.trim()).filter(Boolean);
+  const untouched = stored?.options?.join(", ") === fieldText("options");
+  const options = untouched ? stored!.options : fieldText("options")?.split(",").map((each) => each.trim()).filter(Boolean);
   return {
-    key: given("key") ?? "",
-    name: given("name"),
-    kind: given("kind") as Kind,
-    writable: given("writable") !== null,
-    unit: given("kind") === "number" || stored?.kind === "number" ? given("unit") : stored?.unit,
+    key: fieldText("key") ?? "",
+    name: fieldText("name"),
+    kind: fieldText("kind") as Kind,
+    writable: fieldText("writable") !== null,
+    unit: fieldText("kind") === "number" || stored?.kind === "number" ? fieldText("unit") : stored?.unit,
     min: number("min"),
     max: number("max"),
     step: number("step"),
     options,
-    meaning: given("meaning") as Property["meaning"],
+    meaning: fieldText("meaning") as Property["meaning"],
     max_ttl_s: stored?.max_ttl_s,
   };
 }

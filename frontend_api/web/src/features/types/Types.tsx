@@ -1,5 +1,5 @@
 import { mdiDeleteOutline, mdiPlus } from "@mdi/js";
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { labelOf } from "../../devices/describe";
 import { Card, Icon, IconButton, PageHeader } from "../../ui/basics";
@@ -11,7 +11,7 @@ type DeviceType = Schemas["DeviceType"];
 const summaryOf = (type: DeviceType) => (type.self_describing ? "Describes itself" : type.properties.map(labelOf).join(", "));
 
 export default function Types() {
-  const types = useLoad(() => all<DeviceType>("/device-types"), []);
+  const types = useLoad(() => getAll<DeviceType>("/device-types"), []);
   const remove = (type: DeviceType) =>
     confirm(`Delete ${type.name}?`, "Devices of this type keep working, but you cannot add more.", "Delete", () =>
       call("DELETE", `/device-types/${type.key}`).then(types.reload),

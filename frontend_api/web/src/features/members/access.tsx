@@ -1,39 +1,39 @@
 import { useState } from "preact/hooks";
 import type { Home } from "../../api/types";
-import { When } from "../../ui/basics";
+import { DateTime } from "../../ui/basics";
 import { Field } from "../../ui/Form";
 
 type Role = Home["role"];
 
-export interface Terms {
+export interface Access {
   role: Role;
   access_until: string | null;
 }
 
-export const ROLES: Record<Role, { name: string; may: string }> = {
-  member: { name: "Member", may: "control devices and set up rooms, devices and rules" },
-  guest: { name: "Guest", may: "control devices and run scenes" },
-  viewer: { name: "Viewer", may: "look, but change nothing" },
-  owner: { name: "Owner", may: "do everything, including inviting people and deleting the home" },
+export const ROLES: Record<Role, { name: string; abilities: string }> = {
+  member: { name: "Member", abilities: "control devices and set up rooms, devices and rules" },
+  guest: { name: "Guest", abilities: "control devices and run scenes" },
+  viewer: { name: "Viewer", abilities: "look, but change nothing" },
+  owner: { name: "Owner", abilities: "do everything, including inviting people and deleting the home" },
 };
 
-export function TermsText({ role, access_until }: Terms) {
+export function AccessText({ role, access_until }: Access) {
   return (
     <>
       {ROLES[role].name}
       {access_until && (
         <>
           {" "}
-          until <When at={access_until} />
+          until <DateTime at={access_until} />
         </>
       )}
     </>
   );
 }
 
-export function TermsFields({ terms }: { terms?: Terms }) {
-  const [role, setRole] = useState(terms?.role ?? "member");
-  const [day, time] = terms?.access_until ? onLocalClock(terms.access_until) : ["", "23:59"];
+export function AccessFields({ access }: { access?: Access }) {
+  const [role, setRole] = useState(access?.role ?? "member");
+  const [day, time] = access?.access_until ? localDateAndTime(access.access_until) : ["", "23:59"];
   return (
     <>
       <div onChange={(event) => setRole((event.target as HTMLSelectElement).value as Role)}>
@@ -41,12 +41,12 @@ export function TermsFields({ terms }: { terms?: Terms }) {
           name="role"
           label="Role"
           initial={role}
-          hint={`They can ${ROLES[role].may}.`}
+          hint={`They can ${ROLES[role].abilities}.`}
           options={Object.entries(ROLES).map(([key, each]) => [key, each.name])}
         />
       </div>
       {role !== "owner" && (
-        <div class="pair">
+        <div class="field-pair">
           <Field
             name="access_until"
             label="Access ends on"
@@ -62,12 +62,12 @@ export function TermsFields({ terms }: { terms?: Terms }) {
   );
 }
 
-export function termsFrom(text: (name: string) => string): Terms {
+export function accessFrom(text: (name: string) => string): Access {
   const day = text("access_until");
   return { role: text("role") as Role, access_until: day ? new Date(`${day}T${text("time")}`).toISOString() : null };
 }
 
-function onLocalClock(at: string) {
+function localDateAndTime(at: string) {
   const moment = new Date(at);
   return new Date(+moment - moment.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).split("T");
 }

@@ -6,14 +6,14 @@ import {
 } from "@mdi/js";
 import type { Device, Property } from "../api/types";
 
-export type Family = "light" | "heat" | "power" | "door" | "air" | "other";
+export type Category = "light" | "heat" | "power" | "door" | "air" | "other";
 
-interface Looks {
+interface Appearance {
   icon: string;
-  family: Family;
+  category: Category;
 }
 
-const LOOKS: [RegExp, string, Family][] = [
+const APPEARANCE_RULES: [RegExp, string, Category][] = [
   [/\block/, mdiLock, "door"],
   [/brightness/, mdiLightbulb, "light"],
   [/target_temperature|setpoint/, mdiRadiator, "heat"],
@@ -31,20 +31,20 @@ const LOOKS: [RegExp, string, Family][] = [
 ];
 
 // A device keeps its array of properties from one reading to the next.
-const known = new WeakMap<Property[], Looks>();
+const cache = new WeakMap<Property[], Appearance>();
 
-export function looksOf({ type, properties }: Pick<Device, "type" | "properties">): Looks {
-  if (type === "hub") return { icon: mdiHubOutline, family: "other" };
-  if (!known.has(properties)) {
+export function appearanceOf({ type, properties }: Pick<Device, "type" | "properties">): Appearance {
+  if (type === "hub") return { icon: mdiHubOutline, category: "other" };
+  if (!cache.has(properties)) {
     const keys = properties.map((each) => each.key).join(" ");
-    const [, icon, family] = LOOKS.find(([pattern]) => pattern.test(keys)) ?? [null, mdiChip, "other"];
-    known.set(properties, { icon, family });
+    const [, icon, category] = APPEARANCE_RULES.find(([pattern]) => pattern.test(keys)) ?? [null, mdiChip, "other"];
+    cache.set(properties, { icon, category });
   }
-  return known.get(properties)!;
+  return cache.get(properties)!;
 }
 
 export function iconOf(device: Device): string {
   if (device.state.locked === false) return mdiLockOpenVariant;
   if (device.state.open === true || device.state.contact === false) return mdiDoorOpen;
-  return looksOf(device).icon;
+  return appearanceOf(device).icon;
 }

@@ -1,4 +1,4 @@
-interface SegmentsProps<T> {
+interface SegmentedControlProps<T> {
   label: string;
   /** Pairs of value and label. */
   options: readonly (readonly [T, string])[];
@@ -7,9 +7,9 @@ interface SegmentsProps<T> {
 }
 
 /** One of a few choices, all in view. */
-export function Segments<T>({ label, options, value, onChange }: SegmentsProps<T>) {
+export function SegmentedControl<T>({ label, options, value, onChange }: SegmentedControlProps<T>) {
   return (
-    <div class="segments" role="group" aria-label={label}>
+    <div class="segmented-control" role="group" aria-label={label}>
       {options.map(([choice, text]) => (
         <button type="button" aria-pressed={choice === value} onClick={() => onChange(choice)}>
           {text}

@@ -1,7 +1,7 @@
-import { all, call } from "../../api/client";
+import { call, getAll } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { useHome } from "../../live/home";
-import { useFollowed } from "../automations/following";
+import { useLiveLoad } from "../../live/useLiveLoad";
 
 export type Scene = Schemas["Scene"];
 export type SceneRun = Schemas["SceneRun"];
@@ -10,5 +10,5 @@ export const runScene = (scene: Scene) => call<SceneRun>("POST", `/scenes/${scen
 
 export function useScenes() {
   const live = useHome();
-  return useFollowed(() => all<Scene>(`${live.path}/scenes`), [], ({ type }) => type === "scene");
+  return useLiveLoad(() => getAll<Scene>(`${live.path}/scenes`), [], ({ type }) => type === "scene");
 }

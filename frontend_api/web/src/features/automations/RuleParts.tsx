@@ -1,7 +1,7 @@
 import { mdiArrowDown, mdiArrowUp, mdiClose, mdiPlus } from "@mdi/js";
 import { Card, Icon, IconButton } from "../../ui/basics";
 import type { Kind, Kinds } from "./kinds";
-import type { Things } from "./model";
+import type { RuleContext } from "./model";
 
 /** The key follows a part when it moves, and so keeps what was typed into its fields. */
 export interface Keyed<P> {
@@ -12,22 +12,22 @@ export interface Keyed<P> {
 let lastKey = 0;
 export const keyed = <P,>(part: P): Keyed<P> => ({ key: ++lastKey, part });
 
-export function freshPart<P extends { type: string }>(kinds: Kinds<P>, things: Things): Keyed<P> {
-  return keyed(Object.values<Kind<P>>(kinds as never).flatMap((kind) => kind.fresh(things) ?? [])[0]!);
+export function newPart<P extends { type: string }>(kinds: Kinds<P>, context: RuleContext): Keyed<P> {
+  return keyed(Object.values<Kind<P>>(kinds as never).flatMap((kind) => kind.create(context) ?? [])[0]!);
 }
 
-interface PartsProps<P extends { type: string }> {
+interface RulePartsProps<P extends { type: string }> {
   title: string;
   hint: string;
   noun: "Trigger" | "Condition" | "Action";
   kinds: Kinds<P>;
-  things: Things;
+  context: RuleContext;
   items: Keyed<P>[];
   onChange: (items: Keyed<P>[]) => void;
 }
 
 /** A rule's triggers, its conditions or its actions. */
-export function Parts<P extends { type: string }>({ title, hint, noun, kinds, things, items, onChange }: PartsProps<P>) {
+export function RuleParts<P extends { type: string }>({ title, hint, noun, kinds, context, items, onChange }: RulePartsProps<P>) {
   const byType = kinds as unknown as Record<string, Kind<P>>;
   const replace = (item: Keyed<P>, part: P) => onChange(items.map((each) => (each === item ? { ...item, part } : each)));
   function move(from: number, by: number) {
@@ -43,12 +43,12 @@ export function Parts<P extends { type: string }>({ title, hint, noun, kinds, th
         return (
           <fieldset key={item.key} class="part" aria-label={label}>
             <header>
-              <select aria-label="Kind" value={item.part.type} onChange={(event) => replace(item, byType[event.currentTarget.value]!.fresh(things)!)}>
+              <select aria-label="Kind" value={item.part.type} onChange={(event) => replace(item, byType[event.currentTarget.value]!.create(context)!)}>
                 {Object.entries(byType).map(([type, kind]) => {
-                  const lacking = !kind.fresh(things);
+                  const unavailable = !kind.create(context);
                   return (
-                    <option value={type} disabled={lacking}>
-                      {lacking ? `${kind.label} (${kind.needs})` : kind.label}
+                    <option value={type} disabled={unavailable}>
+                      {unavailable ? `${kind.label} (${kind.prerequisite})` : kind.label}
                     </option>
                   );
                 })}
@@ -64,12 +64,12 @@ export function Parts<P extends { type: string }>({ title, hint, noun, kinds, th
               )}
             </header>
             <div class="part-fields">
-              <Fields name={`${noun.toLowerCase()}s.${position}`} part={item.part} things={things} change={(changes) => replace(item, { ...item.part, ...changes })} />
+              <Fields name={`${noun.toLowerCase()}s.${position}`} part={item.part} context={context} onChange={(changes) => replace(item, { ...item.part, ...changes })} />
             </div>
           </fieldset>
         );
       })}
-      <button type="button" class="add-part" onClick={() => onChange([...items, freshPart(kinds, things)])}>
+      <button type="button" class="add-part" onClick={() => onChange([...items, newPart(kinds, context)])}>
         <Icon path={mdiPlus} /> Add {noun.toLowerCase()}
       </button>
     </Card>

@@ -1,0 +1,27 @@
+import { useEffect } from "preact/hooks";
+import type { LiveMessage } from "../api/types";
+import { type LoadState, useLoad } from "../ui/loading";
+import { useHome } from "./home";
+
+const RELOAD_DELAY_MS = 400;
+
+/** Like `useLoad`, and reloads after a live message that passes `shouldReload`. A burst reloads once. */
+export function useLiveLoad<T>(load: () => Promise<T>, deps: unknown[], shouldReload: (message: LiveMessage) => boolean): LoadState<T> {
+  const live = useHome();
+  const loading = useLoad(load, [live, ...deps]);
+  useEffect(() => {
+    let timer: number | undefined;
+    const stop = live.listen((message) => {
+      if (timer || !(message.type === "snapshot" || shouldReload(message))) return;
+      timer = setTimeout(() => {
+        timer = undefined;
+        loading.reload();
+      }, RELOAD_DELAY_MS);
+    });
+    return () => {
+      stop();
+      clearTimeout(timer);
+    };
+  }, [live, ...deps]);
+  return loading;
+}
