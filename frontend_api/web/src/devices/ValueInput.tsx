@@ -1,5 +1,6 @@
 import { mdiMinus, mdiPlus } from "@mdi/js";
 import { useState } from "preact/hooks";
+import { assertNever } from "../api/assertNever";
 import type { Property, Value } from "../api/types";
 import { IconButton } from "../ui/basics";
 import { formatValue } from "./describe";
@@ -17,17 +18,28 @@ interface InputProps {
 /** The right input for a property's kind and range. */
 export function ValueInput(props: InputProps) {
   const { property, label, value, onChange, compact, pending } = props;
-  const aria = { "aria-label": label, "aria-busy": pending };
-  const text = String(value ?? "");
-  if (property.kind === "boolean") {
-    return <button type="button" role="switch" aria-checked={value === true} {...aria} onClick={() => onChange(!value)} />;
+  const standard = property.options?.length ? <OptionSelect {...props} options={property.options} /> : <DraftInput {...props} />;
+  switch (property.kind) {
+    case "boolean":
+      return <button type="button" role="switch" aria-checked={value === true} aria-label={label} aria-busy={pending} onClick={() => onChange(!value)} />;
+    case "number":
+      return compact ? <Stepper {...props} /> : standard;
+    case "enum":
+    case "text":
+    case "color":
+    case "event":
+      return standard;
+    default:
+      return assertNever(property.kind, standard);
   }
-  if (property.kind === "number" && compact) return <Stepper {...props} />;
-  if (!property.options?.length) return <DraftInput {...props} />;
+}
+
+function OptionSelect({ options, label, value, onChange, pending }: InputProps & { options: string[] }) {
+  const text = String(value ?? "");
   return (
-    <select value={text} {...aria} onChange={(event) => onChange(event.currentTarget.value)}>
-      {!property.options.includes(text) && <option value={text} disabled label={text || "Choose"} />}
-      {property.options.map((option) => (
+    <select value={text} aria-label={label} aria-busy={pending} onChange={(event) => onChange(event.currentTarget.value)}>
+      {!options.includes(text) && <option value={text} disabled label={text || "Choose"} />}
+      {options.map((option) => (
         <option value={option}>{option}</option>
       ))}
     </select>

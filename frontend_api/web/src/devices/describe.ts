@@ -1,4 +1,5 @@
 // A device's labels, values and status. All of it comes from its properties, so a new type needs no code.
+import { assertNever } from "../api/assertNever";
 import type { Device, Property, Value } from "../api/types";
 
 const BOOLEAN_LABELS: Record<string, [string, string]> = {
@@ -33,9 +34,18 @@ export function formatQuantity(value: number, unit?: string | null): string {
 }
 
 export function formatValue(property: Property, value: Value | undefined): string {
-  if (typeof value === "boolean") return (booleanLabels(property) ?? ["No", "Yes"])[+value]!;
-  if (typeof value === "number") return formatQuantity(value, property.unit);
-  return typeof value === "string" ? value : "–";
+  switch (typeof value) {
+    case "boolean":
+      return (booleanLabels(property) ?? ["No", "Yes"])[+value]!;
+    case "number":
+      return formatQuantity(value, property.unit);
+    case "string":
+      return value;
+    case "undefined":
+      return "–";
+    default:
+      return assertNever(value, "–");
+  }
 }
 
 export function findNumber(device: Device, predicate: (property: Property) => boolean): number | undefined {

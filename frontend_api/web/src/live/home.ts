@@ -1,6 +1,7 @@
 import { batch, type Signal, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
+import { assertNever } from "../api/assertNever";
 import { API, ApiError, get, user } from "../api/client";
 import type { Device, Home, LiveMessage, Room } from "../api/types";
 
@@ -13,6 +14,7 @@ const MAX_BUFFERED_MESSAGES = 500;
 // The server closes with 4000 plus the HTTP status of its reason.
 const SIGNED_OUT = 4401;
 const NO_ACCESS = [4403, 4404];
+const ROLE_RANKS: Record<Home["role"], number> = { viewer: 0, guest: 1, member: 2, owner: 3 };
 
 /** A home as the live socket shows it. Each device is a signal, so a change redraws one tile. */
 export class LiveHome {
@@ -37,8 +39,7 @@ export class LiveHome {
 
   /** Whether this person's role is `role` or above. */
   hasRole(role: Home["role"]) {
-    const ranks = ["viewer", "guest", "member", "owner"];
-    return ranks.indexOf(this.home.value?.role ?? "viewer") >= ranks.indexOf(role);
+    return ROLE_RANKS[this.home.value?.role ?? "viewer"] >= ROLE_RANKS[role];
   }
 
   /** Returns the function that stops listening. */
@@ -167,6 +168,15 @@ export class LiveHome {
       case "state":
         this.updateDevice(message.device_id, (old) => ({ state: { ...old.state, ...message.state }, last_seen: message.ts }));
         break;
+      case "member_removed":
+      case "command":
+      case "notification":
+      case "scene":
+      case "automation":
+      case "automation_run":
+        break; // Only listeners use these.
+      default:
+        assertNever(message, undefined);
     }
   }
 

@@ -1,5 +1,6 @@
 import { effect } from "@preact/signals";
 import { useState } from "preact/hooks";
+import { assertNever } from "../api/assertNever";
 import { call, get, user } from "../api/client";
 import type { Schemas } from "../api/types";
 import { Field, Form } from "../ui/Form";
@@ -12,9 +13,24 @@ effect(() => {
   if (user.value !== undefined) localStorage.setItem("signed-in", String(user.value !== null));
 });
 
+/** Whom a new user must ask, and for what. `null` if anyone may sign up. */
+function signUpContact(policy: Schemas["Meta"]["sign_up"]): string | null {
+  const operator = "the operator for an account";
+  switch (policy) {
+    case "open":
+      return null;
+    case "invitation":
+      return "a home's owner for an invitation link";
+    case "closed":
+      return operator;
+    default:
+      return assertNever(policy, operator);
+  }
+}
+
 export function SignIn() {
   const [isNew, setNew] = useState(false);
-  const signUp = useLoad(() => get<Schemas["Meta"]>("/meta"), []).data?.sign_up ?? "open";
+  const contact = signUpContact(useLoad(() => get<Schemas["Meta"]>("/meta"), []).data?.sign_up ?? "open");
 
   async function submit(text: (name: string) => string) {
     const form = { email: text("email"), password: text("password") };
@@ -38,12 +54,12 @@ export function SignIn() {
           />
         </Form>
       </section>
-      {isNew || signUp === "open" ? (
+      {isNew || !contact ? (
         <button class="link" onClick={() => setNew(!isNew)}>
           {isNew ? "I already have an account" : "New here? Create an account"}
         </button>
       ) : (
-        <p class="muted">New here? Ask {signUp === "invitation" ? "a home's owner for an invitation link" : "the operator for an account"}.</p>
+        <p class="muted">New here? Ask {contact}.</p>
       )}
     </>
   );

@@ -1,4 +1,5 @@
 // Describes rules and runs in English sentences.
+import { assertNever } from "../../api/assertNever";
 import type { Device, Property, State, Value } from "../../api/types";
 import { formatQuantity, formatValue, labelOf } from "../../devices/describe";
 import type { LiveHome } from "../../live/home";
@@ -81,9 +82,14 @@ function daysText(days: Day[]): string {
 }
 
 function scheduleText(trigger: Extract<Trigger, { type: "time" | "sun" }>): string {
-  if (trigger.type === "time") return `at ${trigger.at}`;
-  const offset = trigger.offset_s ?? 0;
-  return `${offset ? `${formatDuration(Math.abs(offset))} ${offset < 0 ? "before" : "after"}` : "at"} ${trigger.event}`;
+  switch (trigger.type) {
+    case "time":
+      return `at ${trigger.at}`;
+    case "sun": {
+      const offset = trigger.offset_s ?? 0;
+      return `${offset ? `${formatDuration(Math.abs(offset))} ${offset < 0 ? "before" : "after"}` : "at"} ${trigger.event}`;
+    }
+  }
 }
 
 function triggerText(live: LiveHome, trigger: Trigger): string {
@@ -95,8 +101,11 @@ function triggerText(live: LiveHome, trigger: Trigger): string {
       return `when ${deviceName(live, trigger.device_id)} sends ${trigger.equals == null ? "any event" : `“${trigger.equals}”`}`;
     case "offline":
       return `when ${deviceName(live, trigger.device_id)} ${duration ? "is" : "goes"} offline${duration}`;
-    default:
+    case "time":
+    case "sun":
       return `${scheduleText(trigger)} ${trigger.days && trigger.days.length < WEEK.length ? `on ${daysText(trigger.days)}` : "every day"}`;
+    default:
+      return assertNever(trigger, "when it is triggered");
   }
 }
 
@@ -156,12 +165,22 @@ export function describeRule(context: RuleContext, { triggers, conditions, actio
 /** What started a run, as it happened. */
 export function occurrenceText(live: LiveHome, { occurrence: { trigger, value }, cause }: Run): string {
   if (!trigger) return `Run by ${cause?.name}`;
-  if (trigger.type === "time" || trigger.type === "sun") return `Due ${scheduleText(trigger)}`;
-  const name = capitalize(deviceName(live, trigger.device_id));
+  const name = "device_id" in trigger ? capitalize(deviceName(live, trigger.device_id)) : "";
   const duration = "for_s" in trigger && trigger.for_s ? formatDuration(trigger.for_s) : "";
-  if (trigger.type === "offline") return duration ? `${name} was offline for ${duration}` : `${name} went offline`;
-  const by = cause && cause.kind !== "device" ? `, set by ${cause.name}` : "";
-  return `${name}: ${valuesText(live, trigger.device_id, { [trigger.property]: value! })}${duration && `, held for ${duration}`}${by}`;
+  switch (trigger.type) {
+    case "time":
+    case "sun":
+      return `Due ${scheduleText(trigger)}`;
+    case "offline":
+      return duration ? `${name} was offline for ${duration}` : `${name} went offline`;
+    case "state":
+    case "event": {
+      const by = cause && cause.kind !== "device" ? `, set by ${cause.name}` : "";
+      return `${name}: ${valuesText(live, trigger.device_id, { [trigger.property]: value! })}${duration && `, held for ${duration}`}${by}`;
+    }
+    default:
+      return assertNever(trigger, "Triggered");
+  }
 }
 
 /** A condition on a device is worded with its labels. The server's own reason knows only keys. */

@@ -1,6 +1,7 @@
 // Inputs for editors that grow and shrink. Each is named by its path in the request, so that the
 // server's validation error shows beside it. They are uncontrolled: give one a new `key` to reset it.
 import { useState } from "preact/hooks";
+import { assertNever } from "../../api/assertNever";
 import { ApiError } from "../../api/client";
 import type { Device, Property, State, Value } from "../../api/types";
 import { formatValue, labelOf } from "../../devices/describe";
@@ -36,13 +37,28 @@ export function InputField({ value, onChange, ...field }: InputProps<string> & {
   );
 }
 
+function parseValue({ kind }: Property, text: string): Value {
+  switch (kind) {
+    case "boolean":
+      return text === "true";
+    case "number":
+      return Number(text);
+    case "enum":
+    case "text":
+    case "color":
+    case "event":
+      return text;
+    default:
+      return assertNever(kind, text);
+  }
+}
+
 /** With an `emptyLabel`, the text for choosing no value, it may be left empty. */
 export function ValueField({ property, emptyLabel, value, onChange, name, label }: InputProps<Value | undefined> & { property: Property; emptyLabel?: string }) {
   const text = String(value ?? "");
   const options: Options<string> | undefined =
     property.kind === "boolean" ? [true, false].map((each) => [String(each), formatValue(property, each)]) : property.options?.map((each) => [each, each]);
-  const read = (typed: string) =>
-    onChange(typed === "" ? undefined : property.kind === "boolean" ? typed === "true" : property.kind === "number" ? Number(typed) : typed);
+  const read = (typed: string) => onChange(typed === "" ? undefined : parseValue(property, typed));
   if (options?.length) return <SelectField {...{ name, label }} value={text} onChange={read} options={emptyLabel ? [["", emptyLabel], ...options] : options} />;
   const hints = [property.kind === "color" && "Such as #ff8800", emptyLabel && `Empty: ${emptyLabel.toLowerCase()}`];
   return (

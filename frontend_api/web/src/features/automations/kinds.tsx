@@ -1,5 +1,6 @@
 // Each kind of trigger, condition and action: its name, how a new one starts, and its fields.
 import type { ComponentChildren } from "preact";
+import { assertNever } from "../../api/assertNever";
 import type { Device, Property, State } from "../../api/types";
 import { labelOf } from "../../devices/describe";
 import { DaysField, DeviceField, DurationField, InputField, isSettable, SelectField, SettingFields, ValueField } from "./inputs";
@@ -40,8 +41,20 @@ function withDevice<P>(filter: (device: Device) => boolean, make: (device: Devic
 function defaultComparison(device: Device, property = stateProperties(device)[0]!): Comparison {
   const current = device.state[property.key];
   const blank = { device_id: device.id, property: property.key, equals: null, above: null, below: null };
-  if (property.kind === "number") return { ...blank, above: Math.round(typeof current === "number" ? current : (property.min ?? 0)) };
-  return { ...blank, equals: property.kind === "boolean" ? true : (property.options?.[0] ?? current ?? "") };
+  const equalsText = { ...blank, equals: property.options?.[0] ?? current ?? "" };
+  switch (property.kind) {
+    case "number":
+      return { ...blank, above: Math.round(typeof current === "number" ? current : (property.min ?? 0)) };
+    case "boolean":
+      return { ...blank, equals: true };
+    case "enum":
+    case "text":
+    case "color":
+    case "event":
+      return equalsText;
+    default:
+      return assertNever(property.kind, equalsText);
+  }
 }
 
 const OPERATORS = { above: "Above", below: "Below", between: "Between", equals: "Exactly" };

@@ -64,7 +64,12 @@ export function NeedsAttention({ devices }: { devices: DeviceInNeed[] }) {
 }
 
 function concernText(device: DeviceInNeed, concern: Concern): string {
-  if (concern === "alarm") return `Alarm: ${device.alarms.join(", ").replace(/_/g, " ")}`;
-  if (concern === "offline") return "Offline";
-  return device.battery === null ? "Battery low" : `Battery ${Math.round(device.battery)}%`;
+  switch (concern) {
+    case "alarm":
+      return `Alarm: ${device.alarms.join(", ").replace(/_/g, " ")}`;
+    case "offline":
+      return "Offline";
+    case "battery_low":
+      return device.battery === null ? "Battery low" : `Battery ${Math.round(device.battery)}%`;
+  }
 }

@@ -1,5 +1,6 @@
 import { mdiTimelineTextOutline } from "@mdi/js";
 import { useLocation } from "preact-iso";
+import { assertNever } from "../../api/assertNever";
 import { get } from "../../api/client";
 import type { LiveMessage, Schemas } from "../../api/types";
 import { type LiveHome, useHome } from "../../live/home";
@@ -14,9 +15,30 @@ import "./timeline.css";
 const PAGE_SIZE = "50";
 
 function addsAnEntry(live: LiveHome, message: LiveMessage): boolean {
-  if (message.type !== "state") return ["command", "presence", "automation", "automation_run"].includes(message.type);
-  const device = deviceIn(live, message.device_id);
-  return Object.entries(message.state).some(([key, value]) => typeof value !== "number" || propertyOf(device, key)?.writable);
+  switch (message.type) {
+    case "state": {
+      const device = deviceIn(live, message.device_id);
+      return Object.entries(message.state).some(([key, value]) => typeof value !== "number" || propertyOf(device, key)?.writable);
+    }
+    case "command":
+    case "presence":
+    case "automation":
+    case "automation_run":
+      return true;
+    case "snapshot":
+    case "home":
+    case "member":
+    case "member_removed":
+    case "room":
+    case "room_removed":
+    case "device":
+    case "device_removed":
+    case "notification":
+    case "scene":
+      return false;
+    default:
+      return assertNever(message, false);
+  }
 }
 
 const queryString = (values: Record<string, string | null | undefined>) =>

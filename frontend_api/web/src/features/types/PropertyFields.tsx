@@ -4,14 +4,14 @@ import { Field } from "../../ui/Form";
 
 type Kind = Property["kind"];
 
-const KINDS: [Kind, string][] = [
-  ["boolean", "On or off"],
-  ["number", "Number"],
-  ["enum", "One of a list"],
-  ["text", "Text"],
-  ["color", "Colour"],
-  ["event", "Event, such as a press"],
-];
+const KINDS: Record<Kind, string> = {
+  boolean: "On or off",
+  number: "Number",
+  enum: "One of a list",
+  text: "Text",
+  color: "Colour",
+  event: "Event, such as a press",
+};
 const MEANINGS: Partial<Record<Kind, [string, string][]>> = {
   boolean: [
     ["alarm", "Alarm"],
@@ -42,7 +42,7 @@ export function PropertyFields({ position, stored, remove }: { position: number;
         <Field name={name("key")} label="Key" initial={stored?.key} hint="As the device sends it" />
         <Field name={name("name")} label="Label" optional initial={stored?.name} hint="Empty: made from the key" />
         <div onChange={(event) => setKind((event.target as HTMLSelectElement).value as Kind)}>
-          <Field name={name("kind")} label="Kind" initial={kind} options={KINDS} />
+          <Field name={name("kind")} label="Kind" initial={kind} options={Object.entries(KINDS)} />
         </div>
         {kind !== "event" && <Field name={name("writable")} label="Use" initial={stored?.writable ? "yes" : ""} options={WRITABLE_OPTIONS} />}
         {kind === "number" && (
