@@ -10,7 +10,9 @@ _WATCH_TILES = """() => {
     for (const tile of document.querySelectorAll("li.device"))
         new MutationObserver(() => touched.add(tile)).observe(tile, everything);
 }"""
-_TOTAL_IS = "watts => parseInt(document.querySelector('.status-chips .power').textContent) === watts"
+_TOTAL_IS = (
+    "watts => parseInt(document.querySelector('.status-chips .power').textContent) === watts"
+)
 
 
 async def test_a_command_is_pending_and_then_confirmed_or_failed(
