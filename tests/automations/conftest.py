@@ -141,7 +141,7 @@ def empty_database(tmp_path_factory):
 
 @pytest.fixture
 async def harness(empty_database, tmp_path):
-    (tmp_path / "house.db").write_bytes(empty_database)
+    (tmp_path / "harness.db").write_bytes(empty_database)
     harness = Harness(f"sqlite:///{tmp_path / 'harness.db'}")
     await harness.restart()
     async with harness.workers[0].work() as work:
