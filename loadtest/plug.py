@@ -9,9 +9,7 @@ import gevent
 import orjson
 import websocket
 
-from loadtest.stats import DEVICE, SLOW_S
-
-REPORT_EVERY_S = 10.0
+from loadtest.stats import DEVICE, REPORT_EVERY_S, SLOW_S
 
 # Takes a category, a name, the monotonic time at which it was due, and what went wrong.
 Record = Callable[[str, str, float, str | None], None]

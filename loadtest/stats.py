@@ -12,14 +12,31 @@ DEVICE = "DEVICE"
 
 SLOW_S = 5.0
 THINK_S = (2.0, 4.0)
+REPORT_EVERY_S = 10.0
+WEIGHTS = {
+    "switch_plug": 25,
+    "read_history": 15,
+    "read_device": 25,
+    "list_devices": 15,
+    "list_homes": 5,
+    "list_rooms": 5,
+    "rename_device": 5,
+    "rename_room": 5,
+}
+"""The mix of requests, in percent."""
 # 500 users offer 167 requests/s, and 150 must be served.
 MIN_SHARE_SERVED = 0.9
+
+
+def offered_per_s(users: int) -> float:
+    return users / (sum(THINK_S) / 2)
 
 
 @dataclass(frozen=True)
 class Figures:
     requests: int
     per_s: float
+    """Of those that succeeded."""
     mean_ms: float
     p95_ms: float
     p99_ms: float
@@ -40,7 +57,7 @@ class Samples:
 
         return Figures(
             requests=len(self.times_ms),
-            per_s=round(len(self.times_ms) / seconds, 1) if seconds else 0.0,
+            per_s=round((len(self.times_ms) - self.failures) / seconds, 1) if seconds else 0.0,
             mean_ms=round(sum(ordered) / len(ordered), 1),
             p95_ms=percentile(0.95),
             p99_ms=percentile(0.99),
@@ -86,7 +103,7 @@ class LoadStats:
             name: samples.figures(spans.get(name, self.ramp_s))
             for name, samples in self._groups.items()
         }
-        offered = self.users / (sum(THINK_S) / 2)
+        offered = offered_per_s(self.users)
         problems = list(self.problems)
         if self._errors:
             problems.append(f"{self._errors.total():,} requests failed.")
@@ -94,7 +111,7 @@ class LoadStats:
             problems.append(f"{self._slow:,} responses took {SLOW_S:g} s or more.")
         # Rounded down, so that a short run with few users is not failed by a fraction.
         needed = max(1, math.floor(offered * MIN_SHARE_SERVED * self.hold_s))
-        if (served := figures["hold"].requests) < needed:
+        if (served := figures["hold"].requests - figures["hold"].failures) < needed:
             problems.append(f"Too few requests during the hold: {served:,} of {needed:,} needed.")
         return {
             "users": self.users,

@@ -1,8 +1,9 @@
-"""Many devices that report as fast as they are acknowledged."""
+"""Many devices: plugs that behave, and sensors that report as fast as they are acknowledged."""
 
 import asyncio
 import contextlib
 import functools
+import itertools
 import random
 import secrets
 import time
@@ -13,6 +14,8 @@ import orjson
 from websockets.asyncio.client import ClientConnection, connect
 
 from loadtest.bench.testbed import gather_limited
+from loadtest.stats import REPORT_EVERY_S
+from smarthome_core.tasks import Tasks
 
 
 async def open_device(url: str, token: str) -> ClientConnection:
@@ -32,6 +35,41 @@ async def connected(url: str, tokens: Sequence[str]) -> AsyncIterator[list[Clien
     finally:
         for socket in sockets:
             socket.transport.abort()
+
+
+async def confirm_commands(socket: ClientConnection) -> None:
+    while True:
+        message = orjson.loads(await socket.recv(decode=False))
+        if message.get("method") == "set":
+            answer = {"id": message["id"], "result": {"state": message["params"]["state"]}}
+            await socket.send(orjson.dumps(answer), text=True)
+
+
+@contextlib.asynccontextmanager
+async def plugs(url: str, tokens: Sequence[str]) -> AsyncIterator[None]:
+    """Like Locust's: each confirms commands, and reports on a schedule, answered or not."""
+
+    async def report(socket: ClientConnection, number: int) -> None:
+        state = {"on": True, "power": round(random.uniform(55, 65), 1), "energy": number / 1e6}
+        message = {"id": number, "method": "report", "params": {"state": state}}
+        await socket.send(orjson.dumps(message), text=True)
+
+    async def report_in_turn() -> None:
+        started_at = time.monotonic()
+        for number, socket in enumerate(itertools.cycle(sockets)):
+            due_at = started_at + number * REPORT_EVERY_S / len(sockets)
+            if (early_s := due_at - time.monotonic()) > 0:
+                await asyncio.sleep(early_s)
+            await report(socket, number)
+
+    async with connected(url, tokens) as sockets, Tasks() as tasks:
+        for socket in sockets:
+            await report(socket, 0)
+        await asyncio.gather(*(socket.recv() for socket in sockets))
+        for socket in sockets:
+            tasks.spawn(confirm_commands(socket))
+        tasks.spawn(report_in_turn())
+        yield
 
 
 @dataclass

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -34,6 +34,7 @@ class Connection(asyncio.Protocol):
 
     def __init__(self) -> None:
         self.body = b""
+        self.has_retry_after = False
         self._parser = httptools.HttpResponseParser(cast(Any, self))
         self._answer: asyncio.Future[int] | None = None
 
@@ -42,7 +43,8 @@ class Connection(asyncio.Protocol):
         return (await asyncio.get_running_loop().create_connection(cls, "127.0.0.1", port))[1]
 
     def send(self, message: bytes) -> asyncio.Future[int]:
-        self.body, self._answer = b"", asyncio.get_running_loop().create_future()
+        self.body, self.has_retry_after = b"", False
+        self._answer = asyncio.get_running_loop().create_future()
         if self.transport.is_closing():
             self._finish(0)
         else:
@@ -54,6 +56,10 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._parser.feed_data(data)
+
+    def on_header(self, name: bytes, _value: bytes) -> None:
+        if name.lower() == b"retry-after":
+            self.has_retry_after = True
 
     def on_body(self, part: bytes) -> None:
         self.body += part
@@ -107,12 +113,19 @@ async def closed_loop(
 
 
 async def open_loop(
-    port: int, messages: Sequence[bytes], *, per_s: float, seconds: float, open_first: int = 0
+    port: int,
+    messages: Sequence[bytes],
+    *,
+    per_s: float,
+    seconds: float,
+    open_first: int = 0,
+    on_answer: Callable[[bytes, int, Connection, float], None] | None = None,
 ) -> HttpResults:
     """Does not wait for answers, and times each from when it was due.
 
     A request that finds `MAX_CONNECTIONS` busy is not sent, and counts as status -1.
     Opening thousands on the way would put the generator itself behind: see `open_first`.
+    `on_answer` gets each request, its status, its connection and the time when it was due.
     """
     results, next_messages = HttpResults(), itertools.cycle(messages)
     idle = [await Connection.open(port) for _ in range(open_first)]
@@ -123,7 +136,9 @@ async def open_loop(
         while idle and idle[-1].transport.is_closing():
             idle.pop()
         connection = idle.pop() if idle else await Connection.open(port)
-        results.add(await connection.send(next(next_messages)), due_at)
+        results.add(status := await connection.send(message := next(next_messages)), due_at)
+        if on_answer:
+            on_answer(message, status, connection, due_at)
         busy -= 1
         if not connection.transport.is_closing():
             idle.append(connection)

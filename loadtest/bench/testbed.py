@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 import copy
 import functools
-import secrets
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import psutil
 
+from loadtest.bench.seeding import add_accounts
 from smarthome.api import Api, Json
 from smarthome.cluster.launcher import Cluster
 from smarthome.cluster.throwaway import throwaway_cluster
@@ -28,6 +28,10 @@ class Tenant:
 @dataclass
 class CpuUse:
     seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def without_generator(self) -> float:
+        return sum(used for name, used in self.seconds.items() if name != "generator")
 
     def per(self, operations: int) -> dict[str, float]:
         return {name: 1e6 * used / max(operations, 1) for name, used in self.seconds.items()}
@@ -54,6 +58,10 @@ class Testbed:
         return self.cluster.plan.public.url
 
     @property
+    def database_url(self) -> str:
+        return self.cluster.plan.database_url
+
+    @property
     def device_url(self) -> str:
         return f"ws://127.0.0.1:{self.cluster.plan.public.gateway_port}/device"
 
@@ -76,9 +84,7 @@ class Testbed:
     ) -> list[Tenant]:
         """Make accounts with `homes` each, and `devices` in each home. Returns one per home."""
 
-        async def make_account() -> list[Tenant]:
-            form = {"email": f"{secrets.token_hex(8)}@example.com", "password": secrets.token_hex()}
-            token = (await (await self.api()).call("POST", "/auth/register", form))["token"]
+        async def add_homes(token: str) -> list[Tenant]:
             api, made = await self.api(token), []
             for _ in range(homes):
                 home = await api.call("POST", "/homes", {"name": "Flat"})
@@ -87,7 +93,9 @@ class Testbed:
                 made.append(Tenant(token, home["id"], added))
             return made
 
-        made = await gather_limited((make_account for _ in range(accounts)), concurrency=8)
+        tokens = await add_accounts(self.database_url, accounts)
+        steps = (functools.partial(add_homes, token) for token in tokens)
+        made = await gather_limited(steps, concurrency=16)
         return [tenant for of_account in made for tenant in of_account]
 
     def processes(self) -> dict[str, int]:

@@ -6,13 +6,13 @@ import itertools
 import math
 import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Self
+from collections.abc import Awaitable, Callable
+from typing import Any, Self
 
-import asyncpg
 import httpx
 from websockets.asyncio.client import connect
 
+from loadtest.bench.seeding import run_sql
 from loadtest.bench.testbed import Testbed
 from loadtest.drill.requests import Requests
 from smarthome.api import Api, Json
@@ -82,13 +82,8 @@ class FaultContext:
             answer = await http.get(f"{self.testbed.url}/api/v1/jobs/{job_id}/result", timeout=30)
         return answer.raise_for_status().text
 
-    @contextlib.asynccontextmanager
-    async def database(self) -> AsyncIterator[asyncpg.Connection]:
-        connection = await asyncpg.connect(self.cluster.plan.database_url)
-        try:
-            yield connection
-        finally:
-            await connection.close()
+    async def sql(self, statement: str, **parameters: object) -> list[tuple[Any, ...]]:
+        return await run_sql(self.testbed.database_url, statement, **parameters)
 
     async def start(self, *nodes: str) -> None:
         await asyncio.to_thread(self.cluster.start, *nodes)

@@ -26,22 +26,12 @@ class Outcome:
         return 200 <= self.status < 300
 
 
-class _Connection(Connection):
-    has_retry_after = False
-
-    def on_message_begin(self) -> None:
-        self.has_retry_after = False
-
-    def on_header(self, name: bytes, _value: bytes) -> None:
-        self.has_retry_after |= name.lower() == b"retry-after"
-
-
 class Requests:
     def __init__(self, port: int, token: str) -> None:
         self.outcomes: list[Outcome] = []
         self._port = port
         self._token = token
-        self._idle: list[_Connection] = []
+        self._idle: list[Connection] = []
 
     async def send(self, method: str, path: str, body: object = None) -> Any:
         """Return the answer's JSON, or None if the request failed."""
@@ -68,9 +58,8 @@ class Requests:
         for connection in self._idle:
             connection.transport.abort()
 
-    async def _connection(self) -> _Connection:
+    async def _connection(self) -> Connection:
         while self._idle:
             if not (connection := self._idle.pop()).transport.is_closing():
                 return connection
-        loop = asyncio.get_running_loop()
-        return (await loop.create_connection(_Connection, "127.0.0.1", self._port))[1]
+        return await Connection.open(self._port)

@@ -4,20 +4,10 @@ import asyncio
 import statistics
 import time
 
-import orjson
-from websockets.asyncio.client import ClientConnection
-
-from loadtest.bench.device_load import connected
+from loadtest.bench.device_load import confirm_commands, connected
 from loadtest.bench.figures import Figure, measure
 from loadtest.bench.http_load import Connection, device_reads, request
 from loadtest.bench.testbed import Testbed
-
-
-async def _confirm_commands(socket: ClientConnection) -> None:
-    async for text in socket:
-        command = orjson.loads(text)
-        answer = {"id": command["id"], "result": {"state": command["params"]["state"]}}
-        await socket.send(orjson.dumps(answer), text=True)
 
 
 async def _time_each(connection: Connection, message: bytes, expected: bytes, count: int) -> float:
@@ -39,7 +29,7 @@ async def commands(testbed: Testbed) -> list[Figure]:
     command = request("POST", f"/devices/{lamp['id']}/commands", tenant.token, body)
     connection = await Connection.open(testbed.cluster.plan.public.port)
     async with connected(testbed.device_url, [lamp["token"]]) as [socket]:
-        confirming = asyncio.create_task(_confirm_commands(socket))
+        confirming = asyncio.create_task(confirm_commands(socket))
         with testbed.cpu() as read_cpu:
             read_ms = await _time_each(connection, read, b'"online":true', count)
         with testbed.cpu() as command_cpu:

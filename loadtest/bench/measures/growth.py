@@ -13,7 +13,9 @@ READINGS_EACH = 200
 async def _populate(testbed: Testbed, homes_each: int) -> list[bytes]:
     """Return a mix of requests that touches every home."""
     tenants = await testbed.tenants(testbed.scaled(20), homes=homes_each, devices=4)
-    await add_history(testbed, [d["id"] for each in tenants for d in each.devices], READINGS_EACH)
+    await add_history(
+        testbed.database_url, [d["id"] for each in tenants for d in each.devices], READINGS_EACH
+    )
     hour = f"from={datetime.now(UTC) - timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}&limit=30"
     messages = []
     for tenant in tenants:

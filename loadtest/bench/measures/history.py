@@ -26,7 +26,9 @@ class _Export(NamedTuple):
 async def _home_with_history(testbed: Testbed, devices: int) -> Tenant:
     [tenant] = await testbed.tenants(1, devices=devices)
     await add_history(
-        testbed, [each["id"] for each in tenant.devices], testbed.scaled(MINUTES_IN_MONTH)
+        testbed.database_url,
+        [each["id"] for each in tenant.devices],
+        testbed.scaled(MINUTES_IN_MONTH),
     )
     return tenant
 

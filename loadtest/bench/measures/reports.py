@@ -105,7 +105,7 @@ async def _reads_during_flood_and_exports(testbed: Testbed, tenants: list[Tenant
     async def two_large_homes() -> list[Tenant]:
         large = await testbed.tenants(2)
         await add_history(
-            testbed, [each.devices[0]["id"] for each in large], testbed.scaled(300_000)
+            testbed.database_url, [each.devices[0]["id"] for each in large], testbed.scaled(300_000)
         )
         return large
 

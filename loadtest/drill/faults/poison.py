@@ -27,9 +27,8 @@ _CREATE_TRIGGERS = """
 
 async def _change_schema(context: FaultContext, script: str) -> None:
     # One table at a time: holding several tables' locks could deadlock with the traffic.
-    async with context.database() as database:
-        for statement in script.strip().split(";\n"):
-            await database.execute(statement)
+    for statement in script.strip().split(";\n"):
+        await context.sql(statement)
 
 
 async def _status_of(context: FaultContext, path: str, body: Json) -> int:

@@ -30,10 +30,9 @@ async def _during_jobs(context: FaultContext, inject: Callable[[], Awaitable[Non
     await context.wait_until("the long jobs run together", lambda: all_are("running"))
     await inject()
     await context.wait_until("the long jobs finish", lambda: all_are("done"))
-    async with context.database() as database:
-        claims = await database.fetchval(
-            "SELECT max(attempt) FROM jobs WHERE id = ANY($1)", job_ids
-        )
+    [(claims,)] = await context.sql(
+        "SELECT max(attempt) FROM jobs WHERE id = ANY(%(ids)s)", ids=job_ids
+    )
     context.expect(claims > 1, "a job is taken over")
     for job_id in job_ids:
         found = await audit_export(context, job_id, LONG_JOB_READINGS)

@@ -14,7 +14,7 @@ READINGS = 200
 async def home_with_history(context: FaultContext, readings: int) -> str:
     home_id = await context.add_home()
     sensor = await context.add_device("climate_sensor", home_id)
-    await add_history(context.testbed, [sensor["id"]], readings)
+    await add_history(context.testbed.database_url, [sensor["id"]], readings)
     return home_id
 
 

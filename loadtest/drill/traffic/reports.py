@@ -6,7 +6,9 @@ import time
 from loadtest.drill.traffic import AuditResult, Traffic, compare, count_out_of_order
 
 SENSORS = 6
-_IN_COMMIT_ORDER = "SELECT (state -> 'co2')::int FROM readings WHERE device_id = $1 ORDER BY number"
+_IN_COMMIT_ORDER = """
+    SELECT (state -> 'co2')::int FROM readings WHERE device_id = %(id)s ORDER BY number
+"""
 
 
 class Reports(Traffic):
@@ -42,5 +44,4 @@ class Reports(Traffic):
 
     async def _as_committed(self, device_id: str) -> list[int]:
         """The API sorts by the device's own times, which would hide an overtaking."""
-        async with self.context.database() as database:
-            return [row[0] for row in await database.fetch(_IN_COMMIT_ORDER, device_id)]
+        return [row[0] for row in await self.context.sql(_IN_COMMIT_ORDER, id=device_id)]
