@@ -10,6 +10,7 @@ from backend_worker.admin.metrics import with_age_metric
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient, summary
 from backend_worker.db.migrate import migrate
+from backend_worker.homes.preloading import preload
 from backend_worker.jobs.runner import MAX_CONCURRENT_JOBS, JobRunner
 from backend_worker.runtime import registry
 from backend_worker.runtime.dispatcher import Dispatcher
@@ -27,7 +28,7 @@ from smarthome_core.tasks import Tasks
 log = get_logger(__name__)
 
 # Small, because what a frozen worker has prefetched must wait for its caller's resend.
-PREFETCH = 16
+PREFETCH = 32
 DRAIN_S = 5
 
 
@@ -39,15 +40,15 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
         worker = Worker(database, node.bus, settings)
         await _prepare_database(worker)
         calls = Tasks()
-        executor = Executor(worker, node.meter, authenticate)
-        for queue, max_weight in ((topology.RPC, 512), (topology.TELEMETRY, 4000)):
-            take = with_age_metric(queue, Dispatcher(executor, calls, max_weight).take)
-            node.bus.serve(queue, take, prefetch=PREFETCH)
+        dispatcher = Dispatcher(worker, Executor(worker, node.meter, authenticate, preload), calls)
+        for queue in topology.CALL_QUEUES.values():
+            node.bus.serve(queue, with_age_metric(queue, dispatcher.take), prefetch=PREFETCH)
         jobs = JobRunner(worker, calls)
         node.bus.serve(topology.JOBS, jobs.take, prefetch=MAX_CONCURRENT_JOBS)
         async with node.running(), calls:
             async with Tasks() as background:
                 background.spawn(follow_outage_grace(worker))
+                background.spawn(dispatcher.report_progress())
                 for task in registry.PERIODIC_TASKS:
                     background.spawn(run_periodically(worker, task))
                 for service in registry.BACKGROUND_TASKS:

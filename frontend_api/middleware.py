@@ -18,6 +18,9 @@ log = get_logger(__name__)
 
 MAX_BODY_BYTES = 2**20
 MAX_JSON_DEPTH = 32
+MAX_REQUESTS = 400
+# Below our own limit, because HAProxy counts for all replicas together and they are never even.
+PROXY_SHARE = 0.8
 
 REQUEST_SECONDS = Histogram(
     "smarthome_request_seconds",
@@ -40,6 +43,7 @@ class RequestMiddleware:
     def __init__(self, app: ASGIApp, node: Node) -> None:
         self._app = app
         self._node = node
+        self._requests_under_way = 0
         self._headers = [
             (b"x-served-by", node.name.encode()),
             (b"x-content-type-options", b"nosniff"),
@@ -69,13 +73,27 @@ class RequestMiddleware:
                     *self._headers,
                     (b"x-request-id", request_id.encode("latin-1")),
                 ]
+                if given:
+                    message["headers"].append((b"x-max-requests", b"%d" % self._max_requests()))
             await send(message)
 
+        is_call = scope["type"] == "http" and scope["path"].startswith("/api/")
+        self._requests_under_way += is_call
         try:
             await self._app(scope, receive_within_limit, send_with_headers)
         finally:
-            if scope["type"] == "http" and scope["path"].startswith("/api/"):
+            if is_call:
+                self._requests_under_way -= 1
                 self._record(scope, status, time.monotonic() - started_at)
+
+    def _max_requests(self) -> int:
+        """How many HAProxy should let in for each replica. It refuses far more cheaply than we do.
+
+        Those that wait for a device, or behind their own client, take no worker's time.
+        """
+        caller = self._node.bus.caller
+        waiting = max(self._requests_under_way - caller.calls_under_way, 0)
+        return min(int(PROXY_SHARE * caller.limit.calls) + waiting, MAX_REQUESTS)
 
     def _record(self, scope: Scope, status: int | None, seconds: float) -> None:
         self._node.meter.record(seconds)

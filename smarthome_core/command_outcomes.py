@@ -30,14 +30,16 @@ class CommandOutcomes:
         waiters.append(finished)
         try:
             while command.status in OPEN_STATUSES and (left := until - time.monotonic()) > 0:
-                await asyncio.wait([finished], timeout=min(left, POLL_EVERY_S))
+                # Under load the outcome takes longer, and asking for it would add to the load.
+                poll_in_s = POLL_EVERY_S + 3 * self._caller.limit.latency_s
+                await asyncio.wait([finished], timeout=min(left, poll_in_s))
                 if finished.done():
                     return finished.result()
                 # The notice may be lost, or have gone to the replica that took a first attempt.
                 with contextlib.suppress(PlatformError, TimeoutError):
                     async with asyncio.timeout(until - time.monotonic()):
-                        ask = GetCommand(command_id=command.id)
-                        command = await self._caller.call(ask, context)
+                        poll = GetCommand(command_id=command.id)
+                        command = await self._caller.call(poll, context)
             return finished.result() if finished.done() else command
         finally:
             waiters.remove(finished)

@@ -18,6 +18,7 @@ Kind = Literal[
     "internal",
 ]
 MAX_FIELDS_NAMED = 10
+OVERLOADED = "overloaded"
 SEND_IN_PARTS = "send_in_parts"
 """The code for a call of many entries that crashed: halve it, to find the one at fault."""
 
@@ -135,6 +136,10 @@ class Unavailable(PlatformError):
 
     kind = "unavailable"
     code = "unavailable"
+
+
+def overloaded() -> Unavailable:
+    return Unavailable("The service is too busy. Try again shortly.", code=OVERLOADED)
 
 
 def printable(text: str, longest: int = 100) -> str:

@@ -6,13 +6,18 @@ view puts updates back in version order, and starts again from a snapshot when o
 
 import asyncio
 import contextlib
+import random
 import time
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
+from smarthome_core.bus.caller import Caller
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.wire import Context
 from smarthome_core.errors import Unavailable
+from smarthome_core.messages.base import Call, Result
+from smarthome_core.messages.homes import Role
 from smarthome_core.messages.live import (
     AccessChanged,
     HomeUpdate,
@@ -20,6 +25,7 @@ from smarthome_core.messages.live import (
     Snapshot,
     TakeSnapshot,
 )
+from smarthome_core.snapshots import SharedSnapshots
 
 RENEW_EVERY_S = 5.0
 LEASE_S = 60.0
@@ -29,28 +35,48 @@ It spans an outage of 30 s and the restart that ends it.
 """
 GAP_TIMEOUT_S = 1.0
 MAX_WAITING_EVENTS = 10_000
+MAX_CALLS_OF_A_KIND = 64
+RENEWALS_PER_S_AFTER_RECONNECT = 500
+
+
+class _ViewCaller:
+    """Views wait their turn apart from the API's calls, so that neither crowds out the other."""
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._slots = {slow: asyncio.Semaphore(MAX_CALLS_OF_A_KIND) for slow in (False, True)}
+
+    async def call(self, call: Call[Result], context: Context) -> Result:
+        async with self._slots[call.is_slow]:
+            self._caller.refuse_in_outage()
+            return await self._caller.attempt(call, context)
 
 
 class LiveView:
-    def __init__(self, bus: Bus, context: Context, home_id: str) -> None:
+    def __init__(
+        self, caller: _ViewCaller, snapshots: SharedSnapshots, context: Context, home_id: str
+    ) -> None:
         self.home_id = home_id
         self.user_id: str | None = None
-        self._caller = bus.caller
+        self._role: Role | None = None
+        self._caller = caller
+        self._snapshots = snapshots
         self._context = context
+        self._unsent_snapshot: str | None = None
         self._waiting: dict[int, list[Any]] = {}
         self._waiting_events = 0
-        self._shown = self._newest = 0
+        self._shown = self._newest = self._leased_version = 0
         self._behind_since: float | None = None
-        self._renew_at = self._lease_ends_at = 0.0
+        self._renew_at = self._lease_ends_at = self._send_snapshot_at = 0.0
         self._wake = asyncio.Event()
 
-    async def start(self) -> Snapshot:
-        """Check access and return the first snapshot. Raises `PlatformError`."""
+    async def start(self, *, with_snapshot: bool = True) -> None:
+        """Check access, and fix the moment from which `changes` go on. Raises `PlatformError`."""
         await self._renew()
-        return await self._snapshot()
+        await self._take_snapshot(to_send=with_snapshot)
 
-    async def changes(self) -> AsyncIterator[Snapshot | list[Any]]:
-        """Yield each commit's events, or a new snapshot in place of some that were missed.
+    async def changes(self) -> AsyncIterator[str | list[Any]]:
+        """Yield a `Snapshot` as JSON, then each commit's events, or a snapshot for any missed.
 
         Ends with a `PlatformError` when access does, or when the lease runs out.
         """
@@ -60,6 +86,11 @@ class LiveView:
             try:
                 if now >= self._renew_at:
                     await self._renew()
+                elif self._unsent_snapshot and now < self._send_snapshot_at:
+                    await self._sleep(min(self._send_snapshot_at, self._renew_at) - now)
+                elif self._unsent_snapshot:
+                    yield self._unsent_snapshot
+                    self._unsent_snapshot = None
                 elif (events := self._waiting.pop(self._shown + 1, None)) is not None:
                     self._shown += 1
                     self._waiting_events -= len(events)
@@ -71,11 +102,12 @@ class LiveView:
                     self._behind_since = self._behind_since or now
                     await self._sleep(GAP_TIMEOUT_S / 4)
                 else:
-                    yield await self._snapshot()
+                    await self._renew()  # A shared snapshot was not checked against our token.
+                    await self._take_snapshot(to_send=True)
             except Unavailable:
                 if time.monotonic() > self._lease_ends_at:
                     raise
-                await asyncio.sleep(GAP_TIMEOUT_S)
+                await asyncio.sleep(GAP_TIMEOUT_S * random.uniform(0.5, 1.5))
 
     def offer(self, update: HomeUpdate) -> None:
         self._newest = max(self._newest, update.version)
@@ -85,32 +117,39 @@ class LiveView:
             self._waiting_events += len(update.events)
         self._wake.set()
 
-    def check_access_now(self) -> None:
-        self._renew_at = 0.0
+    def check_access(self, within_s: float = 0) -> None:
+        self._renew_at = min(self._renew_at, time.monotonic() + within_s * random.random())
         self._wake.set()
 
     async def _renew(self) -> None:
         # Set first: a revocation that arrives during the call must bring another check.
         asked_at = time.monotonic()
-        self._renew_at = asked_at + RENEW_EVERY_S
+        self._renew_at = asked_at + RENEW_EVERY_S * random.uniform(0.8, 1.0)
         try:
             lease = await self._caller.call(RenewLease(home_id=self.home_id), self._context)
         except Unavailable:
             self._renew_at = 0.0
             raise
-        self.user_id = lease.user_id
+        self.user_id, self._role = lease.user_id, lease.role
         self._lease_ends_at = asked_at + LEASE_S
         self._newest = max(self._newest, lease.version)
+        self._leased_version = lease.version
 
-    async def _snapshot(self) -> Snapshot:
-        snapshot = await self._caller.call(TakeSnapshot(home_id=self.home_id), self._context)
+    async def _take_snapshot(self, *, to_send: bool) -> None:
+        async def take() -> Snapshot:
+            return await self._caller.call(TakeSnapshot(home_id=self.home_id), self._context)
+
+        shared = self._snapshots if self._role else SharedSnapshots()
+        snapshot = await shared.get(self._leased_version, take)
+        if to_send:
+            self._unsent_snapshot = snapshot.text_for(self._role)
+            self._send_snapshot_at = self._snapshots.book(len(self._unsent_snapshot))
         self._shown = snapshot.version
         self._behind_since = None
         self._waiting = {
             version: events for version, events in self._waiting.items() if version > self._shown
         }
         self._waiting_events = sum(map(len, self._waiting.values()))
-        return snapshot
 
     async def _sleep(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
@@ -118,38 +157,46 @@ class LiveView:
                 await self._wake.wait()
 
 
+@dataclass
+class _WatchedHome:
+    views: set[LiveView] = field(default_factory=set)
+    snapshots: SharedSnapshots = field(default_factory=SharedSnapshots)
+
+
 class LiveViews:
     def __init__(self, bus: Bus) -> None:
-        self._bus = bus
-        self._by_home: dict[str, set[LiveView]] = {}
+        self._caller = _ViewCaller(bus.caller)
+        self._homes: dict[str, _WatchedHome] = {}
         bus.on(HomeUpdate, self._on_update)
         bus.on(AccessChanged, self._on_access_changed)
         bus.on_connect.append(self._check_all)
 
     @contextlib.contextmanager
     def open(self, context: Context, home_id: str) -> Iterator[LiveView]:
-        view = LiveView(self._bus, context, home_id)
-        views = self._by_home.setdefault(home_id, set())
-        views.add(view)
+        home = self._homes.setdefault(home_id, _WatchedHome())
+        view = LiveView(self._caller, home.snapshots, context, home_id)
+        home.views.add(view)
         try:
             yield view
         finally:
-            views.remove(view)
-            if not views:
-                del self._by_home[home_id]
+            home.views.remove(view)
+            if not home.views:
+                del self._homes[home_id]
 
-    def _views(self) -> Iterator[LiveView]:
-        return (view for views in self._by_home.values() for view in views)
+    def _views(self) -> list[LiveView]:
+        return [view for home in self._homes.values() for view in home.views]
 
     def _on_update(self, update: HomeUpdate) -> None:
-        for view in self._by_home.get(update.home_id, ()):
-            view.offer(update)
+        if home := self._homes.get(update.home_id):
+            for view in home.views:
+                view.offer(update)
 
     def _on_access_changed(self, change: AccessChanged) -> None:
         for view in self._views():
             if view.user_id is None or view.user_id in change.user_ids:
-                view.check_access_now()
+                view.check_access()
 
     def _check_all(self) -> None:
-        for view in self._views():
-            view.check_access_now()
+        views = self._views()
+        for view in views:
+            view.check_access(within_s=len(views) / RENEWALS_PER_S_AFTER_RECONNECT)

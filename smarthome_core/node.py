@@ -26,6 +26,7 @@ from smarthome_core.settings import Settings
 from smarthome_core.tasks import Tasks
 
 HEARTBEAT_EVERY_S = 2.0
+MAX_MISSED = 3
 PACKAGES: dict[NodeRole, str] = {
     "web": "frontend_api",
     "gateway": "netty_gateway",
@@ -135,21 +136,26 @@ class Node:
             self.fatal.set_result("The bus crashed; the log says why.")
 
     async def _send_heartbeats(self) -> None:
+        missed = 0
         while True:
             self._report_outdated.clear()
-            report = self._report()
+            report, sent_at = self._report(), time.monotonic()
             try:
                 reply = await self.bus.caller.attempt(Heartbeat(node=report))
             except Unavailable:
                 if self.bus.caller.in_outage:
                     self.ready.clear()
-                    if report.broker and not self._report_outdated.is_set():
+                    missed += 1
+                    # A worker that is still given calls is slow, and a new connection is no cure.
+                    is_cut_off = self.bus.work_received_at < sent_at or missed % MAX_MISSED == 0
+                    if is_cut_off and report.broker and not self._report_outdated.is_set():
                         # A binding may be gone, or the workers may be on the other broker.
                         self.bus.transport.reconnect("no worker answers")
                 continue
             except PlatformError as error:
                 self._log.error("heartbeat refused", reason=error.message)
             else:
+                missed = 0
                 if reply.level:
                     self._apply(reply.level)
                 if not reply.known:

@@ -26,8 +26,8 @@ Service = Callable[[Settings, Transport], AbstractAsyncContextManager[Node]]
 def run_service(service: Service) -> None:
     settings = load_settings()
     configure_logging(settings)
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
     if sys.platform == "linux":
         # A service that wakes does not push another off its core in mid-call. On two shared cores
         # that saves a tenth of the CPU, and lets more calls share a batch.

@@ -11,7 +11,7 @@ from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import tokens, users
 from backend_worker.runtime.periodic import delete_some
-from backend_worker.runtime.principal import Principal
+from backend_worker.runtime.principal import Attempt, Principal
 from backend_worker.runtime.registry import periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
@@ -48,16 +48,19 @@ def hash_token(token: str) -> str:
 
 
 async def authenticate(
-    work: UnitOfWork, presented: Sequence[str | None], call: type[Call[Any]]
+    work: UnitOfWork, attempts: Sequence[Attempt]
 ) -> list[Principal | PlatformError]:
-    """Say for each token who holds it, or why it may not make this call."""
-    hashes = [hash_token(token or "") for token in presented]
-    rows = await work.rows(_HOLDERS, ids=hashes, now=work.now)
+    """Say for each token who holds it, or why it may not make its call."""
+    hashes = [hash_token(token or "") for token, _ in attempts]
+    rows = await work.rows(_HOLDERS, ids=set(hashes), now=work.now)
     holders = {row[0]: Principal(*row[1:]) for row in rows}
-    return [_check_scope(holders.get(each), call) for each in hashes]
+    return [
+        _check_scope(holders.get(each), call)
+        for each, (_, call) in zip(hashes, attempts, strict=True)
+    ]
 
 
-def _check_scope(holder: Principal | None, call: type[Call[Any]]) -> Principal | PlatformError:
+def _check_scope(holder: Principal | None, call: Call[Any]) -> Principal | PlatformError:
     if holder is None:
         return Unauthenticated("The token is unknown, expired or revoked. Sign in again.")
     if _RANK[holder.scope] < _RANK[call.scope]:

@@ -1,7 +1,10 @@
 """Password hashing, off the event loop and a few at a time."""
 
 import asyncio
+import contextlib
 import functools
+import os
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,16 +13,24 @@ from typing import TypeVar
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
-from smarthome_core.errors import Unavailable
+from smarthome_core.errors import overloaded
 
 T = TypeVar("T")
 
-MAX_WAITING = 64
+# Hashing takes a core when one is free, and gives way when none is.
+NICENESS = 10
 
 # One of OWASP's equivalent settings for Argon2id. The library's takes 64 MiB and four threads.
 _hasher = PasswordHasher(time_cost=4, memory_cost=9 * 1024, parallelism=1)
-_threads = ThreadPoolExecutor(max_workers=2, thread_name_prefix="passwords")
-_slots = asyncio.Semaphore(MAX_WAITING)
+
+
+def _lower_priority() -> None:
+    if sys.platform == "linux":  # Elsewhere this would apply to the whole process.
+        with contextlib.suppress(OSError):
+            os.nice(NICENESS)
+
+
+_threads = ThreadPoolExecutor(2, thread_name_prefix="passwords", initializer=_lower_priority)
 
 
 async def hash_password(password: str, deadline: float) -> str:
@@ -44,14 +55,9 @@ def _decoy() -> str:
 
 
 async def _in_thread_pool(compute: Callable[[], T], deadline: float) -> T:
-    busy = Unavailable("Too many are signing in at once. Try again shortly.", code="overloaded")
-
     def unless_too_late() -> T:
         if time.time() > deadline:
-            raise busy
+            raise overloaded()
         return compute()
 
-    if _slots.locked():
-        raise busy
-    async with _slots:
-        return await asyncio.get_running_loop().run_in_executor(_threads, unless_too_late)
+    return await asyncio.get_running_loop().run_in_executor(_threads, unless_too_late)

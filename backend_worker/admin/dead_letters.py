@@ -47,6 +47,7 @@ async def replay_dead_letter(work: UnitOfWork, request: Request[ReplayDeadLetter
     try:
         [outcome] = await operation.run(work, [again])
         await work.dispatch_events()
+        await work.flush()
     except Exception as error:
         if is_transient(error):
             raise

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-import asyncpg
+import psycopg
 import sqlalchemy as sa
 
 from backend_worker.backup.archive import BackupError
@@ -14,6 +14,6 @@ from backend_worker.db.dialects import summary
 def as_backup_errors() -> Iterator[None]:
     try:
         yield
-    except (sa.exc.StatementError, asyncpg.PostgresError) as error:
+    except (sa.exc.StatementError, psycopg.Error) as error:
         cause = getattr(error, "orig", None) or error
         raise BackupError(f"Nothing was changed. The database said: {summary(cause)}") from None

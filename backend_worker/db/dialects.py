@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Collection
 from typing import Any
 
-import asyncpg
 import orjson
+import psycopg
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
+from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -17,6 +18,16 @@ from smarthome_core.errors import printable
 
 class TryAgain(Exception):
     """Another transaction got there first. Starting over will see what it did."""
+
+
+class _CastFloat(sa.Float[float]):
+    render_bind_cast = True
+
+
+class PostgresDialect(PGDialect_psycopg):
+    """Parameters go without their types, and next to an integer a fraction would pass for one."""
+
+    colspecs = {**PGDialect_psycopg.colspecs, sa.Float: _CastFloat}  # noqa: RUF012
 
 
 class _TextList(sa.TypeDecorator[Collection[str]]):
@@ -81,7 +92,7 @@ def is_key_list(kind: sa.types.TypeEngine[Any]) -> bool:
     return isinstance(kind, _TextList)
 
 
-DUPLICATE_KEY = (asyncpg.UniqueViolationError, sqlite3.IntegrityError)
+DUPLICATE_KEY = (psycopg.errors.UniqueViolation, sqlite3.IntegrityError)
 
 _TRANSIENT_SQLSTATES = (
     "08",  # connection lost
@@ -102,6 +113,8 @@ def is_transient(error: BaseException) -> bool:
         return error.connection_invalidated or (error.orig is not None and is_transient(error.orig))
     if isinstance(error, sqlite3.Error):
         return getattr(error, "sqlite_errorcode", 0) & 0xFF in _TRANSIENT_SQLITE
+    if isinstance(error, psycopg.OperationalError) and error.sqlstate is None:
+        return True  # The connection was lost.
     return (getattr(error, "sqlstate", None) or "").startswith(_TRANSIENT_SQLSTATES)
 
 

@@ -1,7 +1,6 @@
 """A pool of connections to either database.
 
-asyncpg's own pool cannot hold SQLite's connections, limits only idle time and not age, and spends
-a task on every release.
+psycopg's own pool can hold neither SQLite's connections nor ones that stay in pipeline mode.
 """
 
 import asyncio

@@ -27,6 +27,7 @@ class Query:
         columns = statement.exported_columns
         self.sql = compiled.string
         self.is_batched_lookup = any(is_key_list(kind) for _, kind in types)
+        self.returns_rows = len(columns) > 0
         self._own_values = compiled.construct_params(dict.fromkeys(names), escape_names=False)
         self._inputs = [
             (name, kind.dialect_impl(dialect).bind_processor(dialect)) for name, kind in types
@@ -35,7 +36,7 @@ class Query:
         self._outputs = [
             (position, read)
             for position, column in enumerate(columns)
-            if (read := _reader_for(column.type))
+            if dialect.name == "sqlite" and (read := _reader_for(column.type))
         ]
 
     def arguments(self, parameters: Mapping[str, Any]) -> list[Any]:
@@ -43,6 +44,8 @@ class Query:
         return [write(values[name]) if write else values[name] for name, write in self._inputs]
 
     def rows(self, records: Iterable[Iterable[Any]]) -> list[Row]:
+        if not self._outputs:
+            return [*map(self._row._make, records)]
         rows = []
         for record in records:
             values = list(record)
@@ -74,6 +77,7 @@ def _row_type(*columns: str) -> Any:
 
 
 def _reader_for(kind: sa.types.TypeEngine[Any]) -> Callable[[Any], Any] | None:
+    """SQLite has neither documents nor booleans."""
     if isinstance(kind, sa.JSON):
         return orjson.loads
     return bool if isinstance(kind, sa.Boolean) else None

@@ -8,6 +8,7 @@ from backend_worker.devices.command_queue import CommandQueue, StoredCommand
 from backend_worker.devices.records import load_devices
 from backend_worker.homes.access import Access, Permission, authorize, authorize_many
 from backend_worker.runtime.paging import all_where, as_model, page_of
+from backend_worker.runtime.periodic import lock_some_homes
 from backend_worker.runtime.registry import Request, handles, handles_many, periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, PlatformError
@@ -102,9 +103,11 @@ async def cancel_command(work: UnitOfWork, request: Request[CancelCommand]) -> C
 
 @periodic(every_s=0.5)
 async def resend_and_expire(work: UnitOfWork) -> bool:
-    due = await work.rows(_DUE, now=work.now)
+    # Under load, an answer that is only waiting for its turn must not be taken for a lost one.
+    due = await work.rows(_DUE, now=work.now - 2 * work.worker.lag_s)
     if due:
-        await work.lock_homes({each.home_id for each in due})
-        targets = await load_devices(work, {each.device_id for each in due})
+        await lock_some_homes(work, {each.home_id for each in due})
+        locked = {each.device_id for each in due if each.home_id in work.homes}
+        targets = await load_devices(work, locked)
         await (await CommandQueue.open(work, targets.values())).flush()
     return len(due) == COMMANDS_PER_STEP

@@ -1,5 +1,6 @@
 """Reports and answers to commands: many devices' worth in one transaction."""
 
+import asyncio
 import base64
 import hashlib
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
 from backend_worker.devices.children import Children
 from backend_worker.devices.command_queue import CommandQueue, StoredCommand
-from backend_worker.devices.records import lock_devices, properties_of, still_valid, token_refused
+from backend_worker.devices.records import load_devices, properties_of, still_valid, token_refused
 from backend_worker.runtime.registry import Request, handles_many
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import Property, check_values
@@ -121,9 +122,12 @@ async def store_reports(
     work: UnitOfWork, requests: list[Request[StoreReports]]
 ) -> list[list[Failure | None] | PlatformError]:
     calls = [request.call for request in requests]
-    loaded = await lock_devices(work, [call.device for call in calls])
     prints = [[_fingerprint(work, call, entry) for entry in call.entries] for call in calls]
-    known = await work.rows(_KNOWN, ids=[each for of_call in prints for each in of_call])
+    await work.lock_homes({call.device.home_id for call in calls})
+    loaded, known = await asyncio.gather(
+        load_devices(work, {call.device.device_id for call in calls}),
+        work.rows(_KNOWN, ids=[each for of_call in prints for each in of_call]),
+    )
     batch = _ReportBatch(work, {row.fingerprint for row in known})
     answering = {
         call.device.device_id for call in calls for entry in call.entries if entry.kind == "answer"

@@ -154,9 +154,9 @@ async def reconcile_sessions(work: UnitOfWork, request: Request[AnnounceSessions
     for device_id in chosen:
         device, session = loaded.get(device_id), held.get(device_id)
         if session is None:
-            settled_by = call.as_of - ANNOUNCEMENT_MARGIN_S
+            opened_before = call.as_of - ANNOUNCEMENT_MARGIN_S
             if device and device.gateway_id == call.gateway_id:
-                gone += [device] if device.session_opened_at < settled_by else []
+                gone += [device] if device.session_opened_at < opened_before else []
         elif device is None or not still_valid(session.device, loaded):
             ended.append(EndSession(session_id=session.session_id, reason="revoked"))
         elif device.session_opened_at != session.opened_at:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient
+from backend_worker.db.drivers import fetch
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
@@ -90,15 +91,15 @@ async def shrink_file(database: Database) -> bool:
     """Hand some of SQLite's free pages back to the file system. Return whether more are left."""
     connection = await database.writers.acquire()
     try:
-        [[free_pages]] = await connection.fetch("PRAGMA freelist_count")
+        [[free_pages]] = await fetch(connection, "PRAGMA freelist_count")
         if not free_pages:
             return False
         # Python's driver takes one step of a statement without columns, and a step frees one page.
-        await connection.fetch(connection.begin)
-        await connection.run_many("PRAGMA incremental_vacuum(1)", [()] * PAGES_PER_SHRINK)
-        await connection.fetch("COMMIT")
-        await connection.fetch("PRAGMA wal_checkpoint(PASSIVE)")
-        [[left]] = await connection.fetch("PRAGMA freelist_count")
+        await fetch(connection, connection.begin)
+        await fetch(connection, "PRAGMA incremental_vacuum(1)", times=PAGES_PER_SHRINK)
+        await fetch(connection, "COMMIT")
+        await fetch(connection, "PRAGMA wal_checkpoint(PASSIVE)")
+        [[left]] = await fetch(connection, "PRAGMA freelist_count")
         return bool(0 < left < free_pages)
     finally:
         database.writers.release(connection)

@@ -68,17 +68,9 @@ async def authorize_many(
 ) -> list[Access | PlatformError]:
     """Look up each user's row, in `homes` or in any table that has an `id` and a `home_id`.
 
-    Anything more than viewing locks the homes, and the rows are as they are under that lock.
+    In a write, anything more than viewing locks the homes, and the rows are as under that lock.
     """
-    ids = {row_id for _, row_id in wanted}
-    if permission > Permission.VIEW:
-        users = {user.id for user, _ in wanted}
-        await work.lock_homes_in(_their_homes(table), ids=ids, users=users)
-    rows = await work.rows(_with_members(table), ids=ids, now=work.now)
-    by_user = {(row.member_id, row.id): row for row in rows}
-    return [
-        _check_role(table, by_user.get((user.id, row_id)), permission) for user, row_id in wanted
-    ]
+    return await _look_up(work, table, wanted, permission, lock=permission > Permission.VIEW)
 
 
 async def authorize(
@@ -99,8 +91,32 @@ async def authorize_home(
 
 async def lock_home(work: UnitOfWork, user: Principal, home_id: str) -> Access:
     """For the few changes that even a viewer may make, such as leaving."""
-    await work.lock_homes_in(_their_homes(homes), ids=[home_id], users=[user.id])
-    return await authorize_home(work, user, home_id, Permission.VIEW)
+    [found] = await _look_up(work, homes, [(user, home_id)], Permission.VIEW, lock=True)
+    if isinstance(found, PlatformError):
+        raise found
+    return found
+
+
+async def _look_up(
+    work: UnitOfWork,
+    table: sa.Table,
+    wanted: Sequence[tuple[Principal, str]],
+    permission: Permission,
+    *,
+    lock: bool,
+) -> list[Access | PlatformError]:
+    ids = {row_id for _, row_id in wanted}
+    try:
+        rows = [row for row_id in ids for row in work.preloaded[table, row_id]]
+    except KeyError:
+        if lock:
+            users = {user.id for user, _ in wanted}
+            await work.lock_homes_in(_their_homes(table), ids=ids, users=users)
+        rows = await work.rows(with_members(table), ids=ids, now=work.now)
+    by_user = {(row.member_id, row.id): row for row in rows}
+    return [
+        _check_role(table, by_user.get((user.id, row_id)), permission) for user, row_id in wanted
+    ]
 
 
 def _check_role(table: sa.Table, row: Row | None, permission: Permission) -> Access | PlatformError:
@@ -116,20 +132,23 @@ def _home_of(table: sa.Table) -> sa.ColumnElement[str]:
     return table.c.id if table is homes else table.c.home_id
 
 
-@functools.cache
-def _their_homes(table: sa.Table) -> Statement:
-    """Only members' calls lock a home, so that a stranger cannot slow it down."""
-    reached = (
+def homes_of_members(table: sa.Table, who: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """The homes of the rows in `ids`. Only a member may lock one, so no stranger can slow it."""
+    return homes.c.id.in_(
         sa.select(memberships.c.home_id)
         .join_from(table, memberships, memberships.c.home_id == _home_of(table))
-        .where(among(table.c.id), among(memberships.c.user_id, "users"))
+        .where(among(table.c.id), who)
         .correlate(None)
     )
-    return homes_locked(homes.c.id.in_(reached))
 
 
 @functools.cache
-def _with_members(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
+def _their_homes(table: sa.Table) -> Statement:
+    return homes_locked(homes_of_members(table, among(memberships.c.user_id, "users")))
+
+
+@functools.cache
+def with_members(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
     return (
         sa.select(
             table,

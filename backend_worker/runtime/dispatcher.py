@@ -1,47 +1,80 @@
-"""Takes calls off a work queue and decides what runs together."""
+"""Takes calls off the work queues, and gives each to the lane that suits it.
+
+Nothing waits in the broker, where a heartbeat would stand behind it and its age could not be seen.
+"""
 
 import asyncio
-from collections import deque
+import statistics
+import time
+from collections import OrderedDict
+from typing import Any
 
+from prometheus_client import Counter
 from pydantic import ValidationError
 
-from backend_worker.runtime.executor import Executor, Pending
+from backend_worker.runtime import lanes
+from backend_worker.runtime.executor import Executor
+from backend_worker.runtime.lanes import Lane, LaneKind
+from backend_worker.runtime.pending import Locking, Pending, Status
 from backend_worker.runtime.registry import OPERATIONS, Operation
-from smarthome_core.bus import wire
+from backend_worker.runtime.unit_of_work import Worker
+from smarthome_core.addresses import origin_of
+from smarthome_core.bus import topology, wire
+from smarthome_core.bus.caller import InProgress
 from smarthome_core.errors import Invalid
 from smarthome_core.logs import get_logger
+from smarthome_core.messages.base import Call, Read
 from smarthome_core.tasks import Tasks
 
 log = get_logger(__name__)
 
-# Keeps a transaction, and so its locks, to a fraction of a second.
-MAX_BATCH_WEIGHT = 1000
+# A call whose home is busy is tried again with later batches. A home that is nearly always locked
+# could be missed for ever, so after a while its calls queue for the lock in the database.
+MIN_RETRY_S, MAX_RETRY_S = 0.002, 0.1
+WAIT_FOR_LOCK_AFTER_S = 0.15
+MAX_HOMES_WAITED_FOR = 2
+REPORT_PROGRESS_EVERY_S = 0.25
+REPORT_OLDER_THAN_S = 0.5
+MAX_KNOWN_TOKENS = 20_000
+
+SHED = Counter("smarthome_calls_shed", "Calls that a worker refused, having no room for them.")
 
 
 class Dispatcher:
-    """A batched operation has a lane: what arrives during one transaction shares the next.
-
-    Every other call is a task of its own, so that none waits for a slow one to end.
-    """
-
-    def __init__(self, executor: Executor, tasks: Tasks, max_weight: int) -> None:
+    def __init__(self, worker: Worker, executor: Executor, tasks: Tasks) -> None:
+        self._worker = worker
         self._executor = executor
         self._tasks = tasks
-        self._max_weight = max_weight
-        self._weight = 0
-        self._has_room = asyncio.Event()
-        self._in_progress: set[str] = set()
-        self._lanes: dict[Operation, deque[Pending]] = {}
+        self._in_progress: dict[str, Pending] = {}
+        self._lanes: dict[LaneKind | Operation, Lane] = {}
+        self._waited_for: set[str] = set()
+        self._accounts: OrderedDict[int, str] = OrderedDict()
+        """By a token's hash: whose it was last time. It orders the queues, and grants nothing."""
 
     async def take(self, items: list[wire.Item]) -> None:
-        """Start the calls. Returning acks their message: if we die, their callers resend."""
+        """Queue the calls. Returning acks their message: if we die, their callers resend."""
         for item in items:
             if isinstance(item, wire.Request) and item.id not in self._in_progress:
                 self._admit(item)
-        # Holding back the ack leaves further messages in the broker, or to the other worker.
-        while self._weight >= self._max_weight:
-            self._has_room.clear()
-            await self._has_room.wait()
+
+    async def report_progress(self) -> None:
+        """Tell callers which of their calls are only slow, so that they resend just lost ones."""
+        while True:
+            await asyncio.sleep(REPORT_PROGRESS_EVERY_S)
+            slow: dict[str, list[str]] = {}
+            lags = [0.0]
+            for pending in self._in_progress.values():
+                if pending.status is Status.ANSWERED:
+                    continue
+                if (age_s := pending.age_s) > REPORT_OLDER_THAN_S:
+                    slow.setdefault(pending.request.reply_to, []).append(pending.request.id)
+                if pending.call.queue == "telemetry" and pending.home_id is None:
+                    lags.append(age_s)
+            self._worker.lag_s = statistics.median_high(lags)
+            # A worker that finishes nothing may be cut off from the database. Let the other try.
+            if time.monotonic() < self._executor.finished_at + REPORT_OLDER_THAN_S:
+                for reply_to, ids in slow.items():
+                    self._worker.bus.notify(topology.direct(reply_to), InProgress(ids=ids))
 
     def _admit(self, request: wire.Request) -> None:
         operation = OPERATIONS.get(request.op)
@@ -50,40 +83,99 @@ class Dispatcher:
             log.warning("unknown operation", op=request.op)
             return
         try:
-            pending = Pending(request, operation.call.model_validate(request.body))
+            call = operation.call.model_validate(request.body)
         except ValidationError as error:
             self._executor.answer(request, Invalid.from_validation(error.errors()))
             return
-        self._in_progress.add(request.id)
-        self._weight += pending.call.weight
-        if not operation.batched:
-            self._tasks.spawn(self._run(operation, [pending]))
-        elif operation in self._lanes:
-            self._lanes[operation].append(pending)
-        else:
-            self._lanes[operation] = deque([pending])
-            self._tasks.spawn(self._empty_lane(operation))
+        pending = Pending(request, call, operation, client=self._client_of(request, call))
+        self._in_progress[request.id] = pending
+        self._lane(_kind_for(pending), operation).put(pending)
 
-    async def _empty_lane(self, operation: Operation) -> None:
-        lane = self._lanes[operation]
+    def _client_of(self, request: wire.Request, call: Call[Any]) -> str:
+        context = request.context
+        if context.token:
+            return self._accounts.get(hash(context.token), context.token)
+        if context.client_ip:
+            return origin_of(context.client_ip)
+        return call.sender_home_id or request.reply_to
+
+    def _lane(self, kind: LaneKind, operation: Operation) -> Lane:
+        key = operation if kind is lanes.ONE_OPERATION else kind
+        if key not in self._lanes:
+            self._lanes[key] = Lane(kind, self._tasks, self._run, self._shed)
+        return self._lanes[key]
+
+    def _shed(self, pending: Pending) -> None:
+        SHED.inc()
+        del self._in_progress[pending.request.id]
+        self._executor.shed(pending)
+
+    async def _run(self, batch: list[Pending], locking: Locking | None) -> None:
         try:
-            while lane:
-                batch, weight = [], 0
-                while lane and weight < MAX_BATCH_WEIGHT:
-                    batch.append(lane.popleft())
-                    weight += batch[-1].call.weight
-                await self._run(operation, batch)
+            await self._executor.run(batch, locking)
         finally:
-            self._release(list(self._lanes.pop(operation)))
+            busy = []
+            for pending in batch:
+                if pending.status is Status.HOME_BUSY:
+                    busy.append(pending)
+                elif pending.status is Status.NEEDS_OWN_TRANSACTION:
+                    self._requeue(pending, _own_lane(pending.operation))
+                else:
+                    del self._in_progress[pending.request.id]
+                if pending.user_id and pending.client != pending.user_id:
+                    self._learn_account(pending)
+        if busy:
+            self._tasks.spawn(self._retry(busy))
 
-    async def _run(self, operation: Operation, batch: list[Pending]) -> None:
+    def _learn_account(self, pending: Pending) -> None:
+        self._accounts[hash(pending.request.context.token)] = pending.user_id or ""
+        if len(self._accounts) > MAX_KNOWN_TOKENS:
+            self._accounts.popitem(last=False)
+
+    def _requeue(self, pending: Pending, kind: LaneKind) -> None:
+        pending.status = Status.OPEN
+        self._lane(kind, pending.operation).put(pending)
+
+    async def _retry(self, busy: list[Pending]) -> None:
+        now = time.monotonic()
+        by_home: dict[str, list[Pending]] = {}
+        for pending in sorted(busy, key=lambda each: each.received_at):
+            by_home.setdefault(pending.home_id or "", []).append(pending)
+        for home_id, calls in [*by_home.items()]:
+            is_overdue = calls[0].received_at < now - WAIT_FOR_LOCK_AFTER_S
+            has_room = len(self._waited_for) < MAX_HOMES_WAITED_FOR
+            if is_overdue and has_room and home_id not in self._waited_for:
+                self._waited_for.add(home_id)
+                self._tasks.spawn(self._wait_for_home(home_id, by_home.pop(home_id)))
+        if rest := [pending for calls in by_home.values() for pending in calls]:
+            waited_s = now - max(pending.received_at for pending in rest)
+            await asyncio.sleep(min(max(waited_s / 8, MIN_RETRY_S), MAX_RETRY_S))
+            for pending in rest:
+                self._requeue(pending, lanes.WRITES)
+
+    async def _wait_for_home(self, home_id: str, calls: list[Pending]) -> None:
+        for pending in calls:
+            pending.status = Status.OPEN
         try:
-            await self._executor.run(operation, batch)
+            await self._run(calls, Locking.WAIT)
         finally:
-            self._release(batch)
+            self._waited_for.remove(home_id)
 
-    def _release(self, batch: list[Pending]) -> None:
-        for pending in batch:
-            self._in_progress.discard(pending.request.id)
-            self._weight -= pending.call.weight
-        self._has_room.set()
+
+def _kind_for(pending: Pending) -> LaneKind:
+    call = pending.call
+    if call.lane == "passwords":
+        return lanes.PASSWORDS
+    if call.is_slow:
+        return lanes.SLOW
+    if call.lane == "control":
+        return lanes.ONE_OPERATION
+    if call.lane == "shared" and isinstance(call, Read):
+        return lanes.READS
+    if call.lane == "shared" and (pending.target or call.sender_home_id):
+        return lanes.WRITES
+    return _own_lane(pending.operation)
+
+
+def _own_lane(operation: Operation) -> LaneKind:
+    return lanes.ONE_OPERATION if operation.batched else lanes.OWN_TRANSACTION

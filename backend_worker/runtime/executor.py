@@ -1,108 +1,82 @@
-"""Runs calls until each is answered or past its deadline, and keeps one's failure from the rest."""
+"""Runs a batch until each call is answered or handed back, and keeps one's failure from the rest.
+
+A batch authenticates its calls, and loads the rows that they name, in one round trip. Its handlers
+then run side by side, so that their statements share the further round trips too.
+"""
 
 import asyncio
 import logging
 import time
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from typing import Any
 
 from backend_worker.db.dialects import TryAgain, is_transient, summary
 from backend_worker.runtime.dead_letters import MAX_ATTEMPTS, dead_letter
 from backend_worker.runtime.idempotency import IdempotencyStore
-from backend_worker.runtime.principal import Authenticate
-from backend_worker.runtime.registry import Operation, Request
-from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
+from backend_worker.runtime.pending import Locking, Pending, Status
+from backend_worker.runtime.principal import Authenticate, Principal
+from backend_worker.runtime.registry import Request
+from backend_worker.runtime.unit_of_work import NeedsOwnTransaction, Preloaded, UnitOfWork, Worker
 from smarthome_core.bus import wire
-from smarthome_core.bus.caller import DEADLINE_S
-from smarthome_core.errors import SEND_IN_PARTS, PlatformError
+from smarthome_core.errors import SEND_IN_PARTS, PlatformError, overloaded
 from smarthome_core.logs import get_logger
-from smarthome_core.messages.base import Call
+from smarthome_core.messages.base import Read
 from smarthome_core.node import Meter
 
 log = get_logger(__name__)
 
 RETRY_AFTER_S = 0.1
 WARN_EVERY_S = 5
-# Sooner than any caller resends.
-DUPLICATES_LIKELY_AFTER_S = 0.5
-MAX_MARGIN_S = DEADLINE_S / 2
-# By then every call that waited behind the slow transaction is gone.
-MARGIN_LASTS_S = DEADLINE_S
+
+Preload = Callable[[UnitOfWork, Sequence[Pending], Locking | None], Awaitable[Preloaded]]
+Outcomes = dict[Pending, Any]
+"""Each call's result, or the `PlatformError` that refuses it."""
+Group = dict[Pending, Principal | None]
+"""The calls that one run of a handler gets: one, or with `handles_many` all of a kind."""
 
 
 class _DeadlineExceeded(Exception):
     """A call ran out its deadline during the transaction, which is rolled back."""
 
 
-@dataclass(eq=False, slots=True)
-class Pending:
-    request: wire.Request
-    call: Call[Any]
-    received_at: float = field(default_factory=time.monotonic)
-    tried: bool = False
-
-    @property
-    def may_be_duplicate(self) -> bool:
-        """Whether to look for its result first. Any other repeat is caught when it commits."""
-        age_s = time.time() - (self.request.deadline - DEADLINE_S)
-        return (
-            self.tried or self.request.context.key_is_clients or age_s > DUPLICATES_LIKELY_AFTER_S
-        )
-
-
-@dataclass(slots=True)
-class _Margin:
-    """How much of its deadline a call must have left to join a batch."""
-
-    seconds: float
-    measured_at: float = field(default_factory=time.monotonic)
-
-
-Outcomes = dict[Pending, Any]
-"""Each call's result, or the `PlatformError` that refuses it."""
-
-
 class Executor:
-    def __init__(self, worker: Worker, meter: Meter, authenticate: Authenticate) -> None:
+    def __init__(
+        self, worker: Worker, meter: Meter, authenticate: Authenticate, preload: Preload
+    ) -> None:
+        self.finished_at = 0.0
+        """When a call was last answered with what the database had said."""
         self._authenticate = authenticate
+        self._preload = preload
         self._worker = worker
         self._meter = meter
         self._idempotency = IdempotencyStore(worker.settings.secret("secret_key"))
+        self._deduplicates = not worker.settings.unsafe_no_dedup
         self._warned_at = 0.0
-        self._margins: dict[Operation, _Margin] = {}
 
-    async def run(self, operation: Operation, batch: list[Pending]) -> None:
-        crashes = 0
-        while batch := self._in_time(operation, batch):
+    async def run(self, batch: list[Pending], locking: Locking | None = None) -> None:
+        """With `locking` the calls share a transaction. Without, each handler has its own."""
+        crashes, margin_s = 0, 0.0
+        while batch := self._in_time(batch, margin_s):
+            started_at = time.monotonic()
             try:
-                outcomes = await self._timed_attempt(operation, batch)
+                await self._attempt(batch, locking)
             except _DeadlineExceeded:
-                continue
+                # In a backlog some call is always about to expire, and would roll back every try.
+                margin_s = 2 * (time.monotonic() - started_at)
             except Exception as error:
+                batch = [each for each in batch if each.status is Status.OPEN]
                 # A batch that loses a race twice may hold a call and its duplicate.
                 stuck = isinstance(error, TryAgain) and batch[1:] and batch[0].tried
                 for pending in batch:
                     pending.tried = True
                 if is_transient(error) and not stuck:
                     await self._back_off(error)
-                    continue
-                if batch[1:]:
+                elif batch[1:]:
                     # Halving finds the call at fault, and lets its neighbours commit.
-                    await self.run(operation, batch[: len(batch) // 2])
-                    await self.run(operation, batch[len(batch) // 2 :])
-                    return
-                crashes += 1
-                if crashes < MAX_ATTEMPTS:
-                    continue
-                try:
-                    outcomes = {batch[0]: await self._give_up(batch[0], error)}
-                except Exception as storing_error:
-                    await self._back_off(storing_error)
-                    continue
-            for pending, outcome in outcomes.items():
-                self.answer(pending.request, outcome)
-                self._meter.record(time.monotonic() - pending.received_at)
-            return
+                    await self.run(batch[: len(batch) // 2], locking)
+                    await self.run(batch[len(batch) // 2 :], locking)
+                elif batch and (crashes := crashes + 1) >= MAX_ATTEMPTS:
+                    await self._give_up(batch[0], error)
 
     def answer(self, request: wire.Request, outcome: Any) -> None:
         if isinstance(outcome, PlatformError):
@@ -114,104 +88,164 @@ class Executor:
             code = reply.failure.code if reply.failure else "ok"
             log.debug("answered", op=request.op, request_id=request.context.request_id, code=code)
 
-    def _in_time(self, operation: Operation, batch: list[Pending]) -> list[Pending]:
-        """The others are dropped: at their deadline, their callers are told "unknown"."""
-        done_by = time.time() + self._margin_s(operation)
-        return [each for each in batch if each.request.deadline > done_by]
+    def shed(self, pending: Pending) -> None:
+        pending.status = Status.ANSWERED
+        self.answer(pending.request, overloaded())
 
-    def _margin_s(self, operation: Operation) -> float:
-        margin = self._margins.get(operation)
-        if margin and time.monotonic() < margin.measured_at + MARGIN_LASTS_S:
-            return margin.seconds
-        return 0
+    def _finish(self, outcomes: Outcomes) -> None:
+        now = time.monotonic()
+        for pending, outcome in outcomes.items():
+            self.finished_at, pending.status = now, Status.ANSWERED
+            self.answer(pending.request, outcome)
+            self._meter.record(now - pending.received_at)
 
-    async def _timed_attempt(self, operation: Operation, batch: list[Pending]) -> Outcomes:
-        """In a backlog some call is always about to expire, and would roll back every batch.
+    def _in_time(self, batch: Iterable[Pending], margin_s: float = 0) -> list[Pending]:
+        done_by, left = time.time() + margin_s, []
+        for pending in batch:
+            if pending.status is Status.OPEN and pending.request.deadline > done_by:
+                left.append(pending)
+            elif pending.status is Status.OPEN:
+                self.shed(pending)
+        return left
 
-        So once that has happened, calls need a margin, until the transactions are quick again.
-        """
-        started_at = time.monotonic()
-        try:
-            return await self._attempt(operation, batch)
-        except _DeadlineExceeded:
-            if operation.batched:
-                self._margins[operation] = _Margin(MAX_MARGIN_S)
-            raise
-        finally:
-            if margin_s := self._margin_s(operation):
-                took_s = time.monotonic() - started_at
-                self._margins[operation] = _Margin(min(margin_s, 2 * took_s))
-
-    async def _attempt(self, operation: Operation, batch: list[Pending]) -> Outcomes:
-        deduplicated = operation.call.deduplicated and not self._worker.settings.unsafe_no_dedup
+    async def _attempt(self, batch: list[Pending], locking: Locking | None) -> None:
+        reserved = locking is Locking.SKIP_LOCKED or batch[0].call.lane == "control"
         outcomes: Outcomes = {}
         try:
-            async with self._worker.work() as work:
-                if deduplicated:
-                    outcomes = await self._stored_outcomes(
-                        work, [p for p in batch if p.may_be_duplicate]
-                    )
-                fresh = await self._handle(work, operation, [p for p in batch if p not in outcomes])
-                if deduplicated:
-                    results = {p: r for p, r in fresh.items() if not isinstance(r, PlatformError)}
-                    await self._idempotency.save(
-                        work, [(p.request, p.call, results[p]) for p in results]
-                    )
+            async with self._worker.work(reserved=reserved) as work:
+                admitted = await self._admit(work, batch, locking, outcomes)
+                if locking:
+                    await self._run_together(work, admitted, outcomes, locking)
+                else:
+                    await _all([self._run_apart(work, each) for each in _groups(admitted)])
+        except PlatformError as refusal:
+            # It came from an event handler, which does not say whose event it refuses.
+            if not (locking and len(batch) == 1):
+                raise
+            outcomes = {batch[0]: refusal}
+        except NeedsOwnTransaction:
+            return  # Its writes are rolled back, and the others start over.
+        await self._conclude(outcomes)
+
+    async def _admit(
+        self, work: UnitOfWork, batch: list[Pending], locking: Locking | None, outcomes: Outcomes
+    ) -> Group:
+        """Return the calls that are to run, and add the others to `outcomes`."""
+        # A write in a transaction of its own loads its row itself, once it has the lock.
+        to_load = batch if locking else [each for each in batch if isinstance(each.call, Read)]
+        signed = [each for each in batch if each.call.scope]
+        attempts = [(each.request.context.token, each.call) for each in signed]
+        work.preloaded, verdicts, stored = await asyncio.gather(
+            self._preload(work, to_load, locking) if to_load else _done({}),
+            self._authenticate(work, attempts) if attempts else _done([]),
+            self._stored_outcomes(work, [each for each in batch if each.may_be_duplicate])
+            if any(each.call.deduplicated for each in batch)
+            else _done({}),
+        )
+        self._finish(stored)
+        principals = dict(zip(signed, verdicts, strict=True))
+        admitted: Group = {}
+        # From here on a shared transaction is finished, however late: it holds its homes, so no
+        # call that is sent after a deadline can come before it.
+        for pending in self._in_time(batch):
+            if isinstance(principal := principals.get(pending), PlatformError):
+                outcomes[pending] = principal
+            else:
+                admitted[pending] = principal
+                pending.user_id = principal and principal.id
+        return admitted
+
+    async def _run_apart(self, batch_work: UnitOfWork, group: Group) -> None:
+        try:
+            async with batch_work.sibling() as work:
+                outcomes = await _handle(work, group)
+                await self._save_results(work, outcomes)
                 # A write whose sender has given up must not commit beside its neighbours.
-                late = [pending.request.deadline < time.time() for pending in batch]
-                if any(late) if deduplicated else all(late):
+                late = [each.request.deadline < time.time() for each in group]
+                if any(late) if next(iter(group)).call.deduplicated else all(late):
                     raise _DeadlineExceeded
         except PlatformError as refusal:
-            fresh = {pending: refusal for pending in batch if pending not in outcomes}
-        outcomes |= fresh
-        refused = [pending for pending in fresh if isinstance(fresh[pending], PlatformError)]
-        if deduplicated and refused:
+            outcomes = dict.fromkeys(group, refusal)
+        await self._conclude(outcomes)
+
+    async def _run_together(
+        self, work: UnitOfWork, admitted: Group, outcomes: Outcomes, locking: Locking
+    ) -> None:
+        """Each home goes to one handler. The other calls for it wait for another transaction."""
+
+        async def run(group: Group) -> None:
+            part = work.part({each.home_id for each in group if each.home_id})
+            try:
+                outcomes.update(await _handle(part, group))
+                work.merge(part)
+            except (PlatformError, NeedsOwnTransaction) as error:
+                if isinstance(error, PlatformError) and not part.has_written:
+                    outcomes.update(dict.fromkeys(group, error))
+                    return
+                for pending in group:
+                    pending.status = Status.NEEDS_OWN_TRANSACTION
+                if part.has_written:
+                    raise NeedsOwnTransaction from error
+
+        holders: dict[str, object] = {}
+        for pending in sorted(admitted, key=lambda each: each.received_at):
+            home_id = pending.home_id = _home_of(work, pending)
+            handler = _handler_of(pending)
+            if home_id and home_id not in work.homes and locking is Locking.WAIT:
+                pending.status = Status.NEEDS_OWN_TRANSACTION  # The home was deleted.
+            elif home_id and (
+                home_id not in work.homes or holders.setdefault(home_id, handler) is not handler
+            ):
+                pending.status = Status.HOME_BUSY
+            if pending.status is not Status.OPEN:
+                del admitted[pending]
+        await _all([run(group) for group in _groups(admitted)])
+        await self._save_results(work, outcomes)
+
+    async def _save_results(self, work: UnitOfWork, outcomes: Outcomes) -> None:
+        done = [
+            (pending.request, pending.call, outcome)
+            for pending, outcome in outcomes.items()
+            if pending.call.deduplicated and not isinstance(outcome, PlatformError)
+        ]
+        if done and self._deduplicates:
+            await self._idempotency.save(work, done)
+
+    async def _conclude(self, outcomes: Outcomes) -> None:
+        """Answer, after the commit."""
+        refused = {
+            pending: outcomes.pop(pending)
+            for pending in [*outcomes]
+            if pending.call.deduplicated and isinstance(outcomes[pending], PlatformError)
+        }
+        self._finish(outcomes)
+        if refused:
             # "No such room" may only mean that a duplicate of this request has just deleted it.
             async with self._worker.work() as work:
-                outcomes |= await self._stored_outcomes(work, refused)
-        return outcomes
+                self._finish(refused | await self._stored_outcomes(work, [*refused]))
 
-    async def _stored_outcomes(self, work: UnitOfWork, batch: list[Pending]) -> Outcomes:
-        if not batch:
+    async def _stored_outcomes(self, work: UnitOfWork, calls: list[Pending]) -> Outcomes:
+        calls = [each for each in calls if each.call.deduplicated and self._deduplicates]
+        if not calls:
             return {}
-        found = await self._idempotency.lookup(work, [(each.request, each.call) for each in batch])
-        return {batch[position]: outcome for position, outcome in found.items()}
+        found = await self._idempotency.lookup(work, [(each.request, each.call) for each in calls])
+        return {calls[position]: outcome for position, outcome in found.items()}
 
-    async def _handle(
-        self, work: UnitOfWork, operation: Operation, batch: list[Pending]
-    ) -> Outcomes:
-        outcomes: Outcomes = {}
-        requests = {
-            each: Request(
-                each.call, each.request.context, each.request.reply_to, each.request.deadline
-            )
-            for each in batch
-        }
-        if operation.call.scope and requests:
-            tokens = [request.context.token for request in requests.values()]
-            results = await self._authenticate(work, tokens, operation.call)
-            for pending, result in zip(batch, results, strict=True):
-                if isinstance(result, PlatformError):
-                    outcomes[pending] = result
-                    del requests[pending]
-                else:
-                    requests[pending].principal = result
-        if requests:
-            outcomes |= zip(
-                requests, await operation.run(work, list(requests.values())), strict=True
-            )
-        return outcomes
-
-    async def _give_up(self, pending: Pending, error: Exception) -> PlatformError:
+    async def _give_up(self, pending: Pending, error: Exception) -> None:
         if pending.call.weight > 1:
-            return PlatformError("One of its entries cannot be handled.", code=SEND_IN_PARTS)
+            outcome = PlatformError("One of its entries cannot be handled.", code=SEND_IN_PARTS)
+            return self._finish({pending: outcome})
         request_id = pending.request.context.request_id
         log.error("call crashed", op=pending.request.op, request_id=request_id, exc_info=error)
-        async with self._worker.work() as work:
-            await dead_letter(
-                work, pending.call, error, source=pending.request.id, request_id=request_id
-            )
-        return PlatformError("Something went wrong on our side. The operator can see what.")
+        try:
+            async with self._worker.work() as work:
+                await dead_letter(
+                    work, pending.call, error, source=pending.request.id, request_id=request_id
+                )
+        except Exception as storing_error:
+            return await self._back_off(storing_error)
+        reason = "Something went wrong on our side. The operator can see what."
+        return self._finish({pending: PlatformError(reason)})
 
     async def _back_off(self, error: Exception) -> None:
         if isinstance(error, TryAgain):
@@ -220,3 +254,46 @@ class Executor:
             self._warned_at = time.monotonic()
             log.warning("database fault; retrying", reason=summary(error))
         await asyncio.sleep(RETRY_AFTER_S)
+
+
+def _groups(admitted: Group) -> Iterable[Group]:
+    groups: dict[object, Group] = {}
+    for pending, principal in admitted.items():
+        groups.setdefault(_handler_of(pending), {})[pending] = principal
+    return groups.values()
+
+
+def _handler_of(pending: Pending) -> object:
+    return pending.operation if pending.operation.batched else pending
+
+
+def _home_of(work: UnitOfWork, pending: Pending) -> str | None:
+    """`None` if there is no such row, or the user is no member: the handler will say so."""
+    if pending.target is None:
+        return pending.call.sender_home_id
+    rows = work.preloaded[pending.target]
+    return next((row.member_home_id for row in rows if row.member_id == pending.user_id), None)
+
+
+async def _handle(work: UnitOfWork, group: Group) -> Outcomes:
+    requests = [
+        Request(each.call, each.request.context, each.request.reply_to, each.request.deadline, user)
+        for each, user in group.items()
+    ]
+    return dict(zip(group, await next(iter(group)).operation.run(work, requests), strict=True))
+
+
+async def _all(handlers: list[Coroutine[Any, Any, None]]) -> None:
+    """Let all of them end, and only then raise the first error."""
+    if len(handlers) == 1:
+        await handlers[0]
+        return
+    for error in await asyncio.gather(*handlers, return_exceptions=True):
+        if error:
+            raise error
+
+
+def _done(result: Any) -> asyncio.Future[Any]:
+    future = asyncio.get_running_loop().create_future()
+    future.set_result(result)
+    return future

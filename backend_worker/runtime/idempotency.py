@@ -14,7 +14,7 @@ import pydantic_core
 import sqlalchemy as sa
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from backend_worker.db.dialects import DUPLICATE_KEY, TryAgain, among
+from backend_worker.db.dialects import among
 from backend_worker.db.tables.runtime import idempotency_results as results
 from backend_worker.runtime.periodic import delete_some
 from backend_worker.runtime.registry import periodic
@@ -40,16 +40,16 @@ class IdempotencyStore:
         self, work: UnitOfWork, calls: Sequence[tuple[Request, Call[Any]]]
     ) -> dict[int, Any]:
         """Return the outcomes of those that are repeats, by their position."""
-        slots = [self._slot(request, call) for request, call in calls]
-        rows = {row.id: row for row in await work.rows(_FIND, ids=[name for name, _ in slots])}
+        keys = [self._id_and_key(request, call) for request, call in calls]
+        rows = {row.id: row for row in await work.rows(_FIND, ids=[name for name, _ in keys])}
         outcomes: dict[int, Any] = {}
-        for position, ((name, key), (_, call)) in enumerate(zip(slots, calls, strict=True)):
+        for position, ((name, key), (_, call)) in enumerate(zip(keys, calls, strict=True)):
             if (row := rows.get(name)) is None:
                 continue
             if row.fingerprint == _fingerprint(key, call):
-                nonce, sealed = row.sealed[:NONCE_BYTES], row.sealed[NONCE_BYTES:]
+                nonce, ciphertext = row.sealed[:NONCE_BYTES], row.sealed[NONCE_BYTES:]
                 outcomes[position] = pydantic_core.from_json(
-                    AESGCM(key).decrypt(nonce, sealed, None)
+                    AESGCM(key).decrypt(nonce, ciphertext, None)
                 )
             else:
                 outcomes[position] = Invalid(
@@ -60,10 +60,10 @@ class IdempotencyStore:
         return outcomes
 
     async def save(self, work: UnitOfWork, done: Sequence[tuple[Request, Call[Any], Any]]) -> None:
-        """Raises `TryAgain` if a duplicate committed first; that undoes this one's effects."""
+        """If a duplicate commits first, this one's commit raises `TryAgain`."""
         rows = []
         for request, call, result in done:
-            name, key = self._slot(request, call)
+            name, key = self._id_and_key(request, call)
             nonce = os.urandom(NONCE_BYTES)
             life_s = CLIENT_KEY_TTL_S if request.context.key_is_clients else INTERNAL_KEY_TTL_S
             rows.append(
@@ -75,13 +75,9 @@ class IdempotencyStore:
                     "expires_at": work.now + life_s,
                 }
             )
-        try:
-            await work.write_many(_SAVE, rows)
-        except DUPLICATE_KEY as error:
-            raise TryAgain from error
+        await work.write_many(_SAVE, rows, may_conflict=True)
 
-    def _slot(self, request: Request, call: Call[Any]) -> tuple[str, bytes]:
-        """Return the row's id and the result's encryption key."""
+    def _id_and_key(self, request: Request, call: Call[Any]) -> tuple[str, bytes]:
         credential = request.context.token if call.scope else call.claimed_identity
         scope = pydantic_core.to_json([credential, request.op, request.context.key or request.id])
         derived = hmac.digest(self._secret, scope, "sha512")

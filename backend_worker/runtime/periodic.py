@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections.abc import Collection
 
 import sqlalchemy as sa
 
@@ -27,6 +28,13 @@ async def run_periodically(worker: Worker, task: PeriodicTask) -> None:
             more = False
             if not is_transient(error):
                 log.exception("periodic task crashed", task=task.step.__name__)
+
+
+async def lock_some_homes(work: UnitOfWork, home_ids: Collection[str]) -> None:
+    """Lock those that are free, and leave the others for the next time. If none is, wait."""
+    await work.lock_homes(home_ids, skip_locked=True)
+    if not work.homes:
+        await work.lock_homes(home_ids)
 
 
 async def delete_some(

@@ -25,7 +25,8 @@ class Principal:
         return Cause(kind="user", id=self.id, name=self.name)
 
 
-Authenticate = Callable[
-    [UnitOfWork, Sequence[str | None], type[Call[Any]]], Awaitable[list[Principal | PlatformError]]
-]
-"""Says for each token who holds it, or why it may not make this call."""
+Attempt = tuple[str | None, Call[Any]]
+"""A token, and the call that it is presented for."""
+
+Authenticate = Callable[[UnitOfWork, Sequence[Attempt]], Awaitable[list[Principal | PlatformError]]]
+"""Says for each token who holds it, or why it may not make its call."""

@@ -41,7 +41,7 @@ PeriodicStep = Callable[[UnitOfWork], Awaitable[bool | None]]
 BackgroundTask = Callable[[Worker], Coroutine[Any, Any, None]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Operation:
     call: type[Call[Any]]
     run: BatchHandler[Any, Any]
@@ -60,7 +60,7 @@ BACKGROUND_TASKS: list[BackgroundTask] = []
 
 
 def handles(call: type[C]) -> Callable[[Handler[C, R]], Handler[C, R]]:
-    """Answer one call in one transaction. Raising a `PlatformError` rolls it back."""
+    """Answer one call, all or nothing. Raising a `PlatformError` undoes what it has written."""
 
     def register(handler: Handler[C, R]) -> Handler[C, R]:
         async def run(work: UnitOfWork, requests: list[Request[C]]) -> list[R]:

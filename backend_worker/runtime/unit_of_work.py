@@ -4,18 +4,17 @@ A home is the unit of locking. Whatever changes a home locks its row first, so i
 one after another, get consecutive versions, and need no finer locks.
 """
 
-import contextlib
 import functools
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import among
-from backend_worker.db.drivers import Connection
+from backend_worker.db.pipelines import Pipeline, Transaction
 from backend_worker.db.schema import Row
 from backend_worker.db.statements import Query, Statement
 from backend_worker.db.tables.homes import homes
@@ -28,14 +27,22 @@ from smarthome_core.settings import Settings
 
 MAX_EVENT_ROUNDS = 20
 
+Preloaded = Mapping[tuple[sa.Table, str], Sequence[Row]]
+"""By table and id: the rows that a batch's calls name, once for each member of their home."""
 
-def homes_locked(which: sa.ColumnElement[bool]) -> Statement:
+
+def homes_locked(which: sa.ColumnElement[bool], *, skip_locked: bool = False) -> Statement:
     # Always in the same order, so that two batches cannot deadlock.
-    return sa.select(homes).where(which).order_by(homes.c.id).with_for_update(key_share=True)
+    in_order = sa.select(homes).where(which).order_by(homes.c.id)
+    return in_order.with_for_update(key_share=True, skip_locked=skip_locked)
 
 
-_LOCK_HOMES = homes_locked(among(homes.c.id))
+_LOCK_HOMES = {skip: homes_locked(among(homes.c.id), skip_locked=skip) for skip in (False, True)}
 _NEXT_VERSION = sa.update(homes).where(among(homes.c.id)).values(version=homes.c.version + 1)
+
+
+class NeedsOwnTransaction(Exception):
+    """A handler in a shared transaction reached beyond the homes that were locked for it."""
 
 
 @dataclass
@@ -47,33 +54,78 @@ class Worker:
     settings: Settings
     clock: Callable[[], float] = time.time
     healthy_between: tuple[float, float] = field(default=(0.0, 0.0))
+    lag_s: float = 0
+    """How long devices' messages now take from a gateway to their commit."""
 
-    @contextlib.asynccontextmanager
-    async def work(self) -> AsyncIterator["UnitOfWork"]:
-        """Commit at the end of the block, or roll back if it raises."""
-        work = UnitOfWork(self)
-        try:
-            yield work
-            await work.commit()
-        finally:
-            await work.close()
+    def work(self, *, reserved: bool = False) -> "UnitOfWork":
+        """Use with `async with`, which commits at the end, or rolls back if the block raises."""
+        database = self.database
+        writers = database.reserved_writers if reserved else database.writers
+        pipelines = (Pipeline(database.readers), Pipeline(database.lookups))
+        return UnitOfWork(self, Transaction(writers), pipelines)
 
 
 class UnitOfWork:
-    """The transaction begins at the first write, so slow things must come before that."""
+    """The transaction begins at the first write, so slow things must come before that.
 
-    def __init__(self, worker: Worker) -> None:
+    `rows` and the locks queue their statement when they are called. So several that are awaited
+    together take one round trip, and run in the order of the calls.
+    """
+
+    def __init__(
+        self, worker: Worker, transaction: Transaction, pipelines: tuple[Pipeline, Pipeline]
+    ) -> None:
         self.worker = worker
         self.settings = worker.settings
         self.now = round(worker.clock(), 6)
         self.homes: dict[str, Row] = {}
         """The locked homes, as they were when they were locked."""
-        self._database = worker.database
-        self._connection: Connection | None = None
-        self._committed = False
+        self.preloaded: Preloaded = {}
+        """Emptied by the first write, which may outdate it."""
+        self.has_written = False
+        self._compiler = worker.database.compiler
+        self._transaction = transaction
+        self._pipelines = pipelines
+        self._owns_pipelines = True
+        self._shares_transaction = False
         self._events: dict[str, list[Event]] = {}
         self._unseen: dict[str, list[Event]] = {}
         self._notices: list[tuple[topology.Route, Notice]] = []
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None:
+                await self._commit()
+        finally:
+            await self._transaction.close()
+            for pipeline in self._pipelines if self._owns_pipelines else ():
+                await pipeline.close()
+
+    def sibling(self) -> "UnitOfWork":
+        """A unit with a transaction of its own, whose reads share round trips with this one's."""
+        sibling = UnitOfWork(self.worker, Transaction(self._transaction.pool), self._pipelines)
+        sibling.preloaded, sibling._owns_pipelines = self.preloaded, False
+        return sibling
+
+    def part(self, home_ids: Collection[str]) -> "UnitOfWork":
+        """A unit inside this one's transaction, for locked homes that no other part has.
+
+        It cannot commit: `merge` it. It may lock nothing more, since a lock does not keep out the
+        other parts of the same transaction.
+        """
+        part = UnitOfWork(self.worker, self._transaction, self._pipelines)
+        part.homes = {home_id: self.homes[home_id] for home_id in home_ids}
+        part.preloaded, part._shares_transaction = self.preloaded, True
+        return part
+
+    def merge(self, part: "UnitOfWork") -> None:
+        self.homes |= part.homes
+        self._events |= part._events
+        self._unseen |= part._unseen
+        self._notices += part._notices
 
     @property
     def healthy(self) -> bool:
@@ -84,17 +136,12 @@ class UnitOfWork:
         start, end = self.worker.healthy_between
         return start <= self.now <= end
 
-    async def rows(self, statement: Statement, **parameters: Any) -> list[Row]:
+    def rows(self, statement: Statement, **parameters: Any) -> Awaitable[list[Row]]:
         """Read: inside the transaction if it has begun, and otherwise without beginning it."""
-        query = self._database.compiler.query(statement, tuple(parameters))
-        if self._connection is not None:
-            return await _fetch(self._connection, query, parameters)
-        pool = self._database.lookups if query.is_batched_lookup else self._database.readers
-        connection = await pool.acquire()
-        try:
-            return await _fetch(connection, query, parameters)
-        finally:
-            pool.release(connection)
+        query = self._compiler.query(statement, tuple(parameters))
+        began = self._transaction.has_begun
+        pipeline = self._transaction if began else self._pipelines[query.is_batched_lookup]
+        return pipeline.fetch(query, query.arguments(parameters))
 
     async def row(self, query: Statement, **parameters: Any) -> Row | None:
         return next(iter(await self.rows(query, **parameters)), None)
@@ -104,18 +151,32 @@ class UnitOfWork:
         return None if row is None else row[0]
 
     async def write(self, statement: Statement, **parameters: Any) -> list[Row]:
-        """Run it inside the transaction, and return what it is `returning`."""
-        query = self._database.compiler.query(statement, tuple(parameters))
-        return await _fetch(await self._begin(), query, parameters)
+        """Run it inside the transaction, and return what it is `returning`.
+
+        One that returns nothing is sent with the next that does, or with the commit. Its error is
+        raised there.
+        """
+        query = self._query_to_write(statement, parameters)
+        if query.returns_rows:
+            return await self._transaction.fetch(query, query.arguments(parameters))
+        self._transaction.defer(query, [query.arguments(parameters)])
+        return []
 
     async def write_row(self, statement: Statement, **parameters: Any) -> Row | None:
         return next(iter(await self.write(statement, **parameters)), None)
 
-    async def write_many(self, statement: Statement, rows: Sequence[Mapping[str, Any]]) -> None:
+    async def write_many(
+        self, statement: Statement, rows: Sequence[Mapping[str, Any]], *, may_conflict: bool = False
+    ) -> None:
+        """With `may_conflict`, a duplicate key is a lost race, and raises `TryAgain`."""
         if rows:
-            query = self._database.compiler.query(statement, tuple(rows[0]))
+            query = self._query_to_write(statement, rows[0])
             arguments = [query.arguments(row) for row in rows]
-            await (await self._begin()).run_many(query.sql, arguments)
+            self._transaction.defer(query, arguments, may_conflict=may_conflict)
+
+    async def flush(self) -> None:
+        """Send the writes that wait, so that their errors are raised here."""
+        await self._transaction.flush()
 
     async def insert(self, table: sa.Table, **values: Any) -> Row:
         return (await self.write(_insert_into(table), **values))[0]
@@ -124,15 +185,21 @@ class UnitOfWork:
         """Change a row that is known to exist, and return it."""
         return (await self.write(_update_of(table), row_id=row_id, **values or {"id": row_id}))[0]
 
-    async def lock_homes(self, home_ids: Collection[str]) -> None:
-        """Add them to `homes`, unless deleted. What was read of them earlier may be out of date."""
-        if wanted := set(home_ids) - self.homes.keys():
-            await self.lock_homes_in(_LOCK_HOMES, ids=wanted)
+    def lock_homes(
+        self, home_ids: Collection[str], *, skip_locked: bool = False
+    ) -> Awaitable[None]:
+        """Add them to `homes`, unless deleted. What was read of them earlier may be out of date.
 
-    async def lock_homes_in(self, locking: Statement, **parameters: Any) -> None:
+        With `skip_locked`, those that another transaction holds are left out, not waited for.
+        """
+        if wanted := set(home_ids) - self.homes.keys():
+            return self.lock_homes_in(_LOCK_HOMES[skip_locked], ids=wanted)
+        return _nothing()
+
+    def lock_homes_in(self, locking: Statement, **parameters: Any) -> Awaitable[None]:
         """The same, for a statement made by `homes_locked`."""
-        self.homes = {row.id: row for row in await self.write(locking, **parameters)} | self.homes
-        self.now = round(self.worker.clock(), 6)
+        query = self._query_to_write(locking, parameters)
+        return self._hold(self._transaction.fetch(query, query.arguments(parameters)))
 
     def emit(self, home_id: str, event: Event) -> None:
         if home_id not in self.homes:
@@ -144,34 +211,8 @@ class UnitOfWork:
         """Send a notice after the commit. A crash just then loses it."""
         self._notices.append((route, notice))
 
-    async def commit(self) -> None:
-        await self.dispatch_events()
-        await self._number_updates()
-        if self._connection is not None:
-            await self._connection.fetch("COMMIT")
-            self._committed = True
-        for route, notice in self._notices:
-            self.worker.bus.notify(route, notice)
-
-    async def close(self) -> None:
-        if (connection := self._connection) is None:
-            return
-        try:
-            if not self._committed:
-                # If it cannot roll back, the pool closes it. That must not hide the first error.
-                with contextlib.suppress(Exception):
-                    await connection.fetch("ROLLBACK")
-        finally:
-            self._database.writers.release(connection)
-
-    async def _begin(self) -> Connection:
-        if self._connection is None:
-            self._connection = await self._database.writers.acquire()
-            await self._connection.fetch(self._connection.begin)
-        return self._connection
-
     async def dispatch_events(self) -> None:
-        """Run the event handlers on the events that they have not seen. `commit` does so too."""
+        """Run the event handlers on the events that they have not seen. The commit does so too."""
         for _ in range(MAX_EVENT_ROUNDS):
             events, self._unseen = self._unseen, {}
             if not events:
@@ -179,6 +220,25 @@ class UnitOfWork:
             for handler in EVENT_HANDLERS:
                 await handler.run(self, events)
         raise RuntimeError("Event handlers keep triggering one another.")
+
+    async def _hold(self, locked: Awaitable[list[Row]]) -> None:
+        for row in await locked:
+            self.homes.setdefault(row.id, row)
+        self.now = round(self.worker.clock(), 6)
+
+    def _query_to_write(self, statement: Statement, names: Collection[str]) -> Query:
+        if self._shares_transaction and (isinstance(statement, sa.Select) or not self.homes):
+            raise NeedsOwnTransaction
+        self.has_written, self.preloaded = True, {}
+        return self._compiler.query(statement, tuple(names))
+
+    async def _commit(self) -> None:
+        if self._events:
+            await self.dispatch_events()
+            await self._number_updates()
+        await self._transaction.commit()
+        for route, notice in self._notices:
+            self.worker.bus.notify(route, notice)
 
     async def _number_updates(self) -> None:
         watched = [each for each in self._events if self.homes[each].watched_until > self.now]
@@ -190,8 +250,8 @@ class UnitOfWork:
             self.notify(topology.EVENTS, update)
 
 
-async def _fetch(connection: Connection, query: Query, parameters: Mapping[str, Any]) -> list[Row]:
-    return query.rows(await connection.fetch(query.sql, query.arguments(parameters)))
+async def _nothing() -> None:
+    pass
 
 
 @functools.cache

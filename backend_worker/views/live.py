@@ -1,6 +1,6 @@
 """The worker's side of a live view."""
 
-import sqlalchemy as sa
+import asyncio
 
 from backend_worker.db.dialects import among
 from backend_worker.db.tables.devices import devices
@@ -9,6 +9,7 @@ from backend_worker.devices.records import present_device
 from backend_worker.homes.access import Access, Permission, authorize_home, authorize_many
 from backend_worker.homes.homes import present_home
 from backend_worker.homes.rooms import present_room
+from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.registry import Request, handles, handles_many
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import NotFound, PlatformError
@@ -16,6 +17,9 @@ from smarthome_core.live import LEASE_S
 from smarthome_core.messages.live import Lease, RenewLease, Snapshot, TakeSnapshot
 
 _WATCH = homes.update().where(among(homes.c.id))
+_SKIP_VERSION = _WATCH.values(version=homes.c.version + 1)
+_ROOMS = all_where(rooms.c.home_id).order_by(rooms.c.id)
+_DEVICES = all_where(devices.c.home_id).order_by(devices.c.id)
 
 
 @handles_many(RenewLease)
@@ -31,16 +35,20 @@ async def renew_leases(
         for each in found
         if isinstance(each, Access) and each.row.watched_until < work.now + LEASE_S
     }
+    expired = []
     if ending:
         await work.lock_homes(ending)
-        await work.write(_WATCH.values(watched_until=work.now + 2 * LEASE_S), ids=ending)
+        await work.write(_WATCH, watched_until=work.now + 2 * LEASE_S, ids=ending)
         # Changes since a watch expired were not numbered. A skipped number tells its views so.
-        lapsed = [key for key, home in work.homes.items() if home.watched_until <= work.now]
-        await work.write(_WATCH.values(version=homes.c.version + 1), ids=lapsed)
+        expired = [key for key, home in work.homes.items() if home.watched_until <= work.now]
+        await work.write(_SKIP_VERSION, ids=expired)
+
+    def lease(request: Request[RenewLease], access: Access) -> Lease:
+        version = work.homes.get(access.home_id, access.row).version + (access.home_id in expired)
+        return Lease(user_id=request.user.id, version=version, role=access.role)
+
     return [
-        Lease(user_id=request.user.id, version=each.row.version)
-        if isinstance(each, Access)
-        else each
+        lease(request, each) if isinstance(each, Access) else each
         for request, each in zip(requests, found, strict=True)
     ]
 
@@ -48,13 +56,14 @@ async def renew_leases(
 @handles(TakeSnapshot)
 async def take_snapshot(work: UnitOfWork, request: Request[TakeSnapshot]) -> Snapshot:
     access = await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
-    await work.lock_homes([access.home_id])  # So that the rows are exactly those of this version.
-    if (home := work.homes.get(access.home_id)) is None:
+    async with work.worker.work() as locked:  # So that the rows are exactly those of this version.
+        _, room_rows, device_rows = await asyncio.gather(
+            locked.lock_homes([access.home_id]),
+            locked.rows(_ROOMS, home_id=access.home_id),
+            locked.rows(_DEVICES, home_id=access.home_id),
+        )
+    if (home := locked.homes.get(access.home_id)) is None:
         raise NotFound("No such home.")
-    room_rows, device_rows = [
-        await work.rows(sa.select(table).where(table.c.home_id == home.id).order_by(table.c.id))
-        for table in (rooms, devices)
-    ]
     return Snapshot(
         version=home.version,
         home=present_home(home, access.role),

@@ -14,7 +14,6 @@ from smarthome_core.errors import NotFound, PlatformError
 from smarthome_core.ids import ID_PATTERN
 from smarthome_core.live import LiveView
 from smarthome_core.logs import get_logger
-from smarthome_core.messages.live import Snapshot
 
 log = get_logger(__name__)
 router = api_router("live")
@@ -31,13 +30,13 @@ async def watch_home(socket: WebSocket, home_id: str) -> None:
             if not re.fullmatch(ID_PATTERN, home_id):
                 raise NotFound("No such home.")
             view = stack.enter_context(backend.replica.live_views.open(backend.context, home_id))
-            snapshot = await view.start()
+            await view.start()
         except PlatformError as refusal:
             await socket.send_denial_response(problem_response(refusal))
             return
         await socket.accept()
         stack.enter_context(backend.replica.node.meter.connection())
-        sending = asyncio.create_task(_send_changes(socket, view, snapshot))
+        sending = asyncio.create_task(_send_changes(socket, view))
         listening = asyncio.create_task(_wait_for_close(socket))
         stack.callback(sending.cancel)
         stack.callback(listening.cancel)
@@ -46,10 +45,9 @@ async def watch_home(socket: WebSocket, home_id: str) -> None:
             done.pop().result()
 
 
-async def _send_changes(socket: WebSocket, view: LiveView, first: Snapshot) -> None:
+async def _send_changes(socket: WebSocket, view: LiveView) -> None:
     try:
         try:
-            await _send(socket, first)
             async for change in view.changes():
                 await _send(socket, change)
         except PlatformError as ended:
@@ -59,11 +57,8 @@ async def _send_changes(socket: WebSocket, view: LiveView, first: Snapshot) -> N
         log.info("dropped a viewer that stopped reading", home_id=view.home_id)
 
 
-async def _send(socket: WebSocket, change: Snapshot | list[object]) -> None:
-    if isinstance(change, Snapshot):
-        texts = [change.model_dump_json()]
-    else:
-        texts = [orjson.dumps(event).decode() for event in change]
+async def _send(socket: WebSocket, change: str | list[object]) -> None:
+    texts = [change] if isinstance(change, str) else [orjson.dumps(e).decode() for e in change]
     async with asyncio.timeout(SEND_WITHIN_S):
         for text in texts:
             await socket.send_text(text)

@@ -31,6 +31,8 @@ from smarthome_core.tasks import Tasks
 log = get_logger(__name__)
 
 ANNOUNCE_EVERY_S = 20.0
+# At most well within the grace that the workers give after an outage.
+MIN_BACK_OFF_S, MAX_BACK_OFF_S = 1.0, 4.0
 MESSAGES_BEFORE_YIELDING = 50
 LOG_FIRST_SKIPS = 20
 THEN_LOG_ONE_SKIP_IN = 1000
@@ -138,6 +140,7 @@ class Sessions:
         self._tasks.spawn(session.link.close(reason))
 
     async def announce_periodically(self) -> None:
+        back_off_s = MIN_BACK_OFF_S
         while True:
             with contextlib.suppress(TimeoutError):
                 pause_s = ANNOUNCE_EVERY_S * random.uniform(0.8, 1.2)
@@ -148,8 +151,14 @@ class Sessions:
                 reconciled = await self._caller.attempt(self._announcement())
             except PlatformError as error:
                 if error.kind == "unavailable":
+                    # A reconnect or a rejoin ends the pause, and so does not wait for it.
+                    with contextlib.suppress(TimeoutError):
+                        pause_s = back_off_s * random.uniform(0.5, 1)
+                        await asyncio.wait_for(self._announce_now.wait(), pause_s)
+                    back_off_s = min(2 * back_off_s, MAX_BACK_OFF_S)
                     self._announce_now.set()
                 continue
+            back_off_s = MIN_BACK_OFF_S
             for notice in reconciled.ended:
                 self._on_end(notice)
             if not reconciled.complete:

@@ -16,7 +16,7 @@ from smarthome_core.envelopes import Envelope, encode_event
 from smarthome_core.errors import PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.live import LiveViews
-from smarthome_core.messages.live import RenewLease, Snapshot
+from smarthome_core.messages.live import RenewLease
 from smarthome_core.messages.queues import CloseConsumer, OpenConsumer, TakeMessages
 
 # Renews the consumer's lease, and makes up for a lost wake-up.
@@ -80,7 +80,6 @@ class HomeFeed:
         self._caller = caller
         self._deliver = deliver
         self._wants_snapshot = snapshot
-        self._initial_snapshot: Snapshot | None = None
         self._ids = (f"event-{prefix}-{n}" for prefix in [new_id()] for n in itertools.count())
         self._stack = contextlib.ExitStack()
         self._view = self._stack.enter_context(views.open(caller.context, home_id))
@@ -88,32 +87,23 @@ class HomeFeed:
     async def open(self) -> None:
         while True:
             try:
-                snapshot = await self._view.start()
+                return await self._view.start(with_snapshot=self._wants_snapshot)
             except PlatformError as error:
                 if error.kind != "unavailable":
                     raise
                 # This call is retried, so it returns when the outage is over.
                 await self._caller.call(RenewLease(home_id=self._view.home_id))
-            else:
-                self._initial_snapshot = snapshot if self._wants_snapshot else None
-                return
 
     async def run(self) -> None:
-        if self._initial_snapshot:
-            self._send_snapshot(self._initial_snapshot)
-            self._initial_snapshot = None
         async for change in self._view.changes():
-            if isinstance(change, Snapshot):
-                self._send_snapshot(change)
+            if isinstance(change, str):
+                self._send("snapshot", change.encode())
             else:
                 for event in change:
                     self._send(event["type"], orjson.dumps(event))
 
     async def close(self) -> None:
         self._stack.close()
-
-    def _send_snapshot(self, snapshot: Snapshot) -> None:
-        self._send(snapshot.type, snapshot.model_dump_json().encode())
 
     def _send(self, kind: str, document: bytes) -> None:
         self._deliver(Envelope(next(self._ids), encode_event(kind, document)))

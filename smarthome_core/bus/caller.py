@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import itertools
+import random
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -11,16 +12,16 @@ from pydantic import TypeAdapter
 
 from smarthome_core.bus import wire
 from smarthome_core.bus.batcher import Batcher
+from smarthome_core.bus.concurrency_limit import ConcurrencyLimit
 from smarthome_core.bus.outbox import Outbox
 from smarthome_core.bus.topology import CALL_QUEUES, Route
 from smarthome_core.bus.wire import Context
-from smarthome_core.errors import PlatformError, Unavailable
+from smarthome_core.errors import OVERLOADED, PlatformError, Unavailable, overloaded
 from smarthome_core.ids import new_id
-from smarthome_core.messages.base import Call, Result
+from smarthome_core.messages.base import Call, Notice, Result
 from smarthome_core.metrics import RPC_SECONDS
 
 DEADLINE_S = 4.6
-MAX_PENDING_CALLS = 512
 RESEND_EVERY_S = 0.8
 # Timed resends draw on a budget, so that they cannot double the load on slow workers.
 RESEND_RESERVE = 500
@@ -33,6 +34,12 @@ ANONYMOUS = Context()
 _histogram_of = functools.cache(RPC_SECONDS.labels)
 
 
+class InProgress(Notice):
+    """A worker has these calls and is getting on, so they are not lost."""
+
+    ids: list[str]
+
+
 @dataclass(slots=True)
 class _Pending:
     answer: asyncio.Future[wire.Reply | None]
@@ -42,18 +49,22 @@ class _Pending:
     resend_at: float
     expires_at: float
     resent: bool = False
+    copies: int = 1
+    """Those that were sent and not shed."""
 
 
 class Caller:
     def __init__(self, outbox: Outbox, reply_to: str, *, resends: bool = True) -> None:
         self.in_outage = False
         """A call ran out its deadline, and no other was answered in all that time."""
+        self.limit = ConcurrencyLimit()
+        self.calls_under_way = 0
+        """Those that count towards the limit."""
         self._outbox = outbox
         self._batcher = Batcher(outbox)
         self._reply_to = reply_to
         self._resends = resends
         self._pending: dict[str, _Pending] = {}
-        self._refusable = 0
         self._budget = float(RESEND_RESERVE)
         self._answered_at = 0.0
         self._ids = (f"{prefix}-{n:x}" for prefix in [new_id()] for n in itertools.count())
@@ -65,15 +76,18 @@ class Caller:
 
         `waited_s` is how much of the deadline its sender has already spent.
         """
-        if self.in_outage:
-            raise Unavailable("The service is not reachable just now. Try again shortly.")
-        if self._refusable >= MAX_PENDING_CALLS:
-            raise Unavailable("The service is too busy. Try again shortly.", code="overloaded")
-        self._refusable += 1
+        self.refuse_in_outage()
+        if self.calls_under_way >= self.limit.calls:
+            raise overloaded()
+        self.calls_under_way += 1
         try:
             return await self.attempt(call, context, waited_s)
         finally:
-            self._refusable -= 1
+            self.calls_under_way -= 1
+
+    def refuse_in_outage(self) -> None:
+        if self.in_outage:
+            raise Unavailable("The service is not reachable just now. Try again shortly.")
 
     async def call_with_retry(self, call: Call[Result], context: Context = ANONYMOUS) -> Result:
         """Call until a worker answers, through any outage. The caller bounds how many do so.
@@ -83,10 +97,11 @@ class Caller:
         while True:
             try:
                 return await self.attempt(call, context)
-            except Unavailable:
+            except Unavailable as error:
                 if not self._resends:
                     raise
-                await asyncio.sleep(WATCH_EVERY_S)
+                was_shed = error.code == OVERLOADED
+                await asyncio.sleep(random.uniform(0.2, 1) if was_shed else WATCH_EVERY_S)
 
     async def attempt(
         self, call: Call[Result], context: Context = ANONYMOUS, waited_s: float = 0
@@ -106,7 +121,7 @@ class Caller:
             route=CALL_QUEUES[call.queue].route,
             item=wire.encode(request),
             started_at=now - waited_s,
-            resend_at=now + call.resend_after_s,
+            resend_at=now + call.resend_after_s + min(self.limit.latency_s, 1),
             expires_at=now - waited_s + DEADLINE_S,
         )
         self._budget += RESENDS_EARNED_PER_CALL
@@ -115,37 +130,53 @@ class Caller:
             reply = await pending.answer
         finally:
             del self._pending[request.id]
-            _histogram_of(request.op).observe(time.monotonic() - now)
+            took_s = time.monotonic() - now
+            _histogram_of(request.op).observe(took_s)
         if reply is None:
             raise Unavailable(
                 "No answer in time, so the outcome is unknown. "
                 "Try again; with the same Idempotency-Key, a write counts once."
             )
+        # The time of one that was resent may be that of a fault, and says nothing of the load.
+        if not (pending.resent or call.is_slow):
+            self.limit.record(took_s)
         if reply.failure:
             raise PlatformError.from_failure(reply.failure)
         result: Result = _result_adapter(type(call)).validate_python(reply.result)
         return result
 
     def receive(self, replies: list[wire.Reply]) -> None:
-        self._answered_at = time.monotonic()
-        self.in_outage = False
+        now = time.monotonic()
         self._batcher.flush()
         for reply in replies:
             pending = self._pending.get(reply.id)
+            if not (reply.failure and reply.failure.code == OVERLOADED):
+                self._answered_at, self.in_outage = now, False
+            elif pending:
+                pending.copies -= 1
+                # Another copy may yet commit, and must not do so after we have said "try again".
+                if pending.copies > 0 or now > pending.expires_at - WATCH_EVERY_S:
+                    continue
             if pending and not pending.answer.done():
                 pending.answer.set_result(reply)
+
+    def postpone_resends(self, progress: InProgress) -> None:
+        not_before = time.monotonic() + RESEND_EVERY_S
+        for pending in filter(None, map(self._pending.get, progress.ids)):
+            pending.resend_at = max(pending.resend_at, not_before)
 
     def resend_all(self) -> None:
         """After a reconnect: the requests, or their replies, may be on the broker that was lost."""
         if self._resends:
             for pending in self._pending.values():
-                self._outbox.put(pending.route, pending.item)
+                self._resend(pending)
 
     async def watch(self) -> None:
         """Expire and resend. One loop is cheaper than two timers for each call."""
         while True:
             await asyncio.sleep(WATCH_EVERY_S)
             now = time.monotonic()
+            self.limit.adjust(now)
             earned = RESENDS_EARNED_PER_SECOND * WATCH_EVERY_S
             self._budget = min(self._budget + earned, RESEND_RESERVE)
             twice = []
@@ -157,16 +188,22 @@ class Caller:
                     pending.answer.set_result(None)
                 elif now >= pending.resend_at and self._resends and self._budget >= 1:
                     self._budget -= 1
-                    self._outbox.put(pending.route, pending.item)
-                    if pending.resent:
+                    if pending.resent and self._budget >= 1:
+                        self._budget -= 1
                         twice.append(pending)
-                    pending.resend_at, pending.resent = now + RESEND_EVERY_S, True
+                    self._resend(pending)
+                    pending.resend_at = now + RESEND_EVERY_S
             if twice:
                 # The broker deals messages in turn, also to a frozen worker. Of two in a row,
                 # one reaches the other worker.
                 await asyncio.sleep(0)
                 for pending in twice:
-                    self._outbox.put(pending.route, pending.item)
+                    self._resend(pending)
+
+    def _resend(self, pending: _Pending) -> None:
+        pending.resent = True
+        pending.copies += 1
+        self._outbox.put(pending.route, pending.item)
 
 
 @functools.cache

@@ -1,13 +1,14 @@
 """One process's place on the bus."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from smarthome_core.bus import wire
-from smarthome_core.bus.caller import Caller
+from smarthome_core.bus.caller import Caller, InProgress
 from smarthome_core.bus.outbox import Outbox
 from smarthome_core.bus.topology import Queue, Route, direct
 from smarthome_core.bus.transport import Consumer, Transport
@@ -31,7 +32,9 @@ class Bus:
         """Run after each connect. Notices sent since the last connection was lost are gone."""
         self._consumers: list[Consumer] = []
         self._listeners: dict[str, tuple[type[Notice], list[Callable[[Any], None]]]] = {}
+        self.work_received_at = 0.0
         self.listen(inbox)
+        self.on(InProgress, self.caller.postpone_resends)
 
     def listen(self, queue: Queue) -> None:
         """Take replies and notices from a queue of this process's own."""
@@ -46,6 +49,7 @@ class Bus:
         """Share a work queue with the other workers. A message is acked when `take` returns."""
 
         async def receive(message: bytes) -> None:
+            self.work_received_at = time.monotonic()
             await take(_read(message))
 
         self._consumers.append(Consumer(queue, receive, prefetch))

@@ -80,6 +80,7 @@ class HashesPassword(Call[Result], Generic[Result]):
     """Slow by design, so silence is no early sign that the call was lost."""
 
     deduplicated = True
+    lane = "passwords"
     resend_after_s = 3.0
 
 

@@ -42,10 +42,12 @@ class HeartbeatReply(BaseModel):
 
 
 class Heartbeat(Call[HeartbeatReply]):
+    lane = "control"
     node: NodeReport
 
 
 class Goodbye(Call[None]):
+    lane = "control"
     node_id: str
 
 
@@ -72,7 +74,7 @@ class ClusterStatus(BaseModel):
 
 
 class GetClusterStatus(Read[ClusterStatus]):
-    op = "TakeCensus"
+    op = "TakeCensus"  # Its released name.
     operator_only = True
 
 

@@ -141,5 +141,6 @@ class RunAutomation(Write[AutomationRun]):
 
 
 class ListAutomationRuns(Read[Page[AutomationRun]]):
+    lane = "slow"
     automation_id: Id
     page: PageQuery

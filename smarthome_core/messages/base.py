@@ -22,6 +22,10 @@ class Call(BaseModel, Generic[Result]):
     deduplicated: ClassVar[bool] = False
     """Commit the result with the request's key, so that a repeat gets it and does nothing."""
     queue: ClassVar[Literal["rpc", "telemetry"]] = "rpc"
+    lane: ClassVar[Literal["shared", "own", "slow", "passwords", "control"]] = "shared"
+    """Where a worker runs it. `shared`: in a batch with calls of other kinds, if it is a read or
+    changes one home. `own`: apart, because it may wait for a lock. `slow` and `passwords`: a few
+    at a time, so that they leave room for the rest. `control`: never behind other kinds of call."""
     resend_after_s: ClassVar[float] = 1.0
     replayable: ClassVar[bool] = False
     """It holds no secret and cannot go stale, so its dead letter keeps the body for a replay."""
@@ -42,6 +46,15 @@ class Call(BaseModel, Generic[Result]):
     def weight(self) -> int:
         """Roughly how many rows it touches. Batches are bounded by weight."""
         return 1
+
+    @property
+    def is_slow(self) -> bool:
+        return self.lane in ("slow", "passwords")
+
+    @property
+    def sender_home_id(self) -> str | None:
+        """For a call on behalf of a device: the home that it changes."""
+        return None
 
     @property
     def claimed_identity(self) -> str:

@@ -72,6 +72,7 @@ class EnergyDay(Output):
 
 
 class GetEnergy(Read[Page[EnergyDay]]):
+    lane = "slow"
     device_id: Id
     query: EnergyQuery
 
@@ -79,6 +80,10 @@ class GetEnergy(Read[Page[EnergyDay]]):
 class GetHistory(Read[Page[Point]]):
     device_id: Id
     query: HistoryQuery
+
+    @property
+    def is_slow(self) -> bool:
+        return self.query.step_s is not None
 
 
 class StartExport(Write[Job]):

@@ -106,6 +106,7 @@ class UpdateHome(Write[Home]):
 
 
 class DeleteHome(Write[None]):
+    lane = "slow"
     home_id: Id
 
 

@@ -17,5 +17,6 @@ class DeviceList(Input):
 
 
 class StartImport(Write[Job]):
+    lane = "slow"
     home_id: Id
     devices: DeviceList

@@ -57,5 +57,6 @@ class ResultPart(BaseModel):
 
 
 class GetResultPart(Read[ResultPart]):
+    lane = "slow"
     job_id: Id
     number: int

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from smarthome_core.fields import Id, Output
 from smarthome_core.messages.base import Notice, Read
 from smarthome_core.messages.devices import Device
-from smarthome_core.messages.homes import Home, Room
+from smarthome_core.messages.homes import Home, Role, Room
 
 
 class Snapshot(Output):
@@ -21,17 +21,21 @@ class Snapshot(Output):
 
 
 class TakeSnapshot(Read[Snapshot]):
+    lane = "slow"
     home_id: Id
 
 
 class Lease(BaseModel):
     user_id: str
     version: int
+    role: Role | None = None
+    """A worker of the first release leaves it out."""
 
 
 class RenewLease(Read[Lease]):
     """Check access again, keep the home's changes coming, and learn its newest version."""
 
+    lane = "own"
     home_id: Id
 
 

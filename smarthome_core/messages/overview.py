@@ -26,4 +26,5 @@ class DeviceInNeed(Output):
 
 
 class ListDevicesInNeed(Read[Page[DeviceInNeed]]):
+    lane = "slow"
     page: PageQuery

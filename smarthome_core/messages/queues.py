@@ -35,10 +35,12 @@ class GetQueue(Read[Queue]):
 
 
 class PurgeQueue(Write[None]):
+    lane = "own"
     queue_id: Id
 
 
 class DeleteQueue(Write[None]):
+    lane = "own"
     queue_id: Id
 
 
@@ -86,6 +88,7 @@ class StoreChanges(Write[Stored]):
 class OpenConsumer(Write[None]):
     """Subscribe, and make the queue if it is new."""
 
+    lane = "own"
     scope = "read"
     consumer_id: Id
     name: str
@@ -102,6 +105,7 @@ class Taken(BaseModel):
 class TakeMessages(Read[Taken]):
     """Claim messages, and renew the consumer's lease. A repeated `turn` gets the same ones."""
 
+    lane = "own"
     consumer_id: Id
     turn: int
     most: int

@@ -1,13 +1,13 @@
 """What a gateway tells the workers about its devices' connections."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Generic, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from smarthome_core.device_types import Property
 from smarthome_core.errors import Failure
 from smarthome_core.fields import Id, Name, Number, OneLine, State, Values
-from smarthome_core.messages.base import Call, Notice
+from smarthome_core.messages.base import Call, Notice, Result
 
 MAX_CHILDREN = 500
 MAX_PROPERTIES = 256
@@ -24,6 +24,16 @@ class DeviceIdentity(BaseModel):
     device_id: str
     home_id: str
     token_version: int
+
+
+class DeviceCall(Call[Result], Generic[Result]):
+    """A gateway makes it for a device that has signed in."""
+
+    device: DeviceIdentity
+
+    @property
+    def sender_home_id(self) -> str:
+        return self.device.home_id
 
 
 class DeviceLogin(BaseModel):
@@ -45,8 +55,7 @@ class SessionOpened(BaseModel):
     sleeps_s: float | None = None
 
 
-class OpenSession(Call[SessionOpened]):
-    device: DeviceIdentity
+class OpenSession(DeviceCall[SessionOpened]):
     session_id: str
     opened_at: float
     gateway_id: str
@@ -54,9 +63,8 @@ class OpenSession(Call[SessionOpened]):
     """If given, the token is from then on good for this hardware alone."""
 
 
-class CloseSession(Call[None]):
+class CloseSession(DeviceCall[None]):
     queue = "telemetry"
-    device: DeviceIdentity
     session_id: str
 
 
@@ -79,6 +87,8 @@ class Reconciled(BaseModel):
 class AnnounceSessions(Call[Reconciled]):
     """Every session that a gateway held at `as_of`. Repairs whatever a lost message left wrong."""
 
+    lane = "slow"
+    resend_after_s = 2.0
     gateway_id: str
     as_of: float
     sessions: list[HeldSession]
@@ -104,12 +114,11 @@ class Answer(BaseModel):
     refusal: str | None = None
 
 
-class StoreReports(Call[list[Failure | None]]):
+class StoreReports(DeviceCall[list[Failure | None]]):
     """One connection's messages, in order. The result says of each why it was refused, if so."""
 
     queue = "telemetry"
     replayable = True
-    device: DeviceIdentity
     entries: list[Annotated[Report | Answer, Field(discriminator="kind")]] = Field(min_length=1)
 
     @property
@@ -143,11 +152,10 @@ class Presence(BaseModel):
     online: list[OwnKey] = Field(max_length=MAX_CHILDREN)
 
 
-class StoreDeclarations(Call[list[Failure | None]]):
+class StoreDeclarations(DeviceCall[list[Failure | None]]):
     """Like `StoreReports`, for what a device says about itself."""
 
     queue = "telemetry"
-    device: DeviceIdentity
     session_id: str
     number: int
     """Rises within a session, so that a late repeat cannot undo what came after it."""

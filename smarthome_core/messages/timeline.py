@@ -77,5 +77,6 @@ class TimelineQuery(PageQuery):
 
 
 class GetTimeline(Read[Timeline]):
+    lane = "slow"
     home_id: Id
     query: TimelineQuery

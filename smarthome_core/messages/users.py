@@ -30,6 +30,7 @@ class IssuedPassword(Output):
 
 
 class ListUsers(Read[Page[ListedUser]]):
+    lane = "slow"
     scope = "admin"
     operator_only = True
     query: UserQuery

@@ -117,5 +117,5 @@ async def test_one_session_too_many_ends_the_oldest(auth, no_hashing, monkeypatc
         await auth.log_in(AT_HOME, PASSWORD)
         issued.append(auth.session.token)
     async with auth.worker.work() as work:
-        verdicts = await authenticate(work, issued, GetAccount)
+        verdicts = await authenticate(work, [(token, GetAccount()) for token in issued])
     assert [isinstance(each, PlatformError) for each in verdicts] == [True] * 2 + [False] * 3

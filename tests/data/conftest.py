@@ -1,8 +1,8 @@
 import secrets
 
-import asyncpg
 import pytest
 
+from loadtest.bench.seeding import run_sql
 from smarthome.cluster.plan import Plan
 
 
@@ -13,8 +13,6 @@ async def database_url(deployment, tmp_path):
         yield f"sqlite:///{tmp_path / 'smarthome.db'}"
         return
     server_url, name = Plan.load(deployment.data_dir).database_url, f"test_{secrets.token_hex(4)}"
-    server = await asyncpg.connect(server_url)
-    await server.execute(f"CREATE DATABASE {name}")
+    await run_sql(server_url, f"CREATE DATABASE {name}")
     yield f"{server_url.rpartition('/')[0]}/{name}"
-    await server.execute(f"DROP DATABASE {name} WITH (FORCE)")
-    await server.close()
+    await run_sql(server_url, f"DROP DATABASE {name} WITH (FORCE)")
