@@ -11,7 +11,7 @@ from support.waiting import eventually
 from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 
-from netty_gateway.devices.adapter import run_session
+from netty_gateway.devices.handler import run_session
 from netty_gateway.devices.link import LinkClosed
 from netty_gateway.devices.sessions import Sessions
 from netty_gateway.devices.websocket import WebSocketDeviceLink
