@@ -98,7 +98,7 @@ async def test_each_call_counts_once_across_a_broker_kill(tmp_path):
         status = cluster.status()
         env = deployments.environment(AMQP_URL=amqp_url(status))
         with Program(command("failover.py", "40"), tmp_path / "output", env) as example:
-            await example.says("call-3 returned")
+            await example.wait_for_output("call-3 returned")
             os.kill(node(status, "broker-master")["pid"], signal.SIGKILL)
             await eventually(lambda: example.process.poll() is not None, 90)
         output = example.output()
