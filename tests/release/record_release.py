@@ -12,8 +12,11 @@ from pathlib import Path
 
 import typer.main
 
+from backend_worker.runtime.registry import OPERATIONS, load_features
 from frontend_api.app import create_api
 from smarthome.cli import build_app
+from smarthome_core.discovery import import_modules
+from smarthome_core.messages.base import Notice
 from smarthome_core.settings import Settings
 
 RELEASES = Path(__file__).parent
@@ -29,7 +32,25 @@ def current_interfaces():
         "openapi": create_api().openapi(),
         "commands": describe_commands(build_app()),
         "settings": _variables_outside_settings() | describe_settings(Settings),
+        "messages": describe_messages(),
     }
+
+
+def describe_messages():
+    """List the names that travel on the broker, and that dead letters store."""
+    load_features()
+    list(import_modules("smarthome_core"))
+    return {
+        # Keyed by `Call.op`. It leaves out base classes, which are never sent.
+        "operations": sorted(OPERATIONS),
+        "notices": sorted({each.__name__ for each in _subclasses(Notice)}),
+    }
+
+
+def _subclasses(base):
+    for each in base.__subclasses__():
+        yield each
+        yield from _subclasses(each)
 
 
 def describe_commands(app):
