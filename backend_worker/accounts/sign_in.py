@@ -57,7 +57,7 @@ async def log_in(work: UnitOfWork, request: Request[LogIn]) -> Session:
     matches = await verify_password(work, request, form.email, user, form.password)
     if user is None or not matches:
         raise Unauthenticated("The email or the password is wrong.", code="wrong_credentials")
-    await _hold_password(work, user)
+    await _lock_if_password_unchanged(work, user)
     await _end_oldest_sessions(work, user.id)
     return await start_session(work, request, user)
 
@@ -75,7 +75,7 @@ async def change_password(work: UnitOfWork, request: Request[ChangePassword]) ->
     if not await verify_password(work, request, user.email, user, change.current_password):
         raise Forbidden("is wrong", code="wrong_password", field="current_password")
     password_hash = await hash_password(change.new_password, request.deadline)
-    await _hold_password(work, user)
+    await _lock_if_password_unchanged(work, user)
     await work.update(users, user.id, password_hash=password_hash)
     await revoke_tokens(work, user.id, _IS_SESSION, tokens.c.id != request.user.token_id)
 
@@ -92,7 +92,7 @@ async def _account(work: UnitOfWork, user_id: str) -> Row:
     return user
 
 
-async def _hold_password(work: UnitOfWork, user: Row) -> None:
+async def _lock_if_password_unchanged(work: UnitOfWork, user: Row) -> None:
     """Lock the account, and start over if its password changed while we were checking it."""
     unchanged = sa.select(users.c.id).where(
         users.c.id == user.id, users.c.password_hash == user.password_hash

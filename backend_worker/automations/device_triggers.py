@@ -95,7 +95,7 @@ class _Batch:
             transition.event for found in transitions for transition in found if transition.rises
         ]
         reports = [event for event in rising if type(event) is StateChanged]
-        self._commands = await RecentCommands.behind(self._work, reports)
+        self._commands = await RecentCommands.load_for(self._work, reports)
         for event, found in zip(events, transitions, strict=True):
             for transition in found:
                 if not transition.rises:
@@ -104,9 +104,9 @@ class _Batch:
                 self._states[event.device_id] = event.previous | event.state
             for transition in found:
                 if transition.rises:
-                    await self._rise(transition)
+                    await self._on_rising_edge(transition)
 
-    async def _rise(self, transition: _Transition) -> None:
+    async def _on_rising_edge(self, transition: _Transition) -> None:
         rule, trigger, event = transition.rule, transition.trigger, transition.event
         device = self._runner.devices.get(event.device_id)
         if device is None:  # Deleted in this very transaction.
@@ -114,11 +114,11 @@ class _Batch:
         value = command = None
         if isinstance(event, StateChanged) and trigger.type != "offline":
             value = event.state[trigger.property]
-            command = self._commands.that_set(event, trigger.property)
+            command = self._commands.find_cause(event, trigger.property)
         itself = Cause(kind="device", id=device.id, name=device.name)
         cause = command.cause if command else itself.model_dump()
         occurrence = Occurrence(trigger=trigger, ts=event.ts, value=value)
-        chain = await loops.chain_behind(self._work, command)
+        chain = await loops.load_trigger_chain(self._work, command)
         if isinstance(trigger, StateTrigger | OfflineTrigger) and trigger.for_s:
             # From now, not from `ts`: the report that ends it may be next in a device's backlog.
             self._runner.timers.put(

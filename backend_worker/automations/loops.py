@@ -28,7 +28,7 @@ def after_waiting(chain: list[str], wait_s: float) -> list[str]:
     return chain if wait_s < DELIBERATE_WAIT_S else []
 
 
-async def chain_behind(work: UnitOfWork, command: Row | None) -> list[str]:
+async def load_trigger_chain(work: UnitOfWork, command: Row | None) -> list[str]:
     if command is None or command.cause["kind"] != "automation":
         return []
     run = await work.row(all_where(automation_runs.c.id), id=command.request_id)

@@ -129,8 +129,8 @@ def _reencrypt(connection: sa.Connection, old: ColumnCipher, new: ColumnCipher) 
             holders = sa.select(*table.primary_key).where(column.is_not(None))
             for holder in connection.execute(holders).all():
                 is_holder = key == tuple(holder)
-                sealed = connection.execute(sa.select(column).where(is_holder)).scalar_one()
+                ciphertext = connection.execute(sa.select(column).where(is_holder)).scalar_one()
                 # What the old system could no longer read stays as it is.
                 with contextlib.suppress(PlatformError):
-                    values = {column: new.encrypt(old.decrypt(sealed))}
+                    values = {column: new.encrypt(old.decrypt(ciphertext))}
                     connection.execute(table.update().where(is_holder).values(values))

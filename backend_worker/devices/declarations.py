@@ -51,7 +51,7 @@ async def store_declarations(
         reason = f"Only these types describe themselves: {', '.join(SELF_DESCRIBING)}."
         raise Conflict(reason, code="not_self_describing")
     declared = await _declared(work, device.id)
-    if _overtaken(call, declared, device):
+    if _is_stale(call, declared, device):
         return [None] * len(call.entries)
     await work.write(_REVISE, of_device=device.id, session_id=call.session_id, number=call.number)
 
@@ -86,7 +86,7 @@ async def _declared(work: UnitOfWork, device_id: str) -> Row:
     return found or await work.insert(declarations, device_id=device_id)
 
 
-def _overtaken(call: StoreDeclarations, declared: Row, device: Row) -> bool:
+def _is_stale(call: StoreDeclarations, declared: Row, device: Row) -> bool:
     if declared.session_id == call.session_id:
         return bool(declared.number > call.number)
     return declared.session_id is not None and declared.session_id == device.session_id

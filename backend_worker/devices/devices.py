@@ -11,7 +11,7 @@ from backend_worker.devices.presence import end_session, go_offline
 from backend_worker.devices.records import announce_device, present_device
 from backend_worker.devices.removal import remove_devices
 from backend_worker.devices.seen_tokens import record_first_token, record_new_token
-from backend_worker.devices.type_catalog import hold_custom_type
+from backend_worker.devices.type_catalog import lock_custom_type
 from backend_worker.homes.access import Permission, authorize, authorize_home, authorize_many
 from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.registry import Request, handles, handles_many
@@ -39,7 +39,7 @@ async def add_device(
     """Add a device to a locked home."""
     await check_device_quota(work, home_id)
     await _check_room(work, home_id, wanted.room_id)
-    custom = await hold_custom_type(work, user_id, wanted.type)
+    custom = await lock_custom_type(work, user_id, wanted.type)
     token = new_token("shd")
     row = await work.insert(
         devices,

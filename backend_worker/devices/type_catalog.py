@@ -14,7 +14,7 @@ from smarthome_core.messages.devices import ListDeviceTypes
 
 _THEIRS = all_where(custom_types.c.user_id)
 OWN_TYPE = _THEIRS.where(custom_types.c.key == sa.bindparam("key"))
-_HOLD_TYPE = OWN_TYPE.with_for_update(read=True)
+_LOCK_TYPE = OWN_TYPE.with_for_update(read=True)
 
 
 def present_type(row: Row) -> DeviceType:
@@ -26,11 +26,11 @@ async def types_of(work: UnitOfWork, user_id: str) -> dict[str, DeviceType]:
     return {row.key: present_type(row) for row in own} | BUILT_IN_TYPES
 
 
-async def hold_custom_type(work: UnitOfWork, user_id: str, key: str) -> Row | None:
+async def lock_custom_type(work: UnitOfWork, user_id: str, key: str) -> Row | None:
     """Keep it as it is until the commit. `None` for a built-in type; `Invalid` for no type."""
     if key in BUILT_IN_TYPES:
         return None
-    if row := await work.write_row(_HOLD_TYPE, user_id=user_id, key=key):
+    if row := await work.write_row(_LOCK_TYPE, user_id=user_id, key=key):
         return row
     known = ", ".join(await types_of(work, user_id))
     raise Invalid(f"must be one of {known}", code="unknown_type", field="type")

@@ -69,7 +69,7 @@ class _Gap:
         within_s = min(end, self.after.ts) - max(start, self.before.ts)
         return float(counted * within_s / (self.after.ts - self.before.ts))
 
-    def blurs(self, start: float, end: float) -> bool:
+    def needs_estimate(self, start: float, end: float) -> bool:
         if self.before is None or self.after is None:
             return False
         is_long = self.after.ts - self.before.ts > ESTIMATED_AFTER_S
@@ -101,7 +101,7 @@ class _Meter:
             lost = await self._work.value(_LOST_TO_RESETS, start=start, end=end, **self._which)
             last = closing.before or opening.after
             used += last.value - opening.after.value + (lost or 0) + closing.share(start, end)
-        estimated = opening.blurs(start, end) or closing.blurs(start, end)
+        estimated = opening.needs_estimate(start, end) or closing.needs_estimate(start, end)
         value = round(max(used, 0), 6)
         return EnergyDay(date=day, value=value, unit=self._unit, estimated=estimated), closing
 

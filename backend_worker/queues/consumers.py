@@ -164,7 +164,7 @@ async def close_consumers(work: UnitOfWork, requests: list[Request[CloseConsumer
     for request in requests:
         if consumer := store.consumers.get(request.call.consumer_id):
             await store.acknowledge(consumer, request.call.consumed, requeue=False)
-            await store.dismiss(consumer)
+            await store.remove_consumer(consumer)
     await store.save()
     return [None] * len(requests)
 
@@ -180,6 +180,6 @@ async def expire_consumers(work: UnitOfWork) -> bool:
     await store.open_consumers([row.id for row in candidates])
     for row in candidates:
         if (consumer := store.consumers.get(row.id)) and consumer.seen_at < since:
-            await store.dismiss(consumer)
+            await store.remove_consumer(consumer)
     await store.save()
     return len(candidates) == CONSUMERS_PER_STEP

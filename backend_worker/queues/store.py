@@ -156,7 +156,7 @@ class QueueStore:
             queue.messages -= len(rows)
             queue.bytes -= sum(row.size for row in rows)
 
-    async def dismiss(self, consumer: Consumer) -> None:
+    async def remove_consumer(self, consumer: Consumer) -> None:
         queue = self.queues[consumer.queue_id]
         queue.held -= len(await self._work.write(_RETURN_ALL, consumer=consumer.id))
         queue.used_at = self._work.now

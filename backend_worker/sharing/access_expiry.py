@@ -13,7 +13,7 @@ def seconds(moment: datetime | None) -> float | None:
     return None if moment is None else moment.timestamp()
 
 
-def check_terms(role: Role, access_until: float | None, now: float) -> None:
+def validate_access_expiry(role: Role, access_until: float | None, now: float) -> None:
     if access_until is None:
         reason = "is needed for a guest" if role == "guest" else None
     elif role == "owner":

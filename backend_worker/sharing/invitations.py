@@ -13,7 +13,7 @@ from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.periodic import delete_some
 from backend_worker.runtime.registry import Request, handles, periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
-from backend_worker.sharing.access_expiry import check_terms, seconds
+from backend_worker.sharing.access_expiry import seconds, validate_access_expiry
 from backend_worker.sharing.membership_end import end_overdue
 from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.ids import new_id
@@ -80,7 +80,7 @@ async def create_invitation(
     ).home_id
     wanted = request.call.invitation
     access_until = seconds(wanted.access_until)
-    check_terms(wanted.role, access_until, work.now)
+    validate_access_expiry(wanted.role, access_until, work.now)
     members = await work.rows(_MEMBER_IDS, home_id=home_id)
     invited = await work.rows(_IN_HOME, home_id=home_id, now=work.now)
     if len(members) + len(invited) >= MAX_PEOPLE_PER_HOME:

@@ -16,8 +16,8 @@ from backend_worker.homes.access import (
 from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
-from backend_worker.sharing.access_expiry import check_terms, seconds
-from backend_worker.sharing.membership_end import end_membership, withdraw_beyond
+from backend_worker.sharing.access_expiry import seconds, validate_access_expiry
+from backend_worker.sharing.membership_end import cancel_unauthorized_work, end_membership
 from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.sharing import (
@@ -71,12 +71,12 @@ async def update_member(work: UnitOfWork, request: Request[UpdateMember]) -> Mem
     changes = request.call.patch.model_dump()
     role = changes.get("role", member.role)
     until = seconds(changes["access_until"]) if "access_until" in changes else member.access_until
-    check_terms(role, until, work.now)
+    validate_access_expiry(role, until, work.now)
     if role != "owner":
         await _keep_an_owner(work, home_id, member)
     theirs = (memberships.c.home_id == home_id, memberships.c.user_id == member.id)
     await work.write(memberships.update().where(*theirs), role=role, expires_at=until)
-    await withdraw_beyond(work, home_id, member.id, role)
+    await cancel_unauthorized_work(work, home_id, member.id, role)
     work.emit(home_id, MemberSaved(user_id=member.id, role=role))
     return Member.model_validate(member._asdict() | {"role": role, "access_until": until})
 

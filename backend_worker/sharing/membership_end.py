@@ -46,12 +46,14 @@ async def end_membership(work: UnitOfWork, home_id: str, user_id: str) -> None:
     who = {"home_id": home_id, "user_id": user_id}
     await work.write(_END, **who)
     await work.write(work.worker.database.upsert(past_memberships).on_conflict_do_nothing(), **who)
-    await withdraw_beyond(work, home_id, user_id, "viewer")
+    await cancel_unauthorized_work(work, home_id, user_id, "viewer")
     work.emit(home_id, MemberRemoved(user_id=user_id))
     work.notify(topology.EVENTS, AccessChanged(user_ids=[user_id]))
 
 
-async def withdraw_beyond(work: UnitOfWork, home_id: str, user_id: str, role: Role) -> None:
+async def cancel_unauthorized_work(
+    work: UnitOfWork, home_id: str, user_id: str, role: Role
+) -> None:
     """Take back what they left pending, and could not start with this role."""
     if ROLE_PERMISSIONS[role] < Permission.OWN:
         await work.write(_WITHDRAW_INVITATIONS, home_id=home_id, user_id=user_id)

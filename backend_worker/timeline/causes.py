@@ -38,7 +38,7 @@ class RecentCommands:
             self._by_device.setdefault(row.device_id, []).append(row)
 
     @classmethod
-    async def behind(cls, work: UnitOfWork, changes: Sequence[StateChanged]) -> Self:
+    async def load_for(cls, work: UnitOfWork, changes: Sequence[StateChanged]) -> Self:
         rows = []
         if unasked := {
             change.device_id
@@ -53,7 +53,7 @@ class RecentCommands:
             rows += await work.rows(_ANSWERED, ids=answered)
         return cls(rows)
 
-    def that_set(self, change: StateChanged, key: str) -> Row | None:
+    def find_cause(self, change: StateChanged, key: str) -> Row | None:
         if change.command_id:
             return self._by_id.get(change.command_id)
         recent = self._by_device.get(change.device_id, ())

@@ -43,13 +43,14 @@ async def record_changes(work: UnitOfWork, events: Events) -> None:
     if not device_ids:
         return
     devices = await load_devices(work, device_ids)
-    recent = await RecentCommands.behind(work, [each for each, _ in changes if not each.command_id])
+    without_command = [each for each, _ in changes if not each.command_id]
+    recent = await RecentCommands.load_for(work, without_command)
     entries: list[ChangeEntry | PresenceEntry] = [
         PresenceEntry(id=new_id(), ts=each.ts, device_id=each.device_id, online=each.online)
         for each in presences
     ]
     for change, news in changes:
-        state = {key: value for key, value in news.items() if not recent.that_set(change, key)}
+        state = {key: value for key, value in news.items() if not recent.find_cause(change, key)}
         if state and (device := devices.get(change.device_id)):
             entries.append(
                 ChangeEntry(

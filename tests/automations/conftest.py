@@ -72,7 +72,7 @@ class Harness:
             await work.lock_homes([self.home.id])
             work.emit(self.home.id, event)
 
-    async def move_in(self, **details):
+    async def create_home(self, **details):
         self.home = await self.call(CreateHome(home={"name": "Home", **details}))
 
     async def add_device(self, kind):
@@ -96,7 +96,7 @@ class Harness:
         ]
         assert not any(await self.call(StoreReports(device=identity, entries=entries)))
 
-    async def sweep(self):
+    async def run_due_timers(self):
         async def until_idle(worker):
             while True:
                 async with worker.work() as work:
@@ -108,7 +108,7 @@ class Harness:
     async def wait(self, seconds):
         """Jump ahead, and only then look at the timers."""
         self.now += seconds
-        await self.sweep()
+        await self.run_due_timers()
 
     async def live(self, hours):
         """Let time pass, with both workers looking every quarter of an hour."""
@@ -147,6 +147,6 @@ async def harness(empty_database, tmp_path):
     async with harness.workers[0].work() as work:
         account = {"email": USER.email, "name": USER.name, "password_hash": "", "operator": False}
         await work.insert(users, id=USER.id, created_at=0, **account)
-    await harness.move_in()
+    await harness.create_home()
     yield harness
     await harness.stop()

@@ -63,7 +63,7 @@ async def test_a_hold_during_downtime_is_judged_by_the_devices_own_times(
     harness.now += down_s
     if open_s:
         await harness.report(door, SHUT, ago_s=down_s - open_s)
-    await harness.sweep()
+    await harness.run_due_timers()
     assert await harness.statuses(rule) == statuses
 
 
@@ -153,7 +153,7 @@ async def test_a_device_that_returns_after_our_downtime_was_not_offline_for_long
     await harness.emit(PresenceChanged(device_id=door.id, online=False, ts=harness.now))
     harness.now += 600
     await harness.emit(PresenceChanged(device_id=door.id, online=True, ts=harness.now))
-    await harness.sweep()
+    await harness.run_due_timers()
     assert await harness.runs(rule) == []
     await harness.emit(PresenceChanged(device_id=door.id, online=False, ts=harness.now))
     await harness.wait(60)
@@ -179,7 +179,7 @@ async def test_restored_values_fire_nothing_yet_end_a_hold(harness, door):
     await harness.report(door, OPEN)
     harness.now += 60
     await restore(door, SHUT, OPEN)
-    await harness.sweep()
+    await harness.run_due_timers()
     assert await harness.runs(held) == []
 
 

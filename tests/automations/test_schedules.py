@@ -30,7 +30,7 @@ def utc(text):
 async def test_a_skipped_or_repeated_time_runs_once_on_two_workers(harness, zone, at, runs):
     expected = [utc(each) for each in runs.split()]
     harness.now = expected[0].timestamp() - 3600
-    await harness.move_in(timezone=zone)
+    await harness.create_home(timezone=zone)
     rule = await harness.add_rule({"type": "time", "at": at})
     for moment in expected:
         harness.now = moment.timestamp() - 3600
@@ -61,7 +61,7 @@ def test_every_time_of_day_is_due_when_the_wall_clock_first_reaches_it(zone, _, 
 
 
 async def test_days_are_the_homes_own(harness):
-    await harness.move_in(timezone="Pacific/Auckland")  # There it is already Tuesday, 01:00.
+    await harness.create_home(timezone="Pacific/Auckland")  # There it is already Tuesday, 01:00.
     rule = await harness.add_rule({"type": "time", "at": "07:00", "days": ["sun", "tue"]})
     assert rule.next_at == utc("2027-01-04T18:00")
     await harness.wait(6 * 3600)
@@ -94,7 +94,7 @@ async def test_runs_that_are_caught_up_keep_their_order(harness):
     assert fates == ["superseded", "queued"]
 
 
-async def test_timers_wait_until_we_are_steady_again(harness):
+async def test_timers_wait_until_the_outage_grace_ends(harness):
     rule = await harness.add_rule({"type": "time", "at": "12:01"})
     for worker in harness.workers:
         worker.healthy_between = (harness.now + 100, math.inf)
@@ -111,12 +111,12 @@ async def test_a_new_zone_moves_a_schedule_and_time_switched_off_is_not_missed(h
     assert (await harness.edit(rule, enabled=False)).next_at is None
     await harness.wait(86400)
     assert (await harness.edit(rule, enabled=True)).next_at == utc("2027-01-05T17:00")
-    await harness.sweep()
+    await harness.run_due_timers()
     assert await harness.runs(rule) == []
 
 
 async def test_time_day_and_sun_conditions_say_what_stopped_the_run(harness):
-    await harness.move_in(timezone="Europe/Berlin", latitude=52.52, longitude=13.4)
+    await harness.create_home(timezone="Europe/Berlin", latitude=52.52, longitude=13.4)
     button = await harness.add_device("button")
     rule = await harness.add_rule(
         {"type": "event", "device_id": button.id, "property": "action"},
@@ -141,7 +141,7 @@ async def test_time_day_and_sun_conditions_say_what_stopped_the_run(harness):
 
 async def test_half_an_hour_before_sunset_in_los_angeles(harness):
     harness.set_clock("2027-06-21T12:00-07:00")
-    await harness.move_in(timezone="America/Los_Angeles", latitude=34.05, longitude=-118.24)
+    await harness.create_home(timezone="America/Los_Angeles", latitude=34.05, longitude=-118.24)
     rule = await harness.add_rule({"type": "sun", "event": "sunset", "offset_s": -1800})
     await harness.live(hours=9)
     [run] = await harness.runs(rule)
@@ -157,7 +157,7 @@ async def test_half_an_hour_before_sunset_in_los_angeles(harness):
     ],
 )
 async def test_a_home_keeps_its_location_while_a_rule_needs_it(harness, parts):
-    await harness.move_in(latitude=52.52, longitude=13.4)
+    await harness.create_home(latitude=52.52, longitude=13.4)
     rule = await harness.add_rule({"type": "time", "at": "18:00"}, name="At dusk", **parts)
     forget = UpdateHome(home_id=harness.home.id, patch={"longitude": None})
     with pytest.raises(Conflict, match="At dusk"):

@@ -20,7 +20,7 @@ SAMPLES = Path(__file__).with_name("samples")
 EMAIL = "sample@example.com"
 
 
-async def furnish(world, receiver):
+async def seed_sample_data(world, receiver):
     me = await world.visitor().sign_in("register", EMAIL, PASSWORD, name="Resident")
     home = await me.add_home("Sample flat", timezone="Europe/Berlin", latitude=52.5, longitude=13.4)
     path = f"/homes/{home['id']}"
@@ -48,7 +48,7 @@ async def main(revision):
     with receiving() as receiver, deployments.embedded(variables=variables) as deployment:
         world = World(deployment)
         async with world.cleanup:
-            await furnish(world, receiver)
+            await seed_sample_data(world, receiver)
         folder = deployment.data_dir
         deployments.smarthome("backup", SAMPLES / f"{revision}.backup", "--data-dir", folder)
         with contextlib.closing(sqlite3.connect(folder / "smarthome.db")) as database:

@@ -32,7 +32,7 @@ from smarthome_core.settings import Settings
 USER = Principal("user", "me@example.com", "Me", False, "token", "admin")
 
 
-class Bench:
+class QueueHarness:
     def __init__(self, database):
         self.now = 1_800_000_000.0
         bus = Bus(MemoryBroker().transport(), topology.worker_inbox("test"))
@@ -43,7 +43,7 @@ class Bench:
             request = Request(call, Context(), "gateway", math.inf, USER)
             return (await OPERATIONS[call.op].run(work, [request]))[0]
 
-    async def sweep(self, step, *, after_s):
+    async def run_periodic_task(self, step, *, after_s):
         self.now += after_s
         async with self.worker.work() as work:
             await step(work)
@@ -64,25 +64,25 @@ class Bench:
 
 
 @pytest.fixture
-async def bench(tmp_path):
+async def harness(tmp_path):
     load_features()
     async with Database(f"sqlite:///{tmp_path}/test.db") as database:
         await migrate(database)
-        bench = Bench(database)
-        async with bench.worker.work() as work:
+        harness = QueueHarness(database)
+        async with harness.worker.work() as work:
             account = {"id": USER.id, "email": USER.email, "name": USER.name, "operator": False}
             await work.insert(users, password_hash="", created_at=0, **account)
-        yield bench
+        yield harness
 
 
-async def test_a_repeated_turn_gets_the_same_messages_and_a_late_one_claims_none(bench):
-    await bench.put(b"a", b"b", b"c")
-    await bench.open("one")
-    first = await bench.take("one", 1)
-    assert await bench.take("one", 1) == first
-    second = await bench.take("one", 2)
-    await bench.take("one", 1)
-    letters = first + second + await bench.take("one", 3)
+async def test_a_repeated_turn_gets_the_same_messages_and_a_late_one_claims_none(harness):
+    await harness.put(b"a", b"b", b"c")
+    await harness.open("one")
+    first = await harness.take("one", 1)
+    assert await harness.take("one", 1) == first
+    second = await harness.take("one", 2)
+    await harness.take("one", 1)
+    letters = first + second + await harness.take("one", 3)
     assert [(each.content, each.deliveries) for each in letters] == [
         (b"a", 1),
         (b"b", 1),
@@ -90,32 +90,34 @@ async def test_a_repeated_turn_gets_the_same_messages_and_a_late_one_claims_none
     ]
 
 
-async def test_a_silent_consumer_loses_its_messages_but_not_during_our_own_outage(bench):
-    await bench.put(b"a")
-    await bench.open("silent")
-    await bench.open("idle")
-    [held] = await bench.take("silent", 1)
+async def test_a_silent_consumer_loses_its_messages_but_not_during_our_own_outage(harness):
+    await harness.put(b"a")
+    await harness.open("silent")
+    await harness.open("idle")
+    [held] = await harness.take("silent", 1)
 
-    bench.worker.healthy_between = (0, bench.now)
-    await bench.sweep(consumers.expire_consumers, after_s=consumers.LEASE_S + 1)
-    assert await bench.take("idle", 1) == []
+    harness.worker.healthy_between = (0, harness.now)
+    await harness.run_periodic_task(consumers.expire_consumers, after_s=consumers.LEASE_S + 1)
+    assert await harness.take("idle", 1) == []
 
-    bench.worker.healthy_between = (0, math.inf)
-    await bench.sweep(consumers.expire_consumers, after_s=consumers.LEASE_S + 1)
+    harness.worker.healthy_between = (0, math.inf)
+    await harness.run_periodic_task(consumers.expire_consumers, after_s=consumers.LEASE_S + 1)
     late_ack = Change([], [Settlement("silent", [held.id], False)])
-    assert (await bench.call(StoreChanges(changes=[late_ack]))).refusal.code == "subscription_ended"
-    assert await bench.take("idle", 2) == [held._replace(deliveries=2)]
+    assert (
+        await harness.call(StoreChanges(changes=[late_ack]))
+    ).refusal.code == "subscription_ended"
+    assert await harness.take("idle", 2) == [held._replace(deliveries=2)]
 
 
-async def test_unused_queues_expire_unless_they_hold_the_accounts_own_messages(bench):
-    home = await bench.call(CreateHome(home=NewHome(name="Home")))
-    await bench.put(b"kept")
+async def test_unused_queues_expire_unless_they_hold_the_accounts_own_messages(harness):
+    home = await harness.call(CreateHome(home=NewHome(name="Home")))
+    await harness.put(b"kept")
     for name, home_id in (("empty", None), ("events", home.id)):
-        await bench.open(name, name, home_id)
-        await bench.call(CloseConsumer(consumer_id=name, consumed=[]))
-    await bench.open("listening", "in use")
+        await harness.open(name, name, home_id)
+        await harness.call(CloseConsumer(consumer_id=name, consumed=[]))
+    await harness.open("listening", "in use")
 
-    await bench.sweep(management.expire_queues, after_s=limits.EMPTY_QUEUE_TTL_S + 1)
-    assert await bench.names() == {"jobs", "events", "in use"}
-    await bench.sweep(management.expire_queues, after_s=limits.HOME_QUEUE_TTL_S)
-    assert await bench.names() == {"jobs", "in use"}
+    await harness.run_periodic_task(management.expire_queues, after_s=limits.EMPTY_QUEUE_TTL_S + 1)
+    assert await harness.names() == {"jobs", "events", "in use"}
+    await harness.run_periodic_task(management.expire_queues, after_s=limits.HOME_QUEUE_TTL_S)
+    assert await harness.names() == {"jobs", "in use"}
