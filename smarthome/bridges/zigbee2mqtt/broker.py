@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 import logging
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import aiomqtt
@@ -27,6 +27,8 @@ MAX_PAUSES = 10
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _SIGN_IN_REFUSED = (4, 5, 134, 135)  # in MQTT 3.1.1 and in 5
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,17 @@ async def stay_subscribed(broker: Broker, network: Network) -> None:
 async def _connected(broker: Broker) -> AsyncIterator[aiomqtt.Client]:
     """Cancelled in mid-connect, the library would leave its socket open, so that part runs on."""
     async with contextlib.AsyncExitStack() as stack:
-        connecting = asyncio.create_task(stack.enter_async_context(_client(broker)))
-        try:
-            client = await asyncio.shield(connecting)
-        except asyncio.CancelledError:
-            await asyncio.gather(connecting, return_exceptions=True)
-            raise
-        yield client
+        yield await _finish_before_cancelling(stack.enter_async_context(_client(broker)))
+
+
+async def _finish_before_cancelling(step: Awaitable[Result]) -> Result:
+    """Delay a cancellation until the step has ended. A second one interrupts it."""
+    running = asyncio.ensure_future(step)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await asyncio.gather(running, return_exceptions=True)
+        raise
 
 
 def _client(broker: Broker) -> aiomqtt.Client:
@@ -119,7 +125,8 @@ def _client(broker: Broker) -> aiomqtt.Client:
 
 
 async def _subscribe(client: aiomqtt.Client, base_topic: str) -> None:
-    [granted] = await client.subscribe(f"{base_topic}/#", qos=1)
+    # The library logs a traceback when the broker answers a subscription that was cancelled.
+    [granted] = await _finish_before_cancelling(client.subscribe(f"{base_topic}/#", qos=1))
     if granted not in (0, 1):
         raise aiomqtt.MqttError(f"it does not let this user read {base_topic}/#")
 
