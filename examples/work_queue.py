@@ -42,7 +42,8 @@ async def worker(name: str, finished: asyncio.Queue[bytes]) -> None:
 async def main() -> None:
     async with await aio_pika.connect(URL) as connection:
         channel = await connection.channel()
-        # A shared queue must be durable here. x-expires deletes it if this script is killed.
+        # Durable, so that waiting jobs survive a broker's restart. These brokers also refuse a
+        # queue that is neither durable nor exclusive. x-expires deletes it if we are killed.
         queue = await channel.declare_queue(QUEUE, durable=True, arguments={"x-expires": 60_000})
         try:
             for number in range(1, JOBS + 1):
