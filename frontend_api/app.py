@@ -8,7 +8,7 @@ from frontend_api import health, problems, static_files
 from frontend_api.backend import Replica
 from frontend_api.middleware import RequestMiddleware
 from frontend_api.openapi import describe
-from frontend_api.routing import RouteIndex
+from frontend_api.routing import Router
 from smarthome_core.discovery import import_modules
 from smarthome_core.node import Node
 
@@ -24,10 +24,9 @@ def create_api() -> FastAPI:
     )
     problems.translate_errors(api)
     for module in import_modules("frontend_api.routes"):
-        # `include_router` nests them, and matching nested routers doubles the cost of routing.
+        # `include_router` would nest them, and `Router` reads a flat list.
         api.router.routes += module.router.routes
     health.add_health_checks(api)
-    api.router.routes.insert(0, RouteIndex(api.router.routes))
     static_files.add_static_files(api)
     describe(api)
     return api
@@ -36,4 +35,4 @@ def create_api() -> FastAPI:
 def create_app(node: Node) -> RequestMiddleware:
     api = create_api()
     api.state.replica = Replica(node)
-    return RequestMiddleware(api, node)
+    return RequestMiddleware(Router(api), node)

@@ -1,7 +1,7 @@
 """How a route reaches the workers."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from fastapi import Depends, Query
 from starlette.requests import HTTPConnection
@@ -9,7 +9,9 @@ from starlette.requests import HTTPConnection
 from frontend_api.broadcasts import LevelBroadcasts
 from frontend_api.credentials import token_of
 from frontend_api.rate_limiter import RateLimiter
+from frontend_api.routing import RESPONSE_MODEL
 from smarthome_core.addresses import origin_of
+from smarthome_core.bus import wire
 from smarthome_core.bus.wire import Context
 from smarthome_core.command_outcomes import CommandOutcomes
 from smarthome_core.errors import Invalid
@@ -37,12 +39,23 @@ class Client:
 
     replica: Replica
     context: Context
+    response_model: Any = None
 
     async def call(self, call: Call[Result]) -> Result:
+        return wire.result_of(call, await self._call_for_json(call))
+
+    async def forward(self, call: Call[Result]) -> Result:
+        """For a result that the route returns untouched: it may still be the worker's JSON."""
+        json = await self._call_for_json(call)
+        if self.response_model is not None and self.response_model == call.result_type():
+            return cast(Result, json)
+        return wire.result_of(call, json)
+
+    async def _call_for_json(self, call: Call[Any]) -> bytes:
         token = self.context.token
         client = f"token {token}" if token else f"address {origin_of(self.context.client_ip)}"
         async with self.replica.rate_limiter.admit(client) as waited_s:
-            return await self.replica.node.bus.caller.call(call, self.context, waited_s)
+            return await self.replica.node.bus.caller.call_for_client(call, self.context, waited_s)
 
 
 async def anonymous(connection: HTTPConnection) -> Client:
@@ -58,7 +71,7 @@ async def anonymous(connection: HTTPConnection) -> Client:
         key_is_clients=key is not None,
         client_ip=scope["client"][0] if scope.get("client") else None,
     )
-    return Client(scope["app"].state.replica, context)
+    return Client(scope["app"].state.replica, context, scope.get(RESPONSE_MODEL))
 
 
 async def signed_in(connection: HTTPConnection) -> Client:

@@ -1,5 +1,6 @@
 """What happens to every request: an id, limits on its body, our headers, and a record."""
 
+import functools
 import logging
 import time
 from itertools import accumulate
@@ -31,6 +32,9 @@ REQUEST_SECONDS = Histogram(
 RESPONSES = Counter("smarthome_responses", "API responses, by HTTP status.", ["status"])
 for _status in (200, 429, 500, 503):
     RESPONSES.labels(_status)  # Prometheus sees no increase in a series that starts at 1.
+
+_histogram_of = functools.cache(REQUEST_SECONDS.labels)
+_counter_of = functools.cache(RESPONSES.labels)
 
 _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
@@ -97,8 +101,8 @@ class RequestMiddleware:
 
     def _record(self, scope: Scope, status: int | None, seconds: float) -> None:
         self._node.meter.record(seconds)
-        REQUEST_SECONDS.labels(getattr(scope.get("route"), "name", "none")).observe(seconds)
-        RESPONSES.labels(status or 500).inc()
+        _histogram_of(getattr(scope.get("route"), "name", "none")).observe(seconds)
+        _counter_of(status or 500).inc()
         if log.isEnabledFor(logging.DEBUG):
             log.debug(
                 "request",

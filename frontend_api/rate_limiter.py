@@ -1,10 +1,8 @@
 """Limits each client's rate and concurrency, so that a flood delays only its sender."""
 
 import asyncio
-import contextlib
 import math
 import time
-from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from smarthome_core.errors import TooMany, Unavailable
@@ -27,6 +25,30 @@ class _ClientState:
     calls: int = 0
 
 
+@dataclass(slots=True)
+class _Turn:
+    """Not `asynccontextmanager`, whose generator the event loop has to track for every request."""
+
+    state: _ClientState
+    asked_at: float
+    delay_s: float
+
+    async def __aenter__(self) -> float:
+        self.state.calls += 1
+        try:
+            if self.delay_s > 0:
+                await asyncio.sleep(self.delay_s)
+            await _acquire_slot(self.state, self.asked_at)
+        except BaseException:
+            self.state.calls -= 1
+            raise
+        return time.monotonic() - self.asked_at
+
+    async def __aexit__(self, *_: object) -> None:
+        self.state.slots.release()
+        self.state.calls -= 1
+
+
 class RateLimiter:
     """A client past its rate is slowed first, and refused once its own queue is full."""
 
@@ -35,9 +57,8 @@ class RateLimiter:
         self._clients: dict[str, _ClientState] = {}
         self._clean_up_at = 0.0
 
-    @contextlib.asynccontextmanager
-    async def admit(self, client: str) -> AsyncIterator[float]:
-        """Wait until the client may make a call, and yield the seconds that this took."""
+    def admit(self, client: str) -> _Turn:
+        """`async with` waits until the client may call, and gives the seconds that this took."""
         now = time.monotonic()
         if now > self._clean_up_at:
             self._drop_idle(now)
@@ -51,17 +72,7 @@ class RateLimiter:
                 retry_after_s=max(1, math.ceil(delay_s)),
             )
         state.bucket.spend(1, now)
-        state.calls += 1
-        try:
-            if delay_s > 0:
-                await asyncio.sleep(delay_s)
-            await _acquire_slot(state, now)
-            try:
-                yield time.monotonic() - now
-            finally:
-                state.slots.release()
-        finally:
-            state.calls -= 1
+        return _Turn(state, now, delay_s)
 
     def _drop_idle(self, now: float) -> None:
         self._clean_up_at = now + CLEAN_UP_EVERY_S

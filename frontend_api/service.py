@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterator
+from typing import cast
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -19,7 +20,40 @@ LAME_DUCK_S = 1
 GRACEFUL_S = 5
 
 
+class _OneWrite:
+    """Joins a response's head to its body. Apart, each is a system call and wakes HAProxy."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head: bytes | None = None
+        self._has_head = False
+
+    def write(self, data: bytes) -> None:
+        if self._has_head:
+            head, self._head = self._head, None
+            self._transport.write(head + data if head else data)
+        else:
+            self._head, self._has_head = data, True
+            asyncio.get_running_loop().call_soon(self._flush)
+
+    def is_closing(self) -> bool:
+        return self._transport.is_closing()
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._head and not self.is_closing():
+            self.write(b"")
+
+
 class _Connection(HttpToolsProtocol):
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        if self.cycle and self.cycle.transport is self.transport:
+            self.cycle.transport = cast(asyncio.Transport, _OneWrite(self.transport))
+
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         # HAProxy closes with a reset, after which uvicorn's idle timer would keep this in memory.

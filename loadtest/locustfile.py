@@ -20,7 +20,7 @@ from locust.runners import WorkerRunner
 from locust.user.task import LOCUST_STATE_WAITING
 
 from loadtest.plug import Plug
-from loadtest.stats import SIGN_UP, SLOW_S, THINK_S
+from loadtest.stats import SIGN_UP, SLOW_S, THINK_S, WEIGHTS
 
 Json = dict[str, Any]
 
@@ -46,6 +46,8 @@ class Household(FastHttpUser):
     concurrency = 1
 
     gateway_urls: ClassVar[dict[str, str]] = {}
+    before_first_request: ClassVar[Callable[[], object] | None] = None
+    """If set, each user waits in it between signing up and using the app."""
     signed_up = 0
     failed_sign_ups = 0
 
@@ -67,6 +69,9 @@ class Household(FastHttpUser):
             self._state = LOCUST_STATE_WAITING
             Event().wait()
         Household.signed_up += 1
+        if wait := Household.before_first_request:
+            self.client.client.close()  # HAProxy would close it meanwhile, and nothing is retried.
+            wait()
         self._due = time.monotonic()
 
     def on_stop(self) -> None:
@@ -100,39 +105,39 @@ class Household(FastHttpUser):
         if problem:
             raise SignUpFailed
 
-    @task(25)
+    @task(WEIGHTS["switch_plug"])
     def switch_plug(self) -> None:
         self._on = not self._on
         body = {"set": {"on": self._on}, "wait_s": 4}
         self._call("POST", "/devices/{id}/commands", self._device, body, check=_confirmed)
 
-    @task(15)
+    @task(WEIGHTS["read_history"])
     def read_history(self) -> None:
         since = datetime.now(UTC) - timedelta(hours=1)
         query = f"?property=power&from={since:%Y-%m-%dT%H:%M:%SZ}"
         self._call("GET", "/devices/{id}/history", self._device, query=query, check=_not_empty)
 
-    @task(25)
+    @task(WEIGHTS["read_device"])
     def read_device(self) -> None:
         self._call("GET", "/devices/{id}", self._device, check=_online)
 
-    @task(15)
+    @task(WEIGHTS["list_devices"])
     def list_devices(self) -> None:
         self._call("GET", "/homes/{id}/devices", self._home, check=_not_empty)
 
-    @task(5)
+    @task(WEIGHTS["list_homes"])
     def list_homes(self) -> None:
         self._call("GET", "/homes", check=_not_empty)
 
-    @task(5)
+    @task(WEIGHTS["list_rooms"])
     def list_rooms(self) -> None:
         self._call("GET", "/homes/{id}/rooms", self._home, check=_not_empty)
 
-    @task(5)
+    @task(WEIGHTS["rename_device"])
     def rename_device(self) -> None:
         self._rename("/devices/{id}", self._device)
 
-    @task(5)
+    @task(WEIGHTS["rename_room"])
     def rename_room(self) -> None:
         self._rename("/rooms/{id}", self._room)
 

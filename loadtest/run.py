@@ -9,14 +9,16 @@ import locust  # isort: skip
 import argparse
 import json
 import logging
+import random
 import sys
 import time
 import urllib.request
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import gevent
+from gevent.event import Event
 from locust.env import Environment
 from locust.html import get_html_report
 from locust.runners import Runner
@@ -27,6 +29,7 @@ from loadtest.stats import SLOW_S, LoadStats
 from smarthome.host import raise_open_file_limit
 
 SIGN_UP_GRACE_S = 60.0  # how long after the ramp the hold waits for users still signing up
+SIGN_UPS_AT_ONCE = 20
 PROGRESS_EVERY_S = 15.0
 
 
@@ -35,9 +38,15 @@ class Profile:
     users: int
     ramp_s: float
     hold_s: float
+    sign_up_first: bool = False
+    """The ramp then starts when all have their accounts, so that no password is hashed in it."""
 
 
-PROFILES = {"quick": Profile(500, 30, 60), "published": Profile(500, 4 * 60, 20 * 60)}
+PROFILES = {
+    "quick": Profile(500, 30, 60),
+    "published": Profile(500, 4 * 60, 20 * 60),
+    "large": Profile(2500, 30, 5 * 60, sign_up_first=True),
+}
 
 
 def run(url: str, profile: Profile, html_file: Path) -> dict[str, Any]:
@@ -73,12 +82,11 @@ def run(url: str, profile: Profile, html_file: Path) -> dict[str, Any]:
 
 def _ramp_and_hold(runner: Runner, profile: Profile, stats: LoadStats) -> None:
     started = time.monotonic()
-    runner.start(profile.users, spawn_rate=profile.users / profile.ramp_s)
-    deadline = started + profile.ramp_s + SIGN_UP_GRACE_S
-    while Household.signed_up + Household.failed_sign_ups < profile.users:
-        if time.monotonic() > deadline:
-            break
-        gevent.sleep(0.1)
+    if profile.sign_up_first:
+        _sign_up_and_ramp(runner, profile)
+    else:
+        runner.start(profile.users, spawn_rate=profile.users / profile.ramp_s)
+        _await_sign_ups(profile.users, started + profile.ramp_s + SIGN_UP_GRACE_S)
     held_from = time.monotonic()
     stats.ramp_s, stats.holding = held_from - started, True
     try:
@@ -88,6 +96,27 @@ def _ramp_and_hold(runner: Runner, profile: Profile, stats: LoadStats) -> None:
         stats.hold_s, stats.holding = time.monotonic() - held_from, False
     if Household.signed_up < profile.users:
         stats.problems.append(f"Only {Household.signed_up:,} of {profile.users:,} users took part.")
+
+
+def _sign_up_and_ramp(runner: Runner, profile: Profile) -> None:
+    all_signed_up = Event()
+
+    def wait_for_turn() -> None:
+        all_signed_up.wait()
+        gevent.sleep(random.uniform(0, profile.ramp_s))
+
+    Household.before_first_request = wait_for_turn
+    # In steps, so that the pace is that of the machine.
+    for users in [*range(SIGN_UPS_AT_ONCE, profile.users, SIGN_UPS_AT_ONCE), profile.users]:
+        runner.start(users, spawn_rate=SIGN_UPS_AT_ONCE, wait=False)
+        _await_sign_ups(users, time.monotonic() + SIGN_UP_GRACE_S)
+    all_signed_up.set()
+    gevent.sleep(profile.ramp_s)
+
+
+def _await_sign_ups(users: int, deadline: float) -> None:
+    while Household.signed_up + Household.failed_sign_ups < users and time.monotonic() < deadline:
+        gevent.sleep(0.1)
 
 
 def _show_progress(runner: Runner) -> None:
@@ -131,7 +160,8 @@ def _arguments() -> argparse.Namespace:
         "--profile",
         choices=PROFILES,
         default="quick",
-        help="500 users: quick is 30 s up and 60 s held, published is 4 minutes and 20",
+        help="500 users: quick is 30 s up and 60 s held, published is 4 minutes and 20; "
+        "large signs 2,500 up first, and holds them for 5 minutes",
     )
     parser.add_argument("--users", type=int, help="instead of the profile's")
     parser.add_argument("--ramp-s", type=float, help="instead of the profile's")
@@ -157,7 +187,8 @@ def main() -> None:
         sys.exit(f"No deployment answers at {url} ({error}). Start one, or give --url.")
     if (needed := 2 * options.users + 100) > (limit := raise_open_file_limit()):
         sys.exit(f"This needs {needed:,} open files; the limit is {limit:,}. Raise `ulimit -Hn`.")
-    summary = run(url, Profile(options.users, options.ramp_s, options.hold_s), options.html)
+    sizes = {"users": options.users, "ramp_s": options.ramp_s, "hold_s": options.hold_s}
+    summary = run(url, replace(PROFILES[options.profile], **sizes), options.html)
     _print_summary(summary)
     print(f"Locust's report: {options.html}")
     if options.json:

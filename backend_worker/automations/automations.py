@@ -14,7 +14,7 @@ from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.automations import automation_runs, automation_timers, automations
 from backend_worker.homes.access import Permission, authorize, authorize_home
-from backend_worker.runtime.paging import all_where, page_of
+from backend_worker.runtime.paging import all_where, joined_page_of
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict
@@ -70,8 +70,7 @@ async def list_automations(work: UnitOfWork, request: Request[ListAutomations]) 
         await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
     ).home_id
     in_home = all_where(automations.c.home_id)
-    page = await page_of(work, in_home, request.call.page, lambda row: row, home_id=home_id)
-    return Page(items=await _present(work, page.items), next=page.next)
+    return await joined_page_of(work, in_home, request.call.page, _present, home_id=home_id)
 
 
 @handles(GetAutomation)

@@ -7,7 +7,7 @@ from backend_worker.automations.runner import running
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.automations import automation_runs, automations
 from backend_worker.homes.access import Permission, authorize
-from backend_worker.runtime.paging import all_where, page_of
+from backend_worker.runtime.paging import all_where, joined_page_of
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.scenes.run_commands import outcomes_of
@@ -30,15 +30,14 @@ async def list_runs(work: UnitOfWork, request: Request[ListAutomationRuns]) -> P
     access = await authorize(
         work, request.user, automations, request.call.automation_id, Permission.VIEW
     )
-    page = await page_of(
+    return await joined_page_of(
         work,
         all_where(automation_runs.c.automation_id),
         request.call.page,
-        lambda row: row,
+        present_runs,
         newest_first=True,
         automation_id=access.row.id,
     )
-    return Page(items=await present_runs(work, page.items), next=page.next)
 
 
 @handles(RunAutomation)

@@ -12,7 +12,7 @@ from backend_worker.db.dialects import is_transient
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.automations import automation_timers
 from backend_worker.runtime.registry import periodic
-from backend_worker.runtime.unit_of_work import UnitOfWork
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.automations import Occurrence
 
@@ -39,22 +39,29 @@ async def fire_due_timers(work: UnitOfWork) -> bool:
         return False
     home_ids = list({row.home_id for row in await work.rows(_DUE_ANYWHERE, now=work.now)})
     random.shuffle(home_ids)  # Two workers then share the homes, and seldom wait for each other.
-    fired = False
-    for home_id in home_ids:
-        try:
-            # A transaction for each home, so that a fault in one stops no other's heating.
-            async with work.worker.work() as home_work:
-                any_due = await _fire_in_home(home_work, home_id)
-            fired |= any_due
-        except Exception as error:
-            if is_transient(error):
-                raise
-            log.exception("timers crashed", home_id=home_id)
-    return fired
+    fired = {each: await _try_home(work.worker, each, skip_locked=True) for each in home_ids}
+    if any(fired.values()):
+        return True
+    # Only with nothing else to do: a home that is nearly always locked must get its turn too.
+    busy = next((home_id for home_id, outcome in fired.items() if outcome is None), None)
+    return bool(busy and await _try_home(work.worker, busy, skip_locked=False))
+
+
+async def _try_home(worker: Worker, home_id: str, *, skip_locked: bool) -> bool | None:
+    """Return whether a timer fired, or `None` if another transaction has the home."""
+    try:
+        # A transaction for each home, so that a fault in one stops no other's heating.
+        async with worker.work(reserved=skip_locked) as work:
+            await work.lock_homes([home_id], skip_locked=skip_locked)
+            return await _fire_in_home(work, home_id) if work.homes else None
+    except Exception as error:
+        if is_transient(error):
+            raise
+        log.exception("timers crashed", home_id=home_id)
+        return False
 
 
 async def _fire_in_home(work: UnitOfWork, home_id: str) -> bool:
-    await work.lock_homes([home_id])
     due = await work.rows(_DUE_IN_HOME, now=work.now, home_id=home_id)
     if not due or not work.healthy:
         return False

@@ -7,7 +7,6 @@ from typing import Any
 import orjson
 import psycopg
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -31,15 +30,17 @@ class PostgresDialect(PGDialect_psycopg):
 
 
 class _TextList(sa.TypeDecorator[Collection[str]]):
-    impl = sa.Text
+    impl = sa.types.NullType
     cache_ok = True
-
-    def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[Any]:
-        return postgresql.ARRAY(sa.Text) if dialect.name == "postgresql" else sa.Text()
 
     def process_bind_param(self, value: Collection[str] | None, dialect: sa.Dialect) -> Any:
         texts = list(value or ())
-        return texts if dialect.name == "postgresql" else orjson.dumps(texts).decode()
+        json = orjson.dumps(texts).decode()
+        if dialect.name != "postgresql":
+            return json
+        # Without escapes, JSON differs from an array's text only in its brackets. psycopg's way
+        # examines each item in Python.
+        return texts if "\\" in json else f"{{{json[1:-1]}}}"
 
 
 def _function(
@@ -59,7 +60,7 @@ def _function(
 _among = _function(
     "among",
     sa.types.NullType(),  # As a Boolean, SQLite would get `(...) = 1`, and use no index.
-    postgresql="({0} = ANY({1}))",
+    postgresql="({0} = ANY({1}::text[]))",
     sqlite="({0} IN (SELECT value FROM json_each({1})))",
 )
 has_key = _function(

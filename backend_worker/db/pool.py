@@ -28,6 +28,9 @@ class Pool:
         async with asyncio.timeout(POOL_WAIT_S if self._slots.locked() else None):
             await self._slots.acquire()
         try:
+            # The last to be released is taken first, so the bottom one may never come up.
+            if self._idle and time.monotonic() > self._expires_at[self._idle[0]]:
+                await self._discard(self._idle.pop(0))
             while self._idle:
                 connection = self._idle.pop()
                 if connection.is_usable and time.monotonic() < self._expires_at[connection]:

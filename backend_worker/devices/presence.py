@@ -16,6 +16,7 @@ from backend_worker.db.tables.runtime import nodes
 from backend_worker.devices.command_queue import CommandQueue
 from backend_worker.devices.records import load_devices
 from backend_worker.runtime.nodes import LEASE_S
+from backend_worker.runtime.periodic import lock_some_homes
 from backend_worker.runtime.registry import periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
@@ -116,9 +117,10 @@ async def expire_sessions(work: UnitOfWork) -> bool:
     since = work.now - LEASE_S
     candidates = await work.rows(_ABANDONED.limit(DEVICES_PER_STEP), since=since)
     if candidates:
-        await work.lock_homes({each.home_id for each in candidates})
+        await lock_some_homes(work, {each.home_id for each in candidates})
+        ids = [each.id for each in candidates if each.home_id in work.homes]
         still = _ABANDONED.with_only_columns(devices).where(among(devices.c.id))
-        await go_offline(work, await work.rows(still, since=since, ids=[s.id for s in candidates]))
+        await go_offline(work, await work.rows(still, since=since, ids=ids))
     return len(candidates) == DEVICES_PER_STEP
 
 

@@ -1,10 +1,12 @@
 """The types that a user's devices can have: the built-in ones, and the user's own."""
 
+from collections.abc import AsyncGenerator
+
 import sqlalchemy as sa
 
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.custom_types import custom_types
-from backend_worker.runtime.paging import all_where
+from backend_worker.runtime.paging import all_where, fill_page
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import BUILT_IN_TYPES, DeviceType
@@ -42,6 +44,9 @@ async def list_device_types(
 ) -> Page[DeviceType]:
     page = request.call.page
     types = await types_of(work, request.user.id)
-    keys = sorted(key for key in types if key > (page.cursor or ""))
-    shown = keys[: page.limit]
-    return Page(items=[types[key] for key in shown], next=shown[-1] if keys[page.limit :] else None)
+
+    async def entries() -> AsyncGenerator[tuple[str, DeviceType], None]:
+        for key in sorted(key for key in types if key > (page.cursor or "")):
+            yield key, types[key]
+
+    return await fill_page(entries(), page.limit)

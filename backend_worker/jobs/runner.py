@@ -42,8 +42,8 @@ class JobRunner:
 
     async def take(self, items: list[wire.Item]) -> None:
         for item in items:
-            if isinstance(item, wire.Note) and item.op == RunJob.__name__:
-                job_id = RunJob.model_validate(item.body).job_id
+            if isinstance(item, wire.Notification) and item.op == RunJob.__name__:
+                job_id = RunJob.model_validate_json(bytes(item.body)).job_id
                 # A task of its own: losing the broker cancels this call, and need not end the job.
                 await asyncio.shield(self._tasks.spawn(self._run(job_id)))
 

@@ -28,22 +28,24 @@ log = get_logger(__name__)
 POLL_EVERY_S = 1.0
 CLAIM_S = sending.RESPONSE_TIMEOUT_S + 5
 RETRY_AFTER_S = (1, 5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
-# For each worker, with one at a time to a destination: slow receivers hold up only their own home.
-MAX_CONCURRENT = 64
+# For each worker, with one at a time to a destination: slow receivers hold up only their owner.
+MAX_CONCURRENT = 256
+MAX_CONCURRENT_PER_ACCOUNT = 16
 MAX_CONCURRENT_PER_HOME = 4
 KEEP_DELIVERIES_S = 30 * 86400
 
 _IS_DUE = sa.and_(deliveries.c.due_at.is_not(None), deliveries.c.due_at <= sa.bindparam("now"))
 _DUE = (
-    sa.select(deliveries, destinations.c.kind, destinations.c.url, destinations.c.secret)
+    sa.select(deliveries, *destinations.c["user_id", "kind", "url", "secret"])
     .join_from(deliveries, destinations)
     .where(
         _IS_DUE,
         sa.not_(among(deliveries.c.destination_id, "busy_destinations")),
         sa.not_(among(deliveries.c.home_id, "busy_homes")),
+        sa.not_(among(destinations.c.user_id, "busy_accounts")),
     )
     .order_by(deliveries.c.due_at, deliveries.c.id)
-    .limit(MAX_CONCURRENT)
+    .limit(MAX_CONCURRENT_PER_ACCOUNT)
 )
 _IF_UNCHANGED = (
     deliveries.update()
@@ -58,8 +60,8 @@ class DeliveryWorker:
         self._worker = worker
         self._tasks = tasks
         self._cipher = ColumnCipher.of(worker.settings)
-        self._busy: dict[str, str] = {}
-        """The home of each destination that an attempt is under way to."""
+        self._busy: dict[str, Row] = {}
+        """The attempt that is under way to each destination."""
         self._one_ended = asyncio.Event()
 
     @functools.cached_property
@@ -75,31 +77,46 @@ class DeliveryWorker:
                     continue
             except Exception as error:
                 if not is_transient(error):
-                    log.exception("courier crashed")
+                    log.exception("delivery worker crashed")
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._one_ended.wait(), POLL_EVERY_S)
 
     async def _start_due(self) -> bool:
-        """Return whether it started any."""
-        per_home = Counter(self._busy.values())
+        """Give each account that has deliveries due one turn. Return whether any started."""
+        started = False
+        had_turn: set[str] = set()
+        while len(self._busy) < MAX_CONCURRENT and (due := await self._due_except(had_turn)):
+            for row in due:
+                had_turn.add(row.user_id)
+                if self._has_room_for(row) and await self._claim(row):
+                    self._busy[row.destination_id] = row
+                    self._tasks.spawn(self._deliver(row))
+                    started = True
+            if len(due) < MAX_CONCURRENT_PER_ACCOUNT:
+                break
+        return started
+
+    async def _due_except(self, accounts: set[str]) -> list[Row]:
         async with self._worker.work() as work:
-            due = await work.rows(
+            return await work.rows(
                 _DUE,
                 now=work.now,
                 busy_destinations=self._busy,
-                busy_homes=[home for home, n in per_home.items() if n >= MAX_CONCURRENT_PER_HOME],
+                busy_homes=self._full("home_id", MAX_CONCURRENT_PER_HOME),
+                busy_accounts=accounts | self._full("user_id", MAX_CONCURRENT_PER_ACCOUNT),
             )
-        started = False
-        for row in due:
-            has_room = (
-                len(self._busy) < MAX_CONCURRENT and per_home[row.home_id] < MAX_CONCURRENT_PER_HOME
-            )
-            if has_room and row.destination_id not in self._busy and await self._claim(row):
-                self._busy[row.destination_id] = row.home_id
-                per_home[row.home_id] += 1
-                self._tasks.spawn(self._deliver(row))
-                started = True
-        return started
+
+    def _has_room_for(self, row: Row) -> bool:
+        return (
+            len(self._busy) < MAX_CONCURRENT
+            and row.destination_id not in self._busy
+            and row.home_id not in self._full("home_id", MAX_CONCURRENT_PER_HOME)
+            and row.user_id not in self._full("user_id", MAX_CONCURRENT_PER_ACCOUNT)
+        )
+
+    def _full(self, column: str, limit: int) -> set[str]:
+        counts = Counter(getattr(row, column) for row in self._busy.values())
+        return {value for value, count in counts.items() if count >= limit}
 
     async def _claim(self, row: Row) -> bool:
         async with self._worker.work() as work:

@@ -56,7 +56,7 @@ async def create_webhook(
 
 @handles(calls.UpdateWebhook)
 async def update_webhook(work: UnitOfWork, request: Request[calls.UpdateWebhook]) -> Destination:
-    row = await _reach(work, request.user, "webhook", request.call.webhook_id)
+    row = await _authorize(work, request.user, "webhook", request.call.webhook_id)
     return await _change(work, request.user, row, request.call.patch.model_dump())
 
 
@@ -64,7 +64,7 @@ async def update_webhook(work: UnitOfWork, request: Request[calls.UpdateWebhook]
 async def rotate_secret(
     work: UnitOfWork, request: Request[calls.RotateWebhookSecret]
 ) -> WebhookWithSecret:
-    row = await _reach(work, request.user, "webhook", request.call.webhook_id)
+    row = await _authorize(work, request.user, "webhook", request.call.webhook_id)
     secret = new_webhook_secret()
     changed = await _change(work, request.user, row, {"secret": secret})
     return WebhookWithSecret(secret=secret, **dict(changed))
@@ -79,7 +79,7 @@ async def create_topic(work: UnitOfWork, request: Request[calls.CreateNtfyTopic]
 
 @handles(calls.UpdateNtfyTopic)
 async def update_topic(work: UnitOfWork, request: Request[calls.UpdateNtfyTopic]) -> Destination:
-    row = await _reach(work, request.user, "ntfy", request.call.topic_id)
+    row = await _authorize(work, request.user, "ntfy", request.call.topic_id)
     changes = request.call.patch.model_dump()
     # Otherwise one member could have another's token sent to a server of their own.
     if "token" in changes or changes.get("url", row.url) != row.url:
@@ -102,19 +102,19 @@ async def list_destinations(
 @handles(calls.GetDestination)
 async def get_destination(work: UnitOfWork, request: Request[calls.GetDestination]) -> Destination:
     return _present(
-        await _reach(work, request.user, request.call.kind, request.call.destination_id)
+        await _authorize(work, request.user, request.call.kind, request.call.destination_id)
     )
 
 
 @handles(calls.DeleteDestination)
 async def delete_destination(work: UnitOfWork, request: Request[calls.DeleteDestination]) -> None:
-    row = await _reach(work, request.user, request.call.kind, request.call.destination_id)
+    row = await _authorize(work, request.user, request.call.kind, request.call.destination_id)
     await work.write(destinations.delete().where(destinations.c.id == row.id))
 
 
 @handles(calls.SendTest)
 async def send_test(work: UnitOfWork, request: Request[calls.SendTest]) -> Delivery:
-    row = await _reach(work, request.user, request.call.kind, request.call.destination_id)
+    row = await _authorize(work, request.user, request.call.kind, request.call.destination_id)
     await require_room(work, row)
     payload: dict[str, Any]
     if row.kind == "ntfy":
@@ -130,7 +130,7 @@ async def send_test(work: UnitOfWork, request: Request[calls.SendTest]) -> Deliv
 async def list_deliveries(
     work: UnitOfWork, request: Request[calls.ListDeliveries]
 ) -> Page[Delivery]:
-    row = await _reach(work, request.user, request.call.kind, request.call.destination_id)
+    row = await _authorize(work, request.user, request.call.kind, request.call.destination_id)
     log = all_where(deliveries.c.destination_id)
     return await page_of(
         work, log, request.call.page, _present_delivery, newest_first=True, destination_id=row.id
@@ -148,7 +148,7 @@ async def turn_off_for_former_members(work: UnitOfWork, events: Events) -> None:
                     await _cancel_pending(work, row, "Whoever set it up is no longer a member.")
 
 
-async def _reach(work: UnitOfWork, user: Principal, kind: DestinationKind, row_id: str) -> Row:
+async def _authorize(work: UnitOfWork, user: Principal, kind: DestinationKind, row_id: str) -> Row:
     try:
         row = (await authorize(work, user, destinations, row_id, Permission.MANAGE)).row
     except NotFound:

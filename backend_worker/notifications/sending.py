@@ -62,7 +62,8 @@ def ntfy_request(url: str, token: str | None, body: str) -> httpx.Request:
 
 def guarded_transport(policy: Policy) -> httpx.AsyncBaseTransport:
     # The pool knows a connection by its address, so a kept one could serve another name unverified.
-    inner = httpx.AsyncHTTPTransport(limits=httpx.Limits(max_keepalive_connections=0))
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+    inner = httpx.AsyncHTTPTransport(limits=limits)
     return GuardedTransport(policy, resolve, inner)
 
 

@@ -83,7 +83,7 @@ class Dispatcher:
             log.warning("unknown operation", op=request.op)
             return
         try:
-            call = operation.call.model_validate(request.body)
+            call = operation.call.model_validate_json(bytes(request.body))
         except ValidationError as error:
             self._executor.answer(request, Invalid.from_validation(error.errors()))
             return

@@ -10,10 +10,12 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from typing import Any
 
+from msgspec import Raw
+
 from backend_worker.db.dialects import TryAgain, is_transient, summary
 from backend_worker.runtime.dead_letters import MAX_ATTEMPTS, dead_letter
 from backend_worker.runtime.idempotency import IdempotencyStore
-from backend_worker.runtime.pending import Locking, Pending, Status
+from backend_worker.runtime.pending import Locking, Outcome, Pending, Status
 from backend_worker.runtime.principal import Authenticate, Principal
 from backend_worker.runtime.registry import Request
 from backend_worker.runtime.unit_of_work import NeedsOwnTransaction, Preloaded, UnitOfWork, Worker
@@ -29,8 +31,7 @@ RETRY_AFTER_S = 0.1
 WARN_EVERY_S = 5
 
 Preload = Callable[[UnitOfWork, Sequence[Pending], Locking | None], Awaitable[Preloaded]]
-Outcomes = dict[Pending, Any]
-"""Each call's result, or the `PlatformError` that refuses it."""
+Outcomes = dict[Pending, Outcome]
 Group = dict[Pending, Principal | None]
 """The calls that one run of a handler gets: one, or with `handles_many` all of a kind."""
 
@@ -78,14 +79,14 @@ class Executor:
                 elif batch and (crashes := crashes + 1) >= MAX_ATTEMPTS:
                     await self._give_up(batch[0], error)
 
-    def answer(self, request: wire.Request, outcome: Any) -> None:
+    def answer(self, request: wire.Request, outcome: Outcome) -> None:
         if isinstance(outcome, PlatformError):
-            reply = wire.Reply(request.id, failure=outcome.as_failure())
+            reply = wire.Reply(request.id, failure=outcome.as_failure().model_dump())
         else:
-            reply = wire.Reply(request.id, result=outcome)
+            reply = wire.Reply(request.id, result=Raw(outcome))
         self._worker.bus.reply(request, reply)
         if log.isEnabledFor(logging.DEBUG):
-            code = reply.failure.code if reply.failure else "ok"
+            code = reply.failure["code"] if reply.failure else "ok"
             log.debug("answered", op=request.op, request_id=request.context.request_id, code=code)
 
     def shed(self, pending: Pending) -> None:
@@ -280,7 +281,11 @@ async def _handle(work: UnitOfWork, group: Group) -> Outcomes:
         Request(each.call, each.request.context, each.request.reply_to, each.request.deadline, user)
         for each, user in group.items()
     ]
-    return dict(zip(group, await next(iter(group)).operation.run(work, requests), strict=True))
+    operation = next(iter(group)).operation
+    return {
+        pending: result if isinstance(result, PlatformError) else wire.json_of(pending.call, result)
+        for pending, result in zip(group, await operation.run(work, requests), strict=True)
+    }
 
 
 async def _all(handlers: list[Coroutine[Any, Any, None]]) -> None:

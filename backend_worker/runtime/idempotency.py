@@ -16,9 +16,11 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from backend_worker.db.dialects import among
 from backend_worker.db.tables.runtime import idempotency_results as results
+from backend_worker.runtime.pending import Outcome
 from backend_worker.runtime.periodic import delete_some
 from backend_worker.runtime.registry import periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.bus import wire
 from smarthome_core.bus.wire import Request
 from smarthome_core.errors import Invalid
 from smarthome_core.messages.base import Call
@@ -38,19 +40,19 @@ class IdempotencyStore:
 
     async def lookup(
         self, work: UnitOfWork, calls: Sequence[tuple[Request, Call[Any]]]
-    ) -> dict[int, Any]:
+    ) -> dict[int, Outcome]:
         """Return the outcomes of those that are repeats, by their position."""
         keys = [self._id_and_key(request, call) for request, call in calls]
         rows = {row.id: row for row in await work.rows(_FIND, ids=[name for name, _ in keys])}
-        outcomes: dict[int, Any] = {}
+        outcomes: dict[int, Outcome] = {}
         for position, ((name, key), (_, call)) in enumerate(zip(keys, calls, strict=True)):
             if (row := rows.get(name)) is None:
                 continue
             if row.fingerprint == _fingerprint(key, call):
                 nonce, ciphertext = row.sealed[:NONCE_BYTES], row.sealed[NONCE_BYTES:]
-                outcomes[position] = pydantic_core.from_json(
-                    AESGCM(key).decrypt(nonce, ciphertext, None)
-                )
+                # An earlier release may have stored it, without the fields that came since.
+                result = wire.result_of(call, AESGCM(key).decrypt(nonce, ciphertext, None))
+                outcomes[position] = wire.json_of(call, result)
             else:
                 outcomes[position] = Invalid(
                     "was already used with another body",
@@ -59,7 +61,9 @@ class IdempotencyStore:
                 )
         return outcomes
 
-    async def save(self, work: UnitOfWork, done: Sequence[tuple[Request, Call[Any], Any]]) -> None:
+    async def save(
+        self, work: UnitOfWork, done: Sequence[tuple[Request, Call[Any], bytes]]
+    ) -> None:
         """If a duplicate commits first, this one's commit raises `TryAgain`."""
         rows = []
         for request, call, result in done:
@@ -70,8 +74,7 @@ class IdempotencyStore:
                 {
                     "id": name,
                     "fingerprint": _fingerprint(key, call),
-                    "sealed": nonce
-                    + AESGCM(key).encrypt(nonce, pydantic_core.to_json(result), None),
+                    "sealed": nonce + AESGCM(key).encrypt(nonce, result, None),
                     "expires_at": work.now + life_s,
                 }
             )

@@ -1,9 +1,11 @@
 """Lists, a page at a time. Ids sort by creation, so the cursor is the last id."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
+import pydantic_core
 import sqlalchemy as sa
 from pydantic import BaseModel
 
@@ -12,6 +14,10 @@ from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.base import Page, PageQuery
 
 AFTER_EVERY_ID = "~"
+MAX_PAGE_BYTES = 2**20
+# A default page takes one round trip, and a longer one loads little that will not fit.
+ROWS_PER_QUERY = 101
+ROWS_PRESENTED_TOGETHER = 20
 
 Selection = sa.Select[*tuple[Any, ...]]
 Item = TypeVar("Item")
@@ -23,6 +29,20 @@ def as_model(model: type[Model]) -> Callable[[Row], Model]:
     return lambda row: model.model_validate(row._asdict())
 
 
+async def fill_page(entries: AsyncGenerator[tuple[str, Item], None], limit: int) -> Page[Item]:
+    """Take items, each with its cursor, up to the limit or the size. The first always fits."""
+    items: list[Item] = []
+    size, last_cursor = 0, None
+    async with contextlib.aclosing(entries):
+        async for cursor, item in entries:
+            size += len(pydantic_core.to_json(item))
+            if len(items) == limit or (items and size > MAX_PAGE_BYTES):
+                return Page(items=items, next=last_cursor)
+            items.append(item)
+            last_cursor = cursor
+    return Page(items=items)
+
+
 async def page_of(
     work: UnitOfWork,
     query: Selection,
@@ -32,13 +52,51 @@ async def page_of(
     newest_first: bool = False,
     **parameters: Any,
 ) -> Page[Item]:
-    cursor = page.cursor or (AFTER_EVERY_ID if newest_first else "")
-    paged = _paged(query, newest_first)
-    rows = await work.rows(paged, cursor=cursor, limit=page.limit + 1, **parameters)
-    shown = rows[: page.limit]
-    return Page(
-        items=[present(row) for row in shown], next=shown[-1].id if rows[page.limit :] else None
+    async def present_all(_work: UnitOfWork, rows: Sequence[Row]) -> list[Item]:
+        return [present(row) for row in rows]
+
+    return await joined_page_of(
+        work, query, page, present_all, newest_first=newest_first, **parameters
     )
+
+
+async def joined_page_of(
+    work: UnitOfWork,
+    query: Selection,
+    page: PageQuery,
+    present_all: Callable[[UnitOfWork, Sequence[Row]], Awaitable[list[Item]]],
+    *,
+    newest_first: bool = False,
+    **parameters: Any,
+) -> Page[Item]:
+    """`page_of`, for items that need further queries."""
+    paged = _paged(query, newest_first)
+
+    async def load(cursor: str, limit: int) -> list[Row]:
+        return await work.rows(paged, cursor=cursor, limit=limit, **parameters)
+
+    start = page.cursor or (AFTER_EVERY_ID if newest_first else "")
+    entries = entries_from(start, page.limit, load, functools.partial(present_all, work))
+    return await fill_page(entries, page.limit)
+
+
+async def entries_from(
+    cursor: str,
+    limit: int,
+    load: Callable[[str, int], Awaitable[list[Row]]],
+    present_all: Callable[[Sequence[Row]], Awaitable[list[Item]]],
+) -> AsyncGenerator[tuple[str, Item], None]:
+    """For `fill_page`. Rows are loaded and presented only as it asks for them."""
+    count = min(limit + 1, ROWS_PER_QUERY)
+    while True:
+        rows = await load(cursor, count)
+        for start in range(0, len(rows), ROWS_PRESENTED_TOGETHER):
+            some = rows[start : start + ROWS_PRESENTED_TOGETHER]
+            for row, item in zip(some, await present_all(some), strict=True):
+                yield row.id, item
+        if len(rows) < count:
+            return
+        cursor = rows[-1].id
 
 
 @functools.cache

@@ -12,12 +12,15 @@ from backend_worker.db.schema import metadata
 from backend_worker.runtime.registry import Operation
 from smarthome_core.bus import wire
 from smarthome_core.bus.caller import DEADLINE_S
+from smarthome_core.errors import PlatformError
 from smarthome_core.messages.base import Call
 
 # Sooner than any caller resends.
 DUPLICATES_LIKELY_AFTER_S = 0.5
 
 Target = tuple[sa.Table, str]
+Outcome = bytes | PlatformError
+"""A call's result as JSON, or the error that refuses it."""
 
 
 class Locking(enum.Enum):

@@ -1,18 +1,23 @@
 """Merges notes, commands and runs into one list. Their ids all sort by time."""
 
+import asyncio
+import itertools
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
 from backend_worker.automations.runs import present_runs
 from backend_worker.db.dialects import has_key
+from backend_worker.db.schema import Row
 from backend_worker.db.tables.automations import automation_runs
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.scenes import scene_runs
 from backend_worker.db.tables.timeline import timeline_notes
 from backend_worker.devices.commands import present_command
 from backend_worker.homes.access import Permission, authorize_home
-from backend_worker.runtime.paging import AFTER_EVERY_ID, Selection
+from backend_worker.runtime.paging import AFTER_EVERY_ID, Selection, entries_from, fill_page
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.scenes.runs import present_scene_runs
@@ -35,14 +40,25 @@ async def get_timeline(work: UnitOfWork, request: Request[GetTimeline]) -> Timel
     ).home_id
     query = request.call.query
     end = query.cursor or (id_at(query.before.timestamp()) if query.before else AFTER_EVERY_ID)
-    found = [
-        await work.rows(_newest(table, home_id, query.device_id, end).limit(query.limit + 1))
-        for table in _SOURCES
-    ]
-    ids = sorted((row.id for rows in found for row in rows), reverse=True)
-    shown = ids[: query.limit]
+    sources: dict[str, sa.Table] = {}
+
+    async def load(cursor: str, limit: int) -> list[Row]:
+        queries = [_newest(table, home_id, query.device_id, cursor) for table in _SOURCES]
+        found = await asyncio.gather(*(work.rows(each.limit(limit)) for each in queries))
+        for table, rows in zip(_SOURCES, found, strict=True):
+            sources.update((row.id, table) for row in rows)
+        return sorted(itertools.chain(*found), key=lambda row: row.id, reverse=True)[:limit]
+
+    entries = entries_from(end, query.limit, load, partial(_present, work, sources))
+    page = await fill_page(entries, query.limit)
+    return Timeline(items=page.items, next=page.next)
+
+
+async def _present(
+    work: UnitOfWork, sources: Mapping[str, sa.Table], rows: Sequence[Row]
+) -> list[Any]:
     notes, sent, scenes_run, rules_run = (
-        [row for row in rows if row.id >= shown[-1]] for rows in found
+        [row for row in rows if sources[row.id] is table] for table in _SOURCES
     )
     entries: dict[str, Any] = {row.id: row.entry | {"cause": row.cause} for row in notes}
     for row in sent:
@@ -51,9 +67,7 @@ async def get_timeline(work: UnitOfWork, request: Request[GetTimeline]) -> Timel
         entries[scene_run.id] = SceneEntry(id=scene_run.id, ts=scene_run.ts, run=scene_run)
     for run in await present_runs(work, rules_run):
         entries[run.id] = RunEntry(id=run.id, ts=run.ts, run=run)
-    return Timeline(
-        items=[entries[each] for each in shown], next=shown[-1] if ids[query.limit :] else None
-    )
+    return [entries[row.id] for row in rows]
 
 
 def _newest(table: sa.Table, home_id: str, device_id: str | None, end: str) -> Selection:

@@ -45,18 +45,18 @@ async def change_password(body: accounts.PasswordChange, backend: Backend) -> No
 
 @router.get("/auth/me")
 async def get_account(backend: Backend) -> User:
-    return await backend.call(accounts.GetAccount())
+    return await backend.forward(accounts.GetAccount())
 
 
 @router.post("/tokens", status_code=201)
 async def create_token(body: accounts.NewToken, backend: Backend) -> IssuedToken:
     """`read` only looks, `control` also commands devices, and `admin` does all that you can."""
-    return await backend.call(accounts.CreateToken(token=body))
+    return await backend.forward(accounts.CreateToken(token=body))
 
 
 @router.get("/tokens")
 async def list_tokens(page: Paging, backend: Backend) -> Page[ApiToken]:
-    return await backend.call(accounts.ListTokens(page=page))
+    return await backend.forward(accounts.ListTokens(page=page))
 
 
 @router.delete("/tokens/{token_id}", status_code=204)

@@ -12,7 +12,7 @@ router = api_router("operators", "/admin")
 @router.get("/nodes")
 async def list_nodes(page: Paging, backend: Backend) -> Page[NodeStatus]:
     """The processes whose heartbeats are arriving."""
-    return await backend.call(admin.ListNodes(page=page))
+    return await backend.forward(admin.ListNodes(page=page))
 
 
 @router.get("/topology")
@@ -32,7 +32,7 @@ async def set_log_level(body: admin.LevelChange, backend: Backend) -> LevelOutco
 @router.get("/dead-letters")
 async def list_dead_letters(page: Paging, backend: Backend) -> Page[DeadLetter]:
     """Messages that kept crashing their handler, newest first."""
-    return await backend.call(admin.ListDeadLetters(page=page))
+    return await backend.forward(admin.ListDeadLetters(page=page))
 
 
 @router.post("/dead-letters/{letter_id}/replay", status_code=204)

@@ -29,15 +29,15 @@ async def send_command(device_id: Id, body: CommandRequest, backend: Backend) ->
 @router.get("/devices/{device_id}/commands")
 async def list_commands(device_id: Id, page: Paging, backend: Backend) -> Page[Command]:
     """Newest first."""
-    return await backend.call(commands.ListCommands(device_id=device_id, page=page))
+    return await backend.forward(commands.ListCommands(device_id=device_id, page=page))
 
 
 @router.get("/commands/{command_id}")
 async def get_command(command_id: Id, backend: Backend) -> Command:
-    return await backend.call(commands.GetCommand(command_id=command_id))
+    return await backend.forward(commands.GetCommand(command_id=command_id))
 
 
 @router.delete("/commands/{command_id}")
 async def cancel_command(command_id: Id, backend: Backend) -> Command:
     """Withdraws a command that has not been sent yet."""
-    return await backend.call(commands.CancelCommand(command_id=command_id))
+    return await backend.forward(commands.CancelCommand(command_id=command_id))

@@ -10,12 +10,12 @@ router = api_router("devices")
 @router.post("/device-types", status_code=201)
 async def create_device_type(body: custom_types.NewDeviceType, backend: Backend) -> DeviceType:
     """It belongs to your account, and you can use it in every home that you manage."""
-    return await backend.call(custom_types.CreateDeviceType(type=body))
+    return await backend.forward(custom_types.CreateDeviceType(type=body))
 
 
 @router.get("/device-types/{type_key}")
 async def get_device_type(type_key: Key, backend: Backend) -> DeviceType:
-    return await backend.call(custom_types.GetDeviceType(key=type_key))
+    return await backend.forward(custom_types.GetDeviceType(key=type_key))
 
 
 @router.put("/device-types/{type_key}")
@@ -23,7 +23,7 @@ async def redefine_device_type(
     type_key: Key, body: custom_types.TypeDefinition, backend: Backend
 ) -> DeviceType:
     """Its devices change with it. While it has any, no property can go or change its kind."""
-    return await backend.call(custom_types.RedefineDeviceType(key=type_key, definition=body))
+    return await backend.forward(custom_types.RedefineDeviceType(key=type_key, definition=body))
 
 
 @router.delete("/device-types/{type_key}", status_code=204)

@@ -11,27 +11,27 @@ router = api_router("devices")
 
 @router.get("/device-types")
 async def list_device_types(page: Paging, backend: Backend) -> Page[DeviceType]:
-    return await backend.call(devices.ListDeviceTypes(page=page))
+    return await backend.forward(devices.ListDeviceTypes(page=page))
 
 
 @router.post("/homes/{home_id}/devices", status_code=201)
 async def create_device(home_id: Id, body: devices.NewDevice, backend: Backend) -> DeviceWithToken:
-    return await backend.call(devices.CreateDevice(home_id=home_id, device=body))
+    return await backend.forward(devices.CreateDevice(home_id=home_id, device=body))
 
 
 @router.get("/homes/{home_id}/devices")
 async def list_devices(home_id: Id, page: Paging, backend: Backend) -> Page[Device]:
-    return await backend.call(devices.ListDevices(home_id=home_id, page=page))
+    return await backend.forward(devices.ListDevices(home_id=home_id, page=page))
 
 
 @router.get("/devices/{device_id}")
 async def get_device(device_id: Id, backend: Backend) -> Device:
-    return await backend.call(devices.GetDevice(device_id=device_id))
+    return await backend.forward(devices.GetDevice(device_id=device_id))
 
 
 @router.patch("/devices/{device_id}")
 async def update_device(device_id: Id, body: devices.DevicePatch, backend: Backend) -> Device:
-    return await backend.call(devices.UpdateDevice(device_id=device_id, patch=body))
+    return await backend.forward(devices.UpdateDevice(device_id=device_id, patch=body))
 
 
 @router.delete("/devices/{device_id}", status_code=204)
@@ -43,4 +43,4 @@ async def delete_device(device_id: Id, backend: Backend) -> None:
 @router.post("/devices/{device_id}/token")
 async def rotate_device_token(device_id: Id, backend: Backend) -> DeviceWithToken:
     """Cuts off the old token at once. The name, rules and history stay."""
-    return await backend.call(devices.RotateDeviceToken(device_id=device_id))
+    return await backend.forward(devices.RotateDeviceToken(device_id=device_id))

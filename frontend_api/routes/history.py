@@ -18,7 +18,7 @@ async def get_history(
     device_id: Id, query: Annotated[HistoryQuery, Query()], backend: Backend
 ) -> Page[Point]:
     """Oldest first. A step without readings is left out."""
-    return await backend.call(history.GetHistory(device_id=device_id, query=query))
+    return await backend.forward(history.GetHistory(device_id=device_id, query=query))
 
 
 @router.get("/devices/{device_id}/energy")
@@ -29,10 +29,10 @@ async def get_energy(
 
     Days before the first reading and after the last are left out. Follow `next` to the end.
     """
-    return await backend.call(history.GetEnergy(device_id=device_id, query=query))
+    return await backend.forward(history.GetEnergy(device_id=device_id, query=query))
 
 
 @router.post("/homes/{home_id}/exports", status_code=202)
 async def start_export(home_id: Id, backend: Backend, body: Period | None = None) -> Job:
     """Starts a job that writes the home's history as CSV."""
-    return await backend.call(history.StartExport(home_id=home_id, period=body or Period()))
+    return await backend.forward(history.StartExport(home_id=home_id, period=body or Period()))

@@ -10,22 +10,22 @@ router = api_router("homes")
 
 @router.post("/homes", status_code=201)
 async def create_home(body: homes.NewHome, backend: Backend) -> Home:
-    return await backend.call(homes.CreateHome(home=body))
+    return await backend.forward(homes.CreateHome(home=body))
 
 
 @router.get("/homes")
 async def list_homes(page: Paging, backend: Backend) -> Page[Home]:
-    return await backend.call(homes.ListHomes(page=page))
+    return await backend.forward(homes.ListHomes(page=page))
 
 
 @router.get("/homes/{home_id}")
 async def get_home(home_id: Id, backend: Backend) -> Home:
-    return await backend.call(homes.GetHome(home_id=home_id))
+    return await backend.forward(homes.GetHome(home_id=home_id))
 
 
 @router.patch("/homes/{home_id}")
 async def update_home(home_id: Id, body: homes.HomePatch, backend: Backend) -> Home:
-    return await backend.call(homes.UpdateHome(home_id=home_id, patch=body))
+    return await backend.forward(homes.UpdateHome(home_id=home_id, patch=body))
 
 
 @router.delete("/homes/{home_id}", status_code=204)
@@ -36,22 +36,22 @@ async def delete_home(home_id: Id, backend: Backend) -> None:
 
 @router.post("/homes/{home_id}/rooms", status_code=201)
 async def create_room(home_id: Id, body: homes.NewRoom, backend: Backend) -> Room:
-    return await backend.call(homes.CreateRoom(home_id=home_id, room=body))
+    return await backend.forward(homes.CreateRoom(home_id=home_id, room=body))
 
 
 @router.get("/homes/{home_id}/rooms")
 async def list_rooms(home_id: Id, page: Paging, backend: Backend) -> Page[Room]:
-    return await backend.call(homes.ListRooms(home_id=home_id, page=page))
+    return await backend.forward(homes.ListRooms(home_id=home_id, page=page))
 
 
 @router.get("/rooms/{room_id}")
 async def get_room(room_id: Id, backend: Backend) -> Room:
-    return await backend.call(homes.GetRoom(room_id=room_id))
+    return await backend.forward(homes.GetRoom(room_id=room_id))
 
 
 @router.patch("/rooms/{room_id}")
 async def update_room(room_id: Id, body: homes.RoomPatch, backend: Backend) -> Room:
-    return await backend.call(homes.UpdateRoom(room_id=room_id, patch=body))
+    return await backend.forward(homes.UpdateRoom(room_id=room_id, patch=body))
 
 
 @router.delete("/rooms/{room_id}", status_code=204)

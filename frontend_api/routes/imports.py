@@ -28,7 +28,7 @@ async def start_import(home_id: Id, request: Request, backend: Backend) -> Job:
     The job's result has a line for each row, with each new device's token.
     """
     devices = _device_list(request.headers.get("content-type", "").lower(), await request.body())
-    return await backend.call(StartImport(home_id=home_id, devices=devices))
+    return await backend.forward(StartImport(home_id=home_id, devices=devices))
 
 
 def _device_list(content_type: str, body: bytes) -> DeviceList:

@@ -19,12 +19,12 @@ class CsvResponse(StreamingResponse):
 @router.get("/homes/{home_id}/jobs")
 async def list_jobs(home_id: Id, page: Paging, backend: Backend) -> Page[Job]:
     """Your own, newest first. A finished job is kept for seven days."""
-    return await backend.call(jobs.ListJobs(home_id=home_id, page=page))
+    return await backend.forward(jobs.ListJobs(home_id=home_id, page=page))
 
 
 @router.get("/jobs/{job_id}")
 async def get_job(job_id: Id, backend: Backend) -> Job:
-    return await backend.call(jobs.GetJob(job_id=job_id))
+    return await backend.forward(jobs.GetJob(job_id=job_id))
 
 
 @router.get("/jobs/{job_id}/result", response_class=CsvResponse, status_code=200)

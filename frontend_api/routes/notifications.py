@@ -11,7 +11,7 @@ router = api_router("notifications")
 @router.get("/homes/{home_id}/notifications")
 async def list_notifications(home_id: Id, page: Paging, backend: Backend) -> Page[InboxItem]:
     """Newest first. They are kept for 90 days."""
-    return await backend.call(calls.ListNotifications(home_id=home_id, page=page))
+    return await backend.forward(calls.ListNotifications(home_id=home_id, page=page))
 
 
 @router.post("/notifications/read", status_code=204)
@@ -23,24 +23,24 @@ async def mark_notifications_read(body: calls.ReadMark, backend: Backend) -> Non
 @router.post("/homes/{home_id}/ntfy-topics", status_code=201)
 async def create_ntfy_topic(home_id: Id, body: calls.NewNtfyTopic, backend: Backend) -> Destination:
     """The home's notifications are also published to this topic."""
-    return await backend.call(calls.CreateNtfyTopic(home_id=home_id, topic=body))
+    return await backend.forward(calls.CreateNtfyTopic(home_id=home_id, topic=body))
 
 
 @router.get("/homes/{home_id}/ntfy-topics")
 async def list_ntfy_topics(home_id: Id, page: Paging, backend: Backend) -> Page[Destination]:
-    return await backend.call(calls.ListDestinations(kind="ntfy", home_id=home_id, page=page))
+    return await backend.forward(calls.ListDestinations(kind="ntfy", home_id=home_id, page=page))
 
 
 @router.get("/ntfy-topics/{topic_id}")
 async def get_ntfy_topic(topic_id: Id, backend: Backend) -> Destination:
-    return await backend.call(calls.GetDestination(kind="ntfy", destination_id=topic_id))
+    return await backend.forward(calls.GetDestination(kind="ntfy", destination_id=topic_id))
 
 
 @router.patch("/ntfy-topics/{topic_id}")
 async def update_ntfy_topic(
     topic_id: Id, body: calls.NtfyTopicPatch, backend: Backend
 ) -> Destination:
-    return await backend.call(calls.UpdateNtfyTopic(topic_id=topic_id, patch=body))
+    return await backend.forward(calls.UpdateNtfyTopic(topic_id=topic_id, patch=body))
 
 
 @router.delete("/ntfy-topics/{topic_id}", status_code=204)
@@ -51,10 +51,12 @@ async def delete_ntfy_topic(topic_id: Id, backend: Backend) -> None:
 @router.post("/ntfy-topics/{topic_id}/test", status_code=202)
 async def send_ntfy_test(topic_id: Id, backend: Backend) -> Delivery:
     """Tried once. Its outcome appears among the topic's deliveries."""
-    return await backend.call(calls.SendTest(kind="ntfy", destination_id=topic_id))
+    return await backend.forward(calls.SendTest(kind="ntfy", destination_id=topic_id))
 
 
 @router.get("/ntfy-topics/{topic_id}/deliveries")
 async def list_ntfy_deliveries(topic_id: Id, page: Paging, backend: Backend) -> Page[Delivery]:
     """Newest first. They are kept for 30 days."""
-    return await backend.call(calls.ListDeliveries(kind="ntfy", destination_id=topic_id, page=page))
+    return await backend.forward(
+        calls.ListDeliveries(kind="ntfy", destination_id=topic_id, page=page)
+    )

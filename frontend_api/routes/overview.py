@@ -12,4 +12,4 @@ async def list_devices_in_need(page: Paging, backend: Backend) -> Page[DeviceInN
 
     A page may be short and still have a `next`.
     """
-    return await backend.call(ListDevicesInNeed(page=page))
+    return await backend.forward(ListDevicesInNeed(page=page))

@@ -11,12 +11,12 @@ router = api_router("queues")
 @router.get("/queues")
 async def list_queues(page: Paging, backend: Backend) -> Page[Queue]:
     """Your STOMP queues. The first SEND or SUBSCRIBE makes one."""
-    return await backend.call(queues.ListQueues(page=page))
+    return await backend.forward(queues.ListQueues(page=page))
 
 
 @router.get("/queues/{queue_id}")
 async def get_queue(queue_id: Id, backend: Backend) -> Queue:
-    return await backend.call(queues.GetQueue(queue_id=queue_id))
+    return await backend.forward(queues.GetQueue(queue_id=queue_id))
 
 
 @router.delete("/queues/{queue_id}/messages", status_code=204)

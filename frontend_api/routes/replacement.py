@@ -13,4 +13,4 @@ async def replace_hardware(device_id: Id, body: Replacement, backend: Backend) -
 
     A device with a token of its own needs only a new token.
     """
-    return await backend.call(ReplaceHardware(device_id=device_id, replacement=body))
+    return await backend.forward(ReplaceHardware(device_id=device_id, replacement=body))

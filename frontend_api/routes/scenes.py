@@ -10,28 +10,28 @@ router = api_router("scenes")
 
 @router.post("/homes/{home_id}/scenes", status_code=201)
 async def create_scene(home_id: Id, body: scenes.NewScene, backend: Backend) -> Scene:
-    return await backend.call(scenes.CreateScene(home_id=home_id, scene=body))
+    return await backend.forward(scenes.CreateScene(home_id=home_id, scene=body))
 
 
 @router.post("/homes/{home_id}/scenes/capture", status_code=201)
 async def capture_scene(home_id: Id, body: scenes.Capture, backend: Backend) -> Scene:
     """Creates a scene from how the devices are set now."""
-    return await backend.call(scenes.CaptureScene(home_id=home_id, capture=body))
+    return await backend.forward(scenes.CaptureScene(home_id=home_id, capture=body))
 
 
 @router.get("/homes/{home_id}/scenes")
 async def list_scenes(home_id: Id, page: Paging, backend: Backend) -> Page[Scene]:
-    return await backend.call(scenes.ListScenes(home_id=home_id, page=page))
+    return await backend.forward(scenes.ListScenes(home_id=home_id, page=page))
 
 
 @router.get("/scenes/{scene_id}")
 async def get_scene(scene_id: Id, backend: Backend) -> Scene:
-    return await backend.call(scenes.GetScene(scene_id=scene_id))
+    return await backend.forward(scenes.GetScene(scene_id=scene_id))
 
 
 @router.patch("/scenes/{scene_id}")
 async def update_scene(scene_id: Id, body: scenes.ScenePatch, backend: Backend) -> Scene:
-    return await backend.call(scenes.UpdateScene(scene_id=scene_id, patch=body))
+    return await backend.forward(scenes.UpdateScene(scene_id=scene_id, patch=body))
 
 
 @router.delete("/scenes/{scene_id}", status_code=204)
@@ -43,10 +43,10 @@ async def delete_scene(scene_id: Id, backend: Backend) -> None:
 @router.post("/scenes/{scene_id}/runs", status_code=202)
 async def run_scene(scene_id: Id, backend: Backend) -> SceneRun:
     """Stores a command for each device, all in one transaction."""
-    return await backend.call(scenes.RunScene(scene_id=scene_id))
+    return await backend.forward(scenes.RunScene(scene_id=scene_id))
 
 
 @router.get("/scene-runs/{scene_run_id}")
 async def get_scene_run(scene_run_id: Id, backend: Backend) -> SceneRun:
     """Shows each device's outcome so far."""
-    return await backend.call(scenes.GetSceneRun(scene_run_id=scene_run_id))
+    return await backend.forward(scenes.GetSceneRun(scene_run_id=scene_run_id))

@@ -20,26 +20,26 @@ class InvitationLink(sharing.IssuedInvitation):
 @router.get("/homes/{home_id}/members")
 async def list_members(home_id: Id, page: Paging, backend: Backend) -> Page[Member]:
     """Viewers and guests see only themselves."""
-    return await backend.call(sharing.ListMembers(home_id=home_id, page=page))
+    return await backend.forward(sharing.ListMembers(home_id=home_id, page=page))
 
 
 @router.patch("/homes/{home_id}/members/{user_id}")
 async def update_member(
     home_id: Id, user_id: Id, body: sharing.MemberPatch, backend: Backend
 ) -> Member:
-    return await backend.call(sharing.UpdateMember(home_id=home_id, user_id=user_id, patch=body))
+    return await backend.forward(sharing.UpdateMember(home_id=home_id, user_id=user_id, patch=body))
 
 
 @router.delete("/homes/{home_id}/members/{user_id}")
 async def remove_member(home_id: Id, user_id: Id, backend: Backend) -> sharing.Removal:
     """Owners remove anyone, and anyone may leave. Their sockets, rules and queues here stop."""
-    return await backend.call(sharing.RemoveMember(home_id=home_id, user_id=user_id))
+    return await backend.forward(sharing.RemoveMember(home_id=home_id, user_id=user_id))
 
 
 @router.get("/homes/{home_id}/seen-tokens")
 async def list_seen_tokens(home_id: Id, page: Paging, backend: Backend) -> Page[SeenToken]:
     """Devices whose token is known to someone who may no longer manage the home."""
-    return await backend.call(sharing.ListSeenTokens(home_id=home_id, page=page))
+    return await backend.forward(sharing.ListSeenTokens(home_id=home_id, page=page))
 
 
 @router.post("/homes/{home_id}/invitations", status_code=201)
@@ -55,7 +55,7 @@ async def create_invitation(
 @router.get("/homes/{home_id}/invitations")
 async def list_invitations(home_id: Id, page: Paging, backend: Backend) -> Page[Invitation]:
     """Those that can still be accepted."""
-    return await backend.call(sharing.ListInvitations(home_id=home_id, page=page))
+    return await backend.forward(sharing.ListInvitations(home_id=home_id, page=page))
 
 
 @router.post("/invitations/preview", openapi_extra=PUBLIC)
@@ -63,12 +63,12 @@ async def preview_invitation(
     body: PresentedInvitation, backend: OpenBackend
 ) -> sharing.InvitationPreview:
     """What accepting would give. It changes nothing, and is a POST to keep the token private."""
-    return await backend.call(sharing.PreviewInvitation(token=body.token))
+    return await backend.forward(sharing.PreviewInvitation(token=body.token))
 
 
 @router.post("/invitations/accept")
 async def accept_invitation(body: PresentedInvitation, backend: Backend) -> Home:
-    return await backend.call(sharing.AcceptInvitation(token=body.token))
+    return await backend.forward(sharing.AcceptInvitation(token=body.token))
 
 
 @router.delete("/invitations/{invitation_id}", status_code=204)

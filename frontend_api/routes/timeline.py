@@ -15,4 +15,4 @@ async def get_timeline(
     home_id: Id, query: Annotated[TimelineQuery, Query()], backend: Backend
 ) -> Timeline:
     """Newest first."""
-    return await backend.call(GetTimeline(home_id=home_id, query=query))
+    return await backend.forward(GetTimeline(home_id=home_id, query=query))

@@ -15,16 +15,16 @@ router = api_router("operators", "/admin")
 @router.get("/users")
 async def list_users(query: Annotated[UserQuery, Query()], backend: Backend) -> Page[ListedUser]:
     """Newest first."""
-    return await backend.call(users.ListUsers(query=query))
+    return await backend.forward(users.ListUsers(query=query))
 
 
 @router.post("/users", status_code=201)
 async def create_user(body: users.NewUser, backend: Backend) -> IssuedPassword:
     """Makes an account with a generated password, also while sign-up is closed."""
-    return await backend.call(users.CreateUser(user=body))
+    return await backend.forward(users.CreateUser(user=body))
 
 
 @router.post("/users/{user_id}/password-reset")
 async def reset_password(user_id: Id, backend: Backend) -> IssuedPassword:
     """Generates a new password and ends the user's sessions. Their API tokens stay valid."""
-    return await backend.call(users.ResetPassword(user_id=user_id))
+    return await backend.forward(users.ResetPassword(user_id=user_id))

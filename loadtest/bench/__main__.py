@@ -77,6 +77,10 @@ def main() -> int | str:
         except CommandError as error:
             return f"{name}: {error}"
         show(name, figures)
+        if draw := MEASURES[name].draw:
+            chart = options.json.with_name(f"{name}.mmd")
+            chart.write_text(draw({each.name: each.value for each in figures}), encoding="utf-8")
+            print(f"Chart: {chart}")
         results[name] = [asdict(each) | {"met": each.met} for each in figures]
         report = {"machine": machine, "quick": options.quick, "measures": results}
         options.json.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")

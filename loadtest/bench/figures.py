@@ -32,22 +32,27 @@ class Figure:
 
 
 Run = Callable[["Testbed"], Awaitable[list[Figure]]]
+Draw = Callable[[Mapping[str, float]], str]
+"""Makes a Mermaid chart of the figures, given by name."""
 
 
 @dataclass(frozen=True)
 class Measure:
     run: Run
     variables: Mapping[str, str]
+    draw: Draw | None
 
 
 MEASURES: dict[str, Measure] = {}
 
 
-def measure(name: str, variables: Mapping[str, str] | None = None) -> Callable[[Run], Run]:
+def measure(
+    name: str, variables: Mapping[str, str] | None = None, draw: Draw | None = None
+) -> Callable[[Run], Run]:
     """Declare one run of a measure. Its runs share a `Testbed`, whose cluster gets `variables`."""
 
     def register(run: Run) -> Run:
-        MEASURES[name] = Measure(run, variables or {})
+        MEASURES[name] = Measure(run, variables or {}, draw)
         return run
 
     return register

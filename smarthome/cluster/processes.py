@@ -29,6 +29,7 @@ class Command:
     # The user and group to run as, and open files to inherit, where the launcher is root.
     owner: tuple[int, int] | None = None
     pass_fds: tuple[int, ...] = ()
+    nice: int = 0
 
     def popen(self, output: int) -> subprocess.Popen[bytes]:
         # The caller's own settings for these programs are meant for some other installation.
@@ -91,6 +92,8 @@ class Process:
             warnings.simplefilter("ignore", ResourceWarning)  # it is meant to be left running
             pid = command.popen(log.fileno()).pid
         write_file(self._pid_file, f"{pid} {_identity(pid)}")
+        if command.nice:
+            _lower_priority(pid, command.nice)
 
     def send(self, number: signal.Signals, *, children: bool = False) -> None:
         """Signal the process if it is alive."""
@@ -110,6 +113,20 @@ class Process:
         with self.log_file.open("rb") as log:
             log.seek(max(0, self.log_file.stat().st_size - 4096))
             return last_line(log.read().decode(errors="replace"))
+
+
+def _lower_priority(pid: int, nice: int) -> None:
+    def lower_session() -> bool:
+        # Linux may share the CPU by session first. It takes ten such changes a second.
+        try:
+            Path(f"/proc/{pid}/autogroup").write_text(str(nice))
+        except BlockingIOError:
+            return False
+        return True
+
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, pid, nice)
+        wait_until(lower_session, timeout_s=1)
 
 
 def last_line(output: str) -> str:

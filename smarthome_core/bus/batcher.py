@@ -1,12 +1,14 @@
 """Lets calls share a message when the workers are busy, as Nagle's algorithm does for TCP."""
 
 import asyncio
+import time
 
 from smarthome_core.bus.outbox import Outbox
 from smarthome_core.bus.topology import Route
 
 # So that one slow or lost call holds up the next by no more than this.
-MAX_HOLD_S = 0.03
+MAX_HOLD_S = 0.05
+SHARE_OF_LATENCY = 0.25
 
 
 class Batcher:
@@ -20,14 +22,20 @@ class Batcher:
         self._outbox = outbox
         self._waiting: list[tuple[Route, bytes]] = []
         self._timer: asyncio.Handle | None = None
+        self._sent_at = 0.0
 
     def send(self, route: Route, item: bytes) -> None:
         self._waiting.append((route, item))
         if self._timer is None:
             # Calls made in this turn of the event loop still join it.
-            self._timer = asyncio.get_running_loop().call_soon(self.flush)
+            self._timer = asyncio.get_running_loop().call_soon(self._flush)
 
-    def flush(self) -> None:
+    def release(self, latency_s: float) -> None:
+        """A reply has come. With many messages under way that says little, so they are paced."""
+        if time.monotonic() > self._sent_at + SHARE_OF_LATENCY * latency_s:
+            self._flush()
+
+    def _flush(self) -> None:
         if self._timer:
             self._timer.cancel()
             self._timer = None
@@ -35,4 +43,5 @@ class Batcher:
             for route, item in self._waiting:
                 self._outbox.put(route, item)
             self._waiting.clear()
-            self._timer = asyncio.get_running_loop().call_later(MAX_HOLD_S, self.flush)
+            self._sent_at = time.monotonic()
+            self._timer = asyncio.get_running_loop().call_later(MAX_HOLD_S, self._flush)

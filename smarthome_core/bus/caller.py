@@ -5,18 +5,17 @@ import functools
 import itertools
 import random
 import time
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from smarthome_core.bus import wire
 from smarthome_core.bus.batcher import Batcher
-from smarthome_core.bus.concurrency_limit import ConcurrencyLimit
+from smarthome_core.bus.concurrency_limit import MAX_CALLS, ConcurrencyLimit
 from smarthome_core.bus.outbox import Outbox
 from smarthome_core.bus.topology import CALL_QUEUES, Route
 from smarthome_core.bus.wire import Context
-from smarthome_core.errors import OVERLOADED, PlatformError, Unavailable, overloaded
+from smarthome_core.errors import OVERLOADED, Failure, PlatformError, Unavailable, overloaded
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Call, Notice, Result
 from smarthome_core.metrics import RPC_SECONDS
@@ -69,19 +68,28 @@ class Caller:
         self._answered_at = 0.0
         self._ids = (f"{prefix}-{n:x}" for prefix in [new_id()] for n in itertools.count())
 
-    async def call(
-        self, call: Call[Result], context: Context = ANONYMOUS, waited_s: float = 0
-    ) -> Result:
-        """Return the worker's result, or raise its `PlatformError` or `Unavailable`.
+    async def call(self, call: Call[Result], context: Context = ANONYMOUS) -> Result:
+        """Return the worker's result, or raise its `PlatformError` or `Unavailable`."""
+        return wire.result_of(call, await self._send_within(MAX_CALLS, call, context, 0))
+
+    def call_for_client(
+        self, call: Call[Any], context: Context, waited_s: float
+    ) -> Awaitable[bytes]:
+        """The same, as JSON, for an API request. These are the first to be refused under load.
 
         `waited_s` is how much of the deadline its sender has already spent.
         """
+        return self._send_within(self.limit.calls, call, context, waited_s)
+
+    async def _send_within(
+        self, limit: float, call: Call[Any], context: Context, waited_s: float
+    ) -> bytes:
         self.refuse_in_outage()
-        if self.calls_under_way >= self.limit.calls:
+        if self.calls_under_way >= limit:
             raise overloaded()
         self.calls_under_way += 1
         try:
-            return await self.attempt(call, context, waited_s)
+            return await self._send(call, context, waited_s)
         finally:
             self.calls_under_way -= 1
 
@@ -103,14 +111,15 @@ class Caller:
                 was_shed = error.code == OVERLOADED
                 await asyncio.sleep(random.uniform(0.2, 1) if was_shed else WATCH_EVERY_S)
 
-    async def attempt(
-        self, call: Call[Result], context: Context = ANONYMOUS, waited_s: float = 0
-    ) -> Result:
+    async def attempt(self, call: Call[Result], context: Context = ANONYMOUS) -> Result:
         """Call once, even during an outage or overload."""
+        return wire.result_of(call, await self._send(call, context, 0))
+
+    async def _send(self, call: Call[Any], context: Context, waited_s: float) -> bytes:
         request = wire.Request(
             id=next(self._ids),
             op=call.op,
-            body=call,
+            body=wire.body_of(call),
             context=context,
             deadline=time.time() - waited_s + DEADLINE_S,
             reply_to=self._reply_to,
@@ -139,18 +148,17 @@ class Caller:
             )
         # The time of one that was resent may be that of a fault, and says nothing of the load.
         if not (pending.resent or call.is_slow):
-            self.limit.record(took_s)
+            self.limit.record(now + took_s, took_s)
         if reply.failure:
-            raise PlatformError.from_failure(reply.failure)
-        result: Result = _result_adapter(type(call)).validate_python(reply.result)
-        return result
+            raise PlatformError.from_failure(Failure.model_validate(reply.failure))
+        return bytes(reply.result)
 
     def receive(self, replies: list[wire.Reply]) -> None:
         now = time.monotonic()
-        self._batcher.flush()
+        self._batcher.release(self.limit.latency_s)
         for reply in replies:
             pending = self._pending.get(reply.id)
-            if not (reply.failure and reply.failure.code == OVERLOADED):
+            if not (reply.failure and reply.failure["code"] == OVERLOADED):
                 self._answered_at, self.in_outage = now, False
             elif pending:
                 pending.copies -= 1
@@ -204,8 +212,3 @@ class Caller:
         pending.resent = True
         pending.copies += 1
         self._outbox.put(pending.route, pending.item)
-
-
-@functools.cache
-def _result_adapter(call: type[Call[Any]]) -> TypeAdapter[Any]:
-    return TypeAdapter(call.result_type())

@@ -1,35 +1,41 @@
 """How many calls a front end may have under way: as many as the workers answer promptly."""
 
 import statistics
+from collections import deque
 
-MIN_CALLS = 64
+MIN_CALLS = 32
 MAX_CALLS = 512
-TARGET_S = 0.4
-ADJUST_EVERY_S = 0.5
-MAX_STEP = 0.25
+TARGET_S = 0.3
+WINDOW_S = 0.5
+# Fewer say more about those calls than about the load.
+MIN_SAMPLES = 16
+GROWTH = 1.03
 
 
 class ConcurrencyLimit:
-    """Calls beyond what the workers can do only wait. So the limit follows the median latency.
+    """Calls beyond what the workers can do only wait.
 
-    Without answers it stays as it is: calls must be able to wait out a failover.
+    So when the median latency passes the target, the limit drops to what is answered in that time
+    (Little's law), and afterwards it grows back. A lack of answers does not lower it: calls must be
+    able to wait out a failover.
     """
 
     def __init__(self) -> None:
         self.calls = float(MAX_CALLS)
         self.latency_s = 0.0
         """The recent median."""
-        self._samples: list[float] = []
-        self._adjust_at = 0.0
+        self._samples: deque[tuple[float, float]] = deque()
 
-    def record(self, latency_s: float) -> None:
-        self._samples.append(latency_s)
+    def record(self, now: float, latency_s: float) -> None:
+        self._samples.append((now, latency_s))
 
     def adjust(self, now: float) -> None:
-        if now < self._adjust_at or not self._samples:
-            return
-        self.latency_s = statistics.median_low(self._samples)
-        self._samples.clear()
-        self._adjust_at = now + ADJUST_EVERY_S
-        factor = min(max(TARGET_S / max(self.latency_s, 1e-6), 1 - MAX_STEP), 1 + MAX_STEP)
-        self.calls = min(max(self.calls * factor, MIN_CALLS), MAX_CALLS)
+        """Call ten times a second."""
+        samples = self._samples
+        while samples and samples[0][0] < now - WINDOW_S:
+            samples.popleft()
+        self.latency_s = statistics.median_low(each for _, each in samples) if samples else 0
+        if self.latency_s > TARGET_S and len(samples) >= MIN_SAMPLES:
+            self.calls = max(min(self.calls, TARGET_S * len(samples) / WINDOW_S), MIN_CALLS)
+        else:
+            self.calls = min(self.calls * GROWTH, MAX_CALLS)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from msgspec import DecodeError
 
 from smarthome_core.bus import wire
 from smarthome_core.bus.caller import Caller, InProgress
@@ -55,7 +55,8 @@ class Bus:
         self._consumers.append(Consumer(queue, receive, prefetch))
 
     def notify(self, route: Route, notice: Notice) -> None:
-        self.outbox.put(route, wire.encode(wire.Note(type(notice).__name__, notice)))
+        item = wire.Notification(type(notice).__name__, wire.body_of(notice))
+        self.outbox.put(route, wire.encode(item))
 
     def reply(self, request: wire.Request, reply: wire.Reply) -> None:
         self.outbox.put(direct(request.reply_to), wire.encode(reply))
@@ -75,10 +76,10 @@ class Bus:
         if replies := [item for item in items if isinstance(item, wire.Reply)]:
             self.caller.receive(replies)
         for item in items:
-            if isinstance(item, wire.Note) and item.op in self._listeners:
+            if isinstance(item, wire.Notification) and item.op in self._listeners:
                 notice_type, listeners = self._listeners[item.op]
                 try:
-                    notice = notice_type.model_validate(item.body)
+                    notice = notice_type.model_validate_json(bytes(item.body))
                     for listener in listeners:
                         listener(notice)
                 except Exception:
@@ -88,7 +89,7 @@ class Bus:
 def _read(message: bytes) -> list[wire.Item]:
     try:
         return wire.unpack(message)
-    except ValidationError:
-        # The error would quote the message, which may hold a token.
+    except (DecodeError, UnicodeDecodeError, RecursionError):
+        # The error might quote the message, which may hold a token.
         log.warning("dropped a message that is not in the bus's format", size=len(message))
         return []

@@ -1,16 +1,21 @@
-"""What a broker message holds: a JSON array of items, each encoded and handled on its own."""
+"""What a broker message holds: a JSON array of items, each encoded and handled on its own.
 
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+A body or a result stays JSON until it reaches the code that knows its type.
+"""
 
-import pydantic_core
-from pydantic import Field, TypeAdapter
+import functools
+from typing import Any
 
-from smarthome_core.errors import Failure
+import msgspec
+from msgspec import Raw, Struct
+from pydantic import BaseModel, TypeAdapter
+
+from smarthome_core.messages.base import Call, Result
+
+NULL = Raw(b"null")
 
 
-@dataclass(slots=True)
-class Context:
+class Context(Struct, omit_defaults=True):
     """Who a call is made for. It travels with the call, so one round trip also authorises."""
 
     token: str | None = None
@@ -23,46 +28,53 @@ class Context:
     client_ip: str | None = None
 
 
-@dataclass(slots=True)
-class Request:
+class Request(Struct, tag_field="kind", tag="request"):
     id: str
     op: str
-    body: Any
+    body: Raw
     context: Context
     deadline: float
     reply_to: str
-    kind: Literal["request"] = "request"
 
 
-@dataclass(slots=True)
-class Reply:
+class Reply(Struct, tag_field="kind", tag="reply", omit_defaults=True):
     id: str
-    result: Any = None
-    failure: Failure | None = None
-    kind: Literal["reply"] = "reply"
+    result: Raw = NULL
+    failure: dict[str, Any] | None = None
+    """A `Failure`."""
 
 
-@dataclass(slots=True)
-class Note:
+class Notification(Struct, tag_field="kind", tag="note"):
     """A `Notice` on its way."""
 
     op: str
-    body: Any
-    kind: Literal["note"] = "note"
+    body: Raw
 
 
-Item = Request | Reply | Note
+Item = Request | Reply | Notification
 
-_MESSAGE: TypeAdapter[list[Item]] = TypeAdapter(list[Annotated[Item, Field(discriminator="kind")]])
-
-
-def encode(item: Item) -> bytes:
-    return pydantic_core.to_json(item)
+encode = msgspec.json.Encoder().encode
+unpack = msgspec.json.Decoder(list[Item]).decode
 
 
 def pack(items: list[bytes]) -> bytes:
     return b"[" + b",".join(items) + b"]"
 
 
-def unpack(message: bytes) -> list[Item]:
-    return _MESSAGE.validate_json(message)
+def body_of(message: BaseModel) -> Raw:
+    return Raw(message.__pydantic_serializer__.to_json(message, by_alias=True))
+
+
+def json_of(call: Call[Result], result: Result) -> bytes:
+    """By the declared type, since a front end may pass it on unread."""
+    return _adapter(type(call)).serializer.to_json(result, by_alias=True, warnings="error")
+
+
+def result_of(call: Call[Result], json: bytes) -> Result:
+    result: Result = _adapter(type(call)).validator.validate_json(json)
+    return result
+
+
+@functools.cache
+def _adapter(call: type[Call[Any]]) -> TypeAdapter[Any]:
+    return TypeAdapter(call.result_type())

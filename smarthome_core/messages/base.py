@@ -1,5 +1,6 @@
 """The kinds of message. A subclass declares an operation; nothing else lists them."""
 
+import functools
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, StringConstraints
@@ -35,6 +36,7 @@ class Call(BaseModel, Generic[Result]):
         cls.op = vars(cls).get("op", cls.__name__)
 
     @classmethod
+    @functools.cache
     def result_type(cls) -> Any:
         return next(
             arguments[0]

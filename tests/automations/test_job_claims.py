@@ -4,7 +4,7 @@ from backend_worker.jobs import runner
 from backend_worker.jobs.steps import JOB_KINDS, Step
 from smarthome_core.bus import wire
 from smarthome_core.messages.history import StartExport
-from smarthome_core.messages.jobs import GetJob
+from smarthome_core.messages.jobs import GetJob, RunJob
 from smarthome_core.tasks import Tasks
 
 
@@ -15,7 +15,7 @@ async def status_after(harness, monkeypatch, step, claims):
     async with Tasks() as tasks:
         for _ in range(claims):
             jobs = runner.JobRunner(harness.workers[0], tasks)
-            await jobs.take([wire.Note("RunJob", {"job_id": job.id})])
+            await jobs.take([wire.Notification("RunJob", wire.body_of(RunJob(job_id=job.id)))])
             harness.now += runner.CLAIM_S + 1
     return (await harness.call(GetJob(job_id=job.id))).status
 

@@ -8,6 +8,8 @@ import pytest
 from support.receivers import add_rule, add_webhook, ended_delivery, receiving, run_rule
 from support.sharing import join
 
+from backend_worker.notifications.delivery_worker import MAX_CONCURRENT_PER_ACCOUNT
+
 # These deployments may reach 127.0.0.1, and no other private address.
 own_deployments = pytest.mark.only_on("embedded", "cluster")
 
@@ -120,6 +122,22 @@ async def test_a_receiver_that_hangs_holds_up_no_other(me, home, lamp, receiver)
         log = await me.items(f"/webhooks/{slow['id']}/deliveries")
         assert [each["status"] for each in log] == ["cancelled"] * 6
         assert "turned off" in (await run_rule(me, rule))["reason"]
+
+
+@own_deployments
+async def test_an_account_whose_receivers_all_hang_gets_only_its_share(me, neighbour, receiver):
+    async def send_test(person, url):
+        hook = await add_webhook(person, await person.add_home(), url)
+        await person.post(f"/webhooks/{hook['id']}/test")
+
+    with receiving() as stuck:
+        stuck.responding.clear()
+        for _ in range(5):
+            await asyncio.gather(*(send_test(me, stuck.url) for _ in range(8)))
+        await stuck.wait_for_requests(MAX_CONCURRENT_PER_ACCOUNT)
+        await send_test(neighbour, receiver.url)
+        await receiver.wait_for_requests(1, timeout=8)
+        assert len(stuck.requests) <= 2 * MAX_CONCURRENT_PER_ACCOUNT  # For each worker.
 
 
 @own_deployments

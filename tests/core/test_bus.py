@@ -4,12 +4,14 @@ import asyncio
 import time
 
 import pytest
+from msgspec import Raw
 from support.waiting import eventually
 
 from smarthome_core.bus import caller, topology, wire
+from smarthome_core.bus.concurrency_limit import MAX_CALLS, MIN_CALLS, TARGET_S, ConcurrencyLimit
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.memory import MemoryBroker
-from smarthome_core.errors import NotFound, Unavailable
+from smarthome_core.errors import NotFound, Unavailable, overloaded
 from smarthome_core.messages.base import Call
 from smarthome_core.tasks import Tasks
 
@@ -17,6 +19,10 @@ from smarthome_core.tasks import Tasks
 class Double(Call[int]):
     resend_after_s = 0.05
     number: int
+
+
+def number_in(request):
+    return Double.model_validate_json(bytes(request.body)).number
 
 
 class Pair:
@@ -33,9 +39,16 @@ class Pair:
     async def _take(self, requests):
         self.messages.append(requests)
         for request in requests if self.answering else ():
-            number = request.body["number"]
-            failure = NotFound("No such number.").as_failure() if number < 0 else None
-            self.worker.reply(request, wire.Reply(request.id, 2 * number, failure))
+            if (number := number_in(request)) < 0:
+                self.refuse(request, NotFound("No such number."))
+            else:
+                self.answer(request, 2 * number)
+
+    def answer(self, request, result):
+        self.worker.reply(request, wire.Reply(request.id, Raw(b"%d" % result)))
+
+    def refuse(self, request, error):
+        self.worker.reply(request, wire.Reply(request.id, failure=error.as_failure().model_dump()))
 
     def call(self, number):
         return self.front.caller.call(Double(number=number))
@@ -78,7 +91,7 @@ async def test_after_one_silent_deadline_calls_are_refused_unsent_until_an_answe
             await pair.call(1)
     with pytest.raises(Unavailable, match="not reachable"):
         await pair.call(2)
-    assert all(request.body["number"] == 1 for each in pair.messages for request in each)
+    assert all(number_in(request) == 1 for each in pair.messages for request in each)
 
     pair.answering = True
     assert await pair.front.caller.call_with_retry(Double(number=3)) == 6
@@ -86,7 +99,7 @@ async def test_after_one_silent_deadline_calls_are_refused_unsent_until_an_answe
 
 
 async def test_time_spent_before_a_call_comes_off_its_deadline(pair):
-    await pair.front.caller.call(Double(number=1), waited_s=4)
+    await pair.front.caller.call_for_client(Double(number=1), wire.Context(), waited_s=4)
 
     assert pair.messages[0][0].deadline <= time.time() + caller.DEADLINE_S - 4
 
@@ -94,13 +107,54 @@ async def test_time_spent_before_a_call_comes_off_its_deadline(pair):
 async def test_calls_past_the_bound_are_refused_at_once(pair):
     pair.answering = False
     async with Tasks() as tasks:
-        for number in range(caller.MAX_PENDING_CALLS):
+        for number in range(MAX_CALLS):
             tasks.spawn(pair.call(number))
         await eventually(lambda: pair.messages)
         with pytest.raises(Unavailable) as refusal:
             await pair.call(0)
 
     assert refusal.value.code == "overloaded"
+
+
+async def test_a_call_is_not_refused_while_another_copy_of_it_may_still_commit(pair):
+    pair.answering = False
+    answer = asyncio.ensure_future(pair.call(21))
+    await eventually(lambda: len(pair.messages) > 1)
+    pair.refuse(pair.messages[0][0], overloaded())
+    pair.answer(pair.messages[1][0], 42)
+
+    assert await answer == 42
+
+
+async def test_a_call_that_a_worker_has_is_not_sent_again(pair):
+    pair.answering = False
+    async with Tasks() as tasks:
+        tasks.spawn(pair.call(1))
+        tasks.spawn(pair.call(2))
+        await asyncio.sleep(0)
+        pair.front.caller.postpone_resends(
+            caller.InProgress(ids=[next(iter(pair.front.caller._pending))])
+        )
+        await eventually(lambda: len(pair.messages) > 1)
+
+    assert [number_in(request) for request in pair.messages[1]] == [2]
+
+
+def test_the_limit_falls_to_what_is_answered_in_time_and_grows_back():
+    limit = ConcurrencyLimit()
+
+    def run(start, seconds, per_s, latency_s):
+        for tick in range(10 * start, 10 * (start + seconds)):
+            for _ in range(per_s // 10):
+                limit.record(tick / 10 - 0.05, latency_s)
+            limit.adjust(tick / 10)
+        return limit.calls
+
+    assert run(0, 2, per_s=300, latency_s=0.05) == MAX_CALLS
+    assert run(2, 1, per_s=300, latency_s=1) == pytest.approx(300 * TARGET_S)
+    assert run(3, 1, per_s=50, latency_s=1) == MIN_CALLS
+    assert run(4, 11, per_s=300, latency_s=0.05) == MAX_CALLS
+    assert run(15, 5, per_s=0, latency_s=0) == MAX_CALLS, "calls wait out a failover"
 
 
 async def test_a_message_in_another_format_harms_no_call(pair):

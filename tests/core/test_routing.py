@@ -1,43 +1,83 @@
 import re
+from typing import Annotated
 
 import httpx
 import pytest
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI, Query
 from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from starlette.responses import PlainTextResponse
 from starlette.routing import Match
 
 from frontend_api.app import create_api
 from frontend_api.backend import Paging
 from frontend_api.problems import translate_errors
-from frontend_api.routing import PrecompiledRoute
+from frontend_api.routing import Router
+from smarthome_core.errors import Forbidden
 from smarthome_core.fields import Id
 from smarthome_core.messages.homes import NewRoom
 
 
-def test_the_index_finds_for_every_route_what_a_scan_finds():
-    index, *routes = create_api().routes
-    api_routes = [each for each in routes if isinstance(each, APIRoute)]
+def test_the_router_finds_what_a_scan_finds_but_for_routes_that_need_the_raw_exchange():
+    api = create_api()
+    router, general = Router(api), set()
+    api_routes = [each for each in api.routes if isinstance(each, APIRoute)]
     assert len(api_routes) > 80
     for route in api_routes:
         for method in route.methods:
             scope = {"type": "http", "method": method, "path": re.sub("{.*?}", "x", route.path)}
-            scanned = next(each for each in routes if each.matches(scope)[0] == Match.FULL)
-            assert index.matches(scope) == scanned.matches(scope)
-
-
-def test_only_routes_that_need_the_raw_request_or_response_take_the_general_handler():
-    general = {
-        route.name
-        for route in create_api().routes
-        if isinstance(route, PrecompiledRoute)
-        and route.get_route_handler().__module__ != PrecompiledRoute.__module__
-    }
+            scanned = next(each for each in api.routes if each.matches(scope)[0] == Match.FULL)
+            if found := router.find(method, scope["path"].split("/")):
+                assert found.route is scanned
+            else:
+                general.add(scanned.name)
     sets_cookie = {"register", "log_in", "log_out", "delete_account"}
-    assert general == sets_cookie | {"get_meta", "start_import", "create_invitation"}
+    assert general == sets_cookie | {
+        "get_meta",
+        "start_import",
+        "create_invitation",
+        "download_result",
+    }
 
 
-def app_of(route_class):
-    router = APIRouter(route_class=route_class)
+class Tags(BaseModel):
+    tag: list[str] = []
+
+
+def refuse():
+    raise Forbidden("No.")
+
+
+def example_app():
+    router = APIRouter()
+
+    @router.get("/guarded", dependencies=[Depends(refuse)])
+    async def guarded() -> str:
+        return "secret"
+
+    @router.get("/blocking")
+    def blocking() -> str:
+        return "done"
+
+    @router.get("/text", response_class=PlainTextResponse)
+    async def text() -> str:
+        return "plain"
+
+    @router.get("/filtered", response_model_exclude={"tag"})
+    async def filtered() -> Tags:
+        return Tags(tag=["secret"])
+
+    @router.get("/tags")
+    async def tags(query: Annotated[Tags, Query()]) -> Tags:
+        return query
+
+    @router.get("/refusing")
+    async def refusing() -> None:
+        refuse()
+
+    @router.get("/crashing")
+    async def crashing() -> None:
+        raise ZeroDivisionError
 
     @router.post("/homes/{home_id}", status_code=201)
     async def echo(home_id: Id, page: Paging, body: NewRoom) -> list[str]:
@@ -66,12 +106,21 @@ def app_of(route_class):
         ("POST", "/homes/a", "application/json", "", 422),
         ("POST", "/homes/a", "text/plain", '{"name": "Hall"}', 400),
         ("DELETE", "/homes/a", "", "", 204),
+        ("DELETE", "/homes/", "", "", 404),
+        ("PUT", "/homes/a", "", "", 405),
+        ("GET", "/guarded", "", "", 403),
+        ("GET", "/blocking", "", "", 200),
+        ("GET", "/text", "", "", 200),
+        ("GET", "/filtered", "", "", 200),
+        ("GET", "/tags?tag=a&tag=b", "", "", 200),
+        ("GET", "/refusing", "", "", 403),
+        ("GET", "/crashing", "", "", 500),
     ],
 )
 async def test_a_precompiled_route_answers_as_fastapi_does(method, path, media_type, body, status):
     answers = []
-    for route_class in (PrecompiledRoute, APIRoute):
-        transport = httpx.ASGITransport(app_of(route_class))
+    for app in (Router(example_app()), example_app()):
+        transport = httpx.ASGITransport(app, raise_app_exceptions=False)
         async with httpx.AsyncClient(transport=transport, base_url="http://test") as http:
             headers = {"content-type": media_type}
             response = await http.request(method, path, content=body, headers=headers)

@@ -1,8 +1,9 @@
 """Locust's mix at rising rates, and then at twice and four times the peak."""
 
+import json
 import statistics
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping
 from dataclasses import replace
 from datetime import datetime
 
@@ -16,7 +17,7 @@ from loadtest.bench.testbed import Testbed
 from loadtest.stats import offered_per_s
 
 HOUSEHOLDS = 2500
-USERS = (500, 1000, 1500, 2500, 3500, 5000, 6500, 8000)
+USERS = (500, 1000, 1500, 2000, 2500, 3000, 3500, 4000, 5000)
 STEP_S = 10
 FLOOD_S = 20
 RECOVERY_S = 5
@@ -29,7 +30,18 @@ _TIMES_OFFLINE = """
 """
 
 
-@measure("mix")
+def _goodput_curve(figures: Mapping[str, float]) -> str:
+    offered = [round(offered_per_s(users)) for users in USERS]
+    served = [round(figures[f"{users:,} users: goodput"]) for users in USERS]
+    return (
+        "xychart-beta\n"
+        f'    x-axis "Offered per second" {json.dumps([str(each) for each in offered])}\n'
+        f'    y-axis "Served per second" 0 --> {round(1.2 * max(served))}\n'
+        f"    line {served}\n"
+    )
+
+
+@measure("mix", draw=_goodput_curve)
 async def mix(testbed: Testbed) -> list[Figure]:
     households = await testbed.once(
         "households", lambda: add_households(testbed, testbed.scaled(HOUSEHOLDS))
@@ -82,8 +94,10 @@ async def _flood(
 ) -> list[Figure]:
     seconds, started_at = testbed.scaled(FLOOD_S), time.time()
     timer = await _start_timer(testbed, household, seconds / 2)
+    memory = testbed.resident_bytes()
     with testbed.cpu() as cpu:
         flood = await load.offer(times * peak, seconds, open_first=OPEN_FIRST)
+    growth = testbed.resident_bytes() - memory
     await load.offer(offered_per_s(USERS[0]), testbed.scaled(RECOVERY_S))
     after = await load.offer(offered_per_s(USERS[0]), testbed.scaled(RECOVERY_S))
     [(offline,)] = await run_sql(testbed.database_url, _TIMES_OFFLINE, since=started_at)
@@ -96,6 +110,7 @@ async def _flood(
         Figure("neither served nor refused", flood.failed, target=("<=", 0)),
         Figure("commands' share, of their due", flood.share_served(COMMAND), target=(">=", 0.9)),
         Figure("devices shown offline", offline, target=("<=", 0)),
+        Figure("memory added", growth / 2**20, "MiB", ("<", 50)),
         Figure("a timer's delay", late_s, "s", ("<", 2)),
         Figure(
             "p95 afterwards, times the usual",

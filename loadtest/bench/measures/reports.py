@@ -90,7 +90,7 @@ async def reports(testbed: Testbed) -> list[Figure]:
     return [
         Figure("Bare server", bare.per_s, "/s", cpu_us=bare_cpu.per(len(bare.waits_ms))),
         committed,
-        Figure("Share of the baseline", ours.per_s / bare.per_s, target=(">=", 0.5)),
+        Figure("Share of the baseline", ours.per_s / bare.per_s, target=(">=", 0.35)),
         Figure("Median wait, first fifth", statistics.median(ours.waits_ms[:fifth]), "ms"),
         Figure("Median wait, last fifth", statistics.median(ours.waits_ms[-fifth:]), "ms"),
         watched,

@@ -1,4 +1,4 @@
-"""Nothing dies, but clients press on the system."""
+"""Clients press on the system."""
 
 import asyncio
 import contextlib
@@ -11,16 +11,20 @@ import orjson
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 
-from loadtest.bench.device_load import open_device
+from loadtest.bench.device_load import open_device, plugs
 from loadtest.bench.http_load import closed_loop, request
+from loadtest.bench.mix_load import Mix, add_households
 from loadtest.drill.context import FaultContext
 from loadtest.drill.faults import fault
-from loadtest.drill.faults.brokers import broker_statistics
+from loadtest.drill.faults.brokers import await_recovery, broker_killed, broker_statistics
 from smarthome_core.tasks import Tasks
 
 SATURATED_FOR_S = 20
 CONNECTIONS = 256
 FLOODING_TOKENS = 16
+OVERLOAD_HOUSEHOLDS = 300
+OVERLOAD_PER_S_AND_CORE = 1000
+OVERLOAD_FOR_S = 16
 _BUSY_LOOP = "import time\nend = time.monotonic() + {}\nwhile time.monotonic() < end: pass"
 
 
@@ -50,6 +54,24 @@ async def cores_saturated(context: FaultContext) -> None:
     context.expect(
         flood.success_ms and not flood.statuses[429], "the flood is served and not throttled"
     )
+
+
+@fault("broker-killed-in-overload", failures_allowed=(503,))
+async def broker_killed_in_overload(context: FaultContext) -> None:
+    async def kill_soon() -> None:
+        await asyncio.sleep(OVERLOAD_FOR_S / 4)
+        await broker_killed(context)
+
+    testbed = context.testbed
+    households = await add_households(testbed, OVERLOAD_HOUSEHOLDS)
+    mix = Mix(context.cluster.plan.public.port, households)
+    per_s = OVERLOAD_PER_S_AND_CORE * (os.cpu_count() or 1)
+    async with plugs(testbed.device_url, [h.tenant.devices[0]["token"] for h in households]):
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(kill_soon())
+            flood = await mix.offer(per_s, OVERLOAD_FOR_S, open_first=1000)
+            await await_recovery(context, time.monotonic())
+    context.expect(flood.served and flood.refused_ms, "the flood is partly served, partly refused")
 
 
 async def _report_without_reading(socket: ClientConnection) -> None:
