@@ -42,7 +42,7 @@ test: lint setup ## Lint and test; URL=... aims the black-box suite at a running
 test-slow: setup ## Run the tests that take minutes
 	$(BIN)/pytest -m slow $(ARGS)
 
-load: $(DEVELOPMENT) ## 500 users on a throwaway cluster or on URL=...; PROFILE=published takes 24 minutes
+load: $(DEVELOPMENT) ## 500 users on a throwaway cluster or on URL=...; PROFILE=published or large for more
 	@$(if $(URL),,$(BIN)/python -m smarthome.cluster.throwaway) \
 		$(BIN)/python -m loadtest.run $(AT_URL) \
 		$(if $(PROFILE),--profile $(PROFILE)) $(ARGS)

@@ -41,14 +41,15 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is short of memory or disk, and takes no messages."
 
+      # Counted at HAProxy, since the web replicas never see what it refuses in an overload.
       - alert: RequestsFailing
         expr: >-
-          sum(rate(smarthome_responses_total{status=~"5.."}[5m]))
-          / sum(rate(smarthome_responses_total[5m])) > 0.02
+          sum(rate(haproxy_frontend_http_responses_total{proxy="http", code="5xx"}[5m]))
+          / sum(rate(haproxy_frontend_http_responses_total{proxy="http"}[5m])) > 0.02
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of API requests fail."
+          summary: "{{ $value | humanizePercentage }} of requests fail."
 
       - alert: CallsSlow
         expr: histogram_quantile(0.95, sum by (le) (rate(smarthome_rpc_seconds_bucket[5m]))) > 1

@@ -12,8 +12,8 @@ tests:
       - {series: 'smarthome_ready{role="worker",node="2"}', values: 1x30}
       - {series: 'smarthome_broker{broker="broker-master",node="1"}', values: 1x30}
       - {series: 'smarthome_broker{broker="broker-master",node="2"}', values: 1x30}
-      - {series: 'smarthome_responses_total{status="200"}', values: 0+600x30}
-      - {series: 'smarthome_responses_total{status="503"}', values: 0+1x30}
+      - {series: 'haproxy_frontend_http_responses_total{proxy="http",code="2xx"}', values: 0+600x30}
+      - {series: 'haproxy_frontend_http_responses_total{proxy="http",code="5xx"}', values: 0+1x30}
       - {series: 'smarthome_commands_total{outcome="unconfirmed"}', values: 0+1x30}
       - {series: 'smarthome_commands_total{outcome="confirmed"}', values: 0+100x30}
     promql_expr_test:
@@ -29,8 +29,8 @@ tests:
       - {series: 'smarthome_broker{broker="broker-standby"}', values: 1x30}
       - {series: rabbitmq_alarms_memory_used_watermark, values: 0x30}
       - {series: rabbitmq_alarms_free_disk_space_watermark, values: 1x30}
-      - {series: 'smarthome_responses_total{status="200"}', values: 0+600x30}
-      - {series: 'smarthome_responses_total{status="503"}', values: 0+60x30}
+      - {series: 'haproxy_frontend_http_responses_total{proxy="http",code="2xx"}', values: 0+600x30}
+      - {series: 'haproxy_frontend_http_responses_total{proxy="http",code="5xx"}', values: 0+60x30}
       - {series: 'smarthome_rpc_seconds_bucket{le="1.0"}', values: 0+10x30}
       - {series: 'smarthome_rpc_seconds_bucket{le="2.5"}', values: 0+20x30}
       - {series: 'smarthome_rpc_seconds_bucket{le="+Inf"}', values: 0+20x30}

@@ -66,11 +66,11 @@ async def broker_killed_in_overload(context: FaultContext) -> None:
     households = await add_households(testbed, OVERLOAD_HOUSEHOLDS)
     mix = Mix(context.cluster.plan.public.port, households)
     per_s = OVERLOAD_PER_S_AND_CORE * (os.cpu_count() or 1)
-    async with plugs(testbed.device_url, [h.tenant.devices[0]["token"] for h in households]):
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(kill_soon())
-            flood = await mix.offer(per_s, OVERLOAD_FOR_S, open_first=1000)
-            await await_recovery(context, time.monotonic())
+    tokens = [each.tenant.devices[0]["token"] for each in households]
+    async with plugs(testbed.device_url, tokens), asyncio.TaskGroup() as tasks:
+        tasks.create_task(kill_soon())
+        flood = await mix.offer(per_s, OVERLOAD_FOR_S, open_first=1000)
+        await await_recovery(context, time.monotonic())
     context.expect(flood.served and flood.refused_ms, "the flood is partly served, partly refused")
 
 
