@@ -121,6 +121,11 @@ class LiveView:
         self._renew_at = min(self._renew_at, time.monotonic() + within_s * random.random())
         self._wake.set()
 
+    def close(self) -> None:
+        """A viewer who gives up waiting comes back, and must not queue behind their own booking."""
+        if self._unsent_snapshot and time.monotonic() < self._send_snapshot_at:
+            self._snapshots.cancel_booking(len(self._unsent_snapshot))
+
     async def _renew(self) -> None:
         # Set first: a revocation that arrives during the call must bring another check.
         asked_at = time.monotonic()
@@ -179,6 +184,7 @@ class LiveViews:
         try:
             yield view
         finally:
+            view.close()
             home.views.remove(view)
             if not home.views:
                 del self._homes[home_id]

@@ -49,6 +49,9 @@ class SharedSnapshots:
         now = time.monotonic()
         return now + self._sending.spend(size, now)
 
+    def cancel_booking(self, size: int) -> None:
+        self._sending.spend(-size, time.monotonic())
+
     def _drop(self, snapshot: EncodedSnapshot) -> None:
         if self._latest is snapshot:
             self._latest = None

@@ -119,6 +119,11 @@ def is_transient(error: BaseException) -> bool:
     return (getattr(error, "sqlstate", None) or "").startswith(_TRANSIENT_SQLSTATES)
 
 
+def is_timeout(error: BaseException) -> bool:
+    """Whether a statement, its wait for a lock, or its transaction took too long."""
+    return getattr(error, "sqlstate", None) in ("57014", "55P03", "25P04")
+
+
 def summary(error: BaseException) -> str:
     """One line. The later ones are where drivers and pydantic quote the data."""
     first_line = next(iter(str(error).splitlines()), "")

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from backend_worker.db.dialects import TryAgain, is_transient, summary
+from backend_worker.db.dialects import TryAgain, is_timeout, is_transient, summary
 from backend_worker.runtime.dead_letters import MAX_ATTEMPTS, dead_letter
 from backend_worker.runtime.idempotency import IdempotencyStore
 from backend_worker.runtime.pending import Locking, Outcome, Pending, Status
@@ -70,6 +70,9 @@ class Executor:
                 stuck = isinstance(error, TryAgain) and batch[1:] and batch[0].tried
                 for pending in batch:
                     pending.tried = True
+                    # A plain handler may be what takes too long, and would do so again.
+                    if locking and is_timeout(error) and not pending.operation.batched:
+                        pending.status = Status.NEEDS_OWN_TRANSACTION
                 if is_transient(error) and not stuck:
                     await self._back_off(error)
                 elif batch[1:]:
@@ -79,11 +82,12 @@ class Executor:
                 elif batch and (crashes := crashes + 1) >= MAX_ATTEMPTS:
                     await self._give_up(batch[0], error)
 
-    def answer(self, request: wire.Request, outcome: Outcome) -> None:
+    def answer(self, request: wire.Request, outcome: Outcome, *, throttled: bool = False) -> None:
+        reply = wire.Reply(request.id, throttled=throttled)
         if isinstance(outcome, PlatformError):
-            reply = wire.Reply(request.id, failure=outcome.as_failure().model_dump())
+            reply.failure = outcome.as_failure().model_dump()
         else:
-            reply = wire.Reply(request.id, result=Raw(outcome))
+            reply.result = Raw(outcome)
         self._worker.bus.reply(request, reply)
         if log.isEnabledFor(logging.DEBUG):
             code = reply.failure["code"] if reply.failure else "ok"
@@ -97,7 +101,7 @@ class Executor:
         now = time.monotonic()
         for pending, outcome in outcomes.items():
             self.finished_at, pending.status = now, Status.ANSWERED
-            self.answer(pending.request, outcome)
+            self.answer(pending.request, outcome, throttled=pending.throttled)
             self._meter.record(now - pending.received_at)
 
     def _in_time(self, batch: Iterable[Pending], margin_s: float = 0) -> list[Pending]:
@@ -190,14 +194,14 @@ class Executor:
 
         holders: dict[str, object] = {}
         for pending in sorted(admitted, key=lambda each: each.received_at):
-            home_id = pending.home_id = _home_of(work, pending)
+            home_id = pending.home_id = _home_to_lock(work, pending)
             handler = _handler_of(pending)
             if home_id and home_id not in work.homes and locking is Locking.WAIT:
                 pending.status = Status.NEEDS_OWN_TRANSACTION  # The home was deleted.
             elif home_id and (
                 home_id not in work.homes or holders.setdefault(home_id, handler) is not handler
             ):
-                pending.status = Status.HOME_BUSY
+                pending.status, pending.throttled = Status.HOME_BUSY, True
             if pending.status is not Status.OPEN:
                 del admitted[pending]
         await _all([run(group) for group in _groups(admitted)])
@@ -268,7 +272,7 @@ def _handler_of(pending: Pending) -> object:
     return pending.operation if pending.operation.batched else pending
 
 
-def _home_of(work: UnitOfWork, pending: Pending) -> str | None:
+def _home_to_lock(work: UnitOfWork, pending: Pending) -> str | None:
     """`None` if there is no such row, or the user is no member: the handler will say so."""
     if pending.target is None:
         return pending.call.sender_home_id

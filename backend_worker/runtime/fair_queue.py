@@ -7,9 +7,6 @@ from dataclasses import dataclass
 
 from backend_worker.runtime.pending import Pending
 
-# How far back a call goes for each that its client already has here.
-TURN_S = 0.02
-
 
 @dataclass(frozen=True)
 class Limits:
@@ -21,6 +18,8 @@ class Limits:
     """Past this many, the call that is last in line is refused."""
     wait_s: float | None = None
     """A call that has waited so long is refused if there is no room for it in the next batch."""
+    turn_s: float = 0.02
+    """How far back a call goes for each that its client already has here. More than one takes."""
 
 
 class FairQueue:
@@ -41,7 +40,7 @@ class FairQueue:
         return len(self._waiting)
 
     def put(self, pending: Pending) -> None:
-        self._waiting[pending] = TURN_S * self._present[pending.client]
+        self._waiting[pending] = self._limits.turn_s * self._present[pending.client]
         self._present[pending.client] += 1
         if len(self._waiting) > self._limits.waiting:
             self._refuse(max(reversed(self._waiting), key=self._waiting.__getitem__))
@@ -56,7 +55,8 @@ class FairQueue:
         for pending in sorted(waiting, key=lambda each: waiting[each] + order * each.received_at):
             is_capped = not pending.operation.batched
             if is_capped and self._running[pending.client] >= limits.per_client:
-                continue  # It waits behind its own client, which is no sign of overload.
+                pending.throttled = True
+                continue
             if room > 0:
                 room -= pending.call.weight
                 batch.append(pending)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from backend_worker.runtime.fair_queue import FairQueue, Limits
 from backend_worker.runtime.pending import Locking, Pending
@@ -24,14 +24,14 @@ class LaneKind:
 # gateway bounds what it sends, and would only send it again.
 _TELEMETRY = Limits(batch_weight=1000, waiting=10_000)
 _BATCHED = Limits(batch_weight=200, wait_s=0.7)
-_SINGLE = Limits(per_client=2, waiting=256, wait_s=2.5)
+_SINGLE = Limits(per_client=2, waiting=256, wait_s=2.5, turn_s=1)
 
 READS = LaneKind(4, {"rpc": _BATCHED}, overtake_after_s=0.05)
 WRITES = LaneKind(2, {"rpc": _BATCHED, "telemetry": _TELEMETRY}, 0.05, Locking.SKIP_LOCKED)
 OWN_TRANSACTION = LaneKind(3, {"rpc": _SINGLE, "telemetry": Limits(per_client=1, waiting=10_000)})
-SLOW = LaneKind(2, {"rpc": Limits(per_client=1, waiting=256, wait_s=2.5)})
-PASSWORDS = LaneKind(3, {"rpc": Limits(per_client=2, waiting=64, wait_s=2.5)})
-ONE_OPERATION = LaneKind(1, {"rpc": Limits(batch_weight=1000), "telemetry": _TELEMETRY})
+SLOW = LaneKind(2, {"rpc": replace(_SINGLE, per_client=1)})
+PASSWORDS = LaneKind(3, {"rpc": replace(_SINGLE, waiting=64)})
+ONE_OPERATION = LaneKind(3, {"rpc": Limits(batch_weight=1000), "telemetry": _TELEMETRY}, 0.1)
 
 
 class Lane:

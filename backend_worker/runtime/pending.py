@@ -45,6 +45,8 @@ class Pending:
     received_at: float = field(default_factory=time.monotonic)
     status: Status = Status.OPEN
     tried: bool = False
+    throttled: bool = False
+    """See `wire.Reply`."""
     client: str = ""
     """Whose turn it takes."""
     user_id: str | None = None

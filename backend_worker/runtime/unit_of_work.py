@@ -81,7 +81,7 @@ class UnitOfWork:
         self.homes: dict[str, Row] = {}
         """The locked homes, as they were when they were locked."""
         self.preloaded: Preloaded = {}
-        """Emptied by the first write, which may outdate it."""
+        """A unit drops it at its first write, which may outdate it."""
         self.has_written = False
         self._compiler = worker.database.compiler
         self._transaction = transaction

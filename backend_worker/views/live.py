@@ -37,8 +37,10 @@ async def renew_leases(
     }
     expired = []
     if ending:
-        await work.lock_homes(ending)
-        await work.write(_WATCH, watched_until=work.now + 2 * LEASE_S, ids=ending)
+        # A busy home is not waited for while a later renewal can do as well.
+        await work.lock_homes([key for key in ending if ending[key] < work.now + LEASE_S / 2])
+        await work.lock_homes(ending, skip_locked=True)
+        await work.write(_WATCH, watched_until=work.now + 2 * LEASE_S, ids=[*work.homes])
         # Changes since a watch expired were not numbered. A skipped number tells its views so.
         expired = [key for key, home in work.homes.items() if home.watched_until <= work.now]
         await work.write(_SKIP_VERSION, ids=expired)

@@ -14,8 +14,8 @@ SHARE_OF_LATENCY = 0.25
 class Batcher:
     """Calls gather while the last message is unanswered, and leave together with its first reply.
 
-    With nothing unanswered a call leaves at once. So batches grow with the workers' response time,
-    and each call costs less just when CPU is short.
+    A lone call leaves at once. So batches grow with the workers' response time, and each call
+    costs less just when CPU is short.
     """
 
     def __init__(self, outbox: Outbox) -> None:
@@ -32,8 +32,12 @@ class Batcher:
 
     def release(self, latency_s: float) -> None:
         """A reply has come. With many messages under way that says little, so they are paced."""
-        if time.monotonic() > self._sent_at + SHARE_OF_LATENCY * latency_s:
+        hold_s = min(SHARE_OF_LATENCY * latency_s, MAX_HOLD_S)
+        if (early_s := self._sent_at + hold_s - time.monotonic()) <= 0:
             self._flush()
+        elif self._timer:
+            self._timer.cancel()
+            self._timer = asyncio.get_running_loop().call_later(early_s, self._flush)
 
     def _flush(self) -> None:
         if self._timer:

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import itertools
+import math
 import random
 import time
 from collections.abc import Awaitable
@@ -17,7 +18,7 @@ from smarthome_core.bus.topology import CALL_QUEUES, Route
 from smarthome_core.bus.wire import Context
 from smarthome_core.errors import OVERLOADED, Failure, PlatformError, Unavailable, overloaded
 from smarthome_core.ids import new_id
-from smarthome_core.messages.base import Call, Notice, Result
+from smarthome_core.messages.base import Call, Notice, Read, Result
 from smarthome_core.metrics import RPC_SECONDS
 
 DEADLINE_S = 4.6
@@ -47,6 +48,7 @@ class _Pending:
     started_at: float
     resend_at: float
     expires_at: float
+    is_read: bool
     resent: bool = False
     copies: int = 1
     """Those that were sent and not shed."""
@@ -132,6 +134,7 @@ class Caller:
             started_at=now - waited_s,
             resend_at=now + call.resend_after_s + min(self.limit.latency_s, 1),
             expires_at=now - waited_s + DEADLINE_S,
+            is_read=isinstance(call, Read),
         )
         self._budget += RESENDS_EARNED_PER_CALL
         self._batcher.send(pending.route, pending.item)
@@ -147,7 +150,7 @@ class Caller:
                 "Try again; with the same Idempotency-Key, a write counts once."
             )
         # The time of one that was resent may be that of a fault, and says nothing of the load.
-        if not (pending.resent or call.is_slow):
+        if not (pending.resent or reply.throttled or call.is_slow):
             self.limit.record(now + took_s, took_s)
         if reply.failure:
             raise PlatformError.from_failure(Failure.model_validate(reply.failure))
@@ -162,8 +165,10 @@ class Caller:
                 self._answered_at, self.in_outage = now, False
             elif pending:
                 pending.copies -= 1
+                pending.resend_at = math.inf
                 # Another copy may yet commit, and must not do so after we have said "try again".
-                if pending.copies > 0 or now > pending.expires_at - WATCH_EVERY_S:
+                may_commit = pending.copies > 0 and not pending.is_read
+                if may_commit or now > pending.expires_at - WATCH_EVERY_S:
                     continue
             if pending and not pending.answer.done():
                 pending.answer.set_result(reply)

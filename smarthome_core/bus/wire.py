@@ -42,6 +42,8 @@ class Reply(Struct, tag_field="kind", tag="reply", omit_defaults=True):
     result: Raw = NULL
     failure: dict[str, Any] | None = None
     """A `Failure`."""
+    throttled: bool = False
+    """It waited behind its own account or home, so its time says nothing of the load."""
 
 
 class Notification(Struct, tag_field="kind", tag="note"):

@@ -133,6 +133,7 @@ class UpdateAutomation(Write[Automation]):
 
 
 class DeleteAutomation(Write[None]):
+    lane = "own"
     automation_id: Id
 
 

@@ -25,8 +25,9 @@ class Call(BaseModel, Generic[Result]):
     queue: ClassVar[Literal["rpc", "telemetry"]] = "rpc"
     lane: ClassVar[Literal["shared", "own", "slow", "passwords", "control"]] = "shared"
     """Where a worker runs it. `shared`: in a batch with calls of other kinds, if it is a read or
-    changes one home. `own`: apart, because it may wait for a lock. `slow` and `passwords`: a few
-    at a time, so that they leave room for the rest. `control`: never behind other kinds of call."""
+    changes one home. `own`: apart, because it would hold up such a batch or undo it. `slow` and
+    `passwords`: a few at a time, so that they leave room for the rest. `control`: never behind
+    other kinds of call."""
     resend_after_s: ClassVar[float] = 1.0
     replayable: ClassVar[bool] = False
     """It holds no secret and cannot go stale, so its dead letter keeps the body for a replay."""

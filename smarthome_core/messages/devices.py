@@ -96,6 +96,7 @@ class UpdateDevice(Write[Device]):
 
 
 class DeleteDevice(Write[None]):
+    lane = "own"
     device_id: Id
 
 

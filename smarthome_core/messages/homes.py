@@ -101,6 +101,7 @@ class GetHome(Read[Home]):
 
 
 class UpdateHome(Write[Home]):
+    lane = "own"
     home_id: Id
     patch: HomePatch
 

@@ -178,6 +178,7 @@ class ListDeliveries(Read[Page[Delivery]]):
 
 
 class DeleteDestination(Write[None]):
+    lane = "own"
     kind: DestinationKind
     destination_id: Id
 

@@ -96,6 +96,7 @@ class UpdateScene(Write[Scene]):
 
 
 class DeleteScene(Write[None]):
+    lane = "own"
     scene_id: Id
 
 

@@ -13,7 +13,7 @@ MAX_BYTES = 1500
 
 @pytest.mark.parametrize("max_bytes", [1, MAX_BYTES])
 async def test_every_list_is_cut_by_size_and_loses_nothing(harness, monkeypatch, max_bytes):
-    home_id, schedule = harness.home.id, {"type": "schedule", "at": "07:00"}
+    home_id, schedule = harness.home.id, {"type": "time", "at": "07:00"}
     for _ in range(8):
         await harness.add_device("light")
         rule = await harness.add_rule(schedule)

@@ -8,7 +8,7 @@ import pytest
 from support.receivers import add_rule, add_webhook, ended_delivery, receiving, run_rule
 from support.sharing import join
 
-from backend_worker.notifications.delivery_worker import MAX_CONCURRENT_PER_ACCOUNT
+MAX_CONCURRENT_PER_ACCOUNT = 16
 
 # These deployments may reach 127.0.0.1, and no other private address.
 own_deployments = pytest.mark.only_on("embedded", "cluster")

@@ -7,7 +7,7 @@ import pytest
 from msgspec import Raw
 from support.waiting import eventually
 
-from smarthome_core.bus import caller, topology, wire
+from smarthome_core.bus import batcher, caller, topology, wire
 from smarthome_core.bus.concurrency_limit import MAX_CALLS, MIN_CALLS, TARGET_S, ConcurrencyLimit
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.memory import MemoryBroker
@@ -19,6 +19,10 @@ from smarthome_core.tasks import Tasks
 class Double(Call[int]):
     resend_after_s = 0.05
     number: int
+
+
+class Patient(Double):
+    resend_after_s = 3600
 
 
 def number_in(request):
@@ -124,6 +128,41 @@ async def test_a_call_is_not_refused_while_another_copy_of_it_may_still_commit(p
     pair.answer(pair.messages[1][0], 42)
 
     assert await answer == 42
+
+
+async def test_a_call_that_was_shed_is_not_sent_again(pair, monkeypatch):
+    monkeypatch.setattr(caller, "DEADLINE_S", 1)
+    monkeypatch.setattr(caller, "RESEND_EVERY_S", 0.3)
+    pair.answering = False
+    answer = asyncio.ensure_future(pair.call(21))
+    await eventually(lambda: len(pair.messages) > 1)
+    pair.refuse(pair.messages[1][0], overloaded())
+    sent = len(pair.messages)
+
+    with pytest.raises(Unavailable):
+        await answer
+    assert len(pair.messages) == sent
+
+
+async def test_a_call_that_waited_behind_its_own_account_does_not_move_the_limit(pair, monkeypatch):
+    recorded = []
+    monkeypatch.setattr(pair.front.caller.limit, "record", lambda *sample: recorded.append(sample))
+    pair.answering = False
+    answers = asyncio.gather(*(pair.front.caller.call(Patient(number=n)) for n in (1, 2)))
+    await eventually(lambda: pair.messages)
+    for request, throttled in zip(pair.messages[0], (False, True), strict=True):
+        pair.worker.reply(request, wire.Reply(request.id, Raw(b"0"), throttled=throttled))
+    await answers
+
+    assert len(recorded) == 1
+
+
+async def test_an_early_reply_shortens_the_hold_on_the_next_call(pair, monkeypatch):
+    monkeypatch.setattr(batcher, "MAX_HOLD_S", 3600)
+    pair.front.caller.limit.record(time.monotonic(), 0.2)
+    pair.front.caller.limit.adjust(time.monotonic())
+
+    assert [await pair.front.caller.call(Patient(number=n)) for n in (1, 2)] == [2, 4]
 
 
 async def test_a_call_that_a_worker_has_is_not_sent_again(pair):

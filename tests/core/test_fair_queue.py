@@ -2,6 +2,7 @@
 
 import time
 
+from backend_worker.runtime import lanes
 from backend_worker.runtime.fair_queue import FairQueue, Limits
 from backend_worker.runtime.pending import Pending
 from backend_worker.runtime.registry import Operation
@@ -49,6 +50,18 @@ def test_a_quiet_client_passes_one_that_floods():
     assert "b" in names(queue.take())
 
 
+def test_a_quiet_client_passes_older_slow_calls_of_two_busy_ones():
+    busy = [(f"{client}{n}", 2) for n in range(24) for client in "ab"]
+    queue, shed = queue_of(lanes.SLOW.limits["rpc"], *busy, ("c", 0), batched=False)
+
+    served = []
+    for _ in range(8):
+        served += (batch := queue.take())
+        queue.release(*batch)
+
+    assert ("c" in names(served), shed) == (True, [])
+
+
 def test_a_full_queue_refuses_the_client_that_filled_it():
     queue, shed = queue_of(Limits(waiting=3), ("a1", 0), ("a2", 0), ("a3", 0), ("b", 0))
 
@@ -62,4 +75,5 @@ def test_a_client_runs_only_so_many_plain_calls_at_once():
     first = queue.take()
     assert (names(first), queue.take()) == (["a1", "b"], [])
     queue.release(first[0])
-    assert names(queue.take()) == ["a2"]
+    [second] = queue.take()
+    assert (second.request.id, second.throttled, first[0].throttled) == ("a2", True, False)

@@ -2,9 +2,18 @@ import asyncio
 import json
 import time
 
+import pytest
+
 from smarthome_core import snapshots
+from smarthome_core.bus import topology
+from smarthome_core.bus.caller import Caller
+from smarthome_core.bus.endpoint import Bus
+from smarthome_core.bus.memory import MemoryBroker
+from smarthome_core.bus.wire import Context
+from smarthome_core.ids import new_id
+from smarthome_core.live import LiveViews
 from smarthome_core.messages.homes import Home
-from smarthome_core.messages.live import Snapshot
+from smarthome_core.messages.live import Lease, RenewLease, Snapshot
 from smarthome_core.snapshots import SharedSnapshots
 
 
@@ -22,6 +31,25 @@ async def test_viewers_who_come_together_share_a_snapshot_and_keep_their_own_rol
     for role in ("owner", "viewer"):
         assert json.loads(first.text_for(role))["home"]["role"] == role
     assert (await shared.get(2, take)).version == 2, "nobody gets one older than their lease"
+
+
+async def test_a_viewer_who_leaves_before_their_snapshot_gives_their_turn_back(monkeypatch):
+    async def answer(_self, call, _context):
+        if isinstance(call, RenewLease):
+            return Lease(user_id="someone", version=1, role="owner")
+        return Snapshot.model_construct(version=1, home=Home.model_construct(role="owner"))
+
+    monkeypatch.setattr(snapshots, "BYTES_PER_S", 0.01)
+    monkeypatch.setattr(Caller, "attempt", answer)
+    views = LiveViews(Bus(MemoryBroker().transport(), topology.front_end_inbox("127.0.0.11")))
+    home_id, turns = new_id(), []
+    with views.open(Context(), home_id):
+        for _ in range(2):
+            with views.open(Context(), home_id) as view:
+                await view.start()
+                turns.append(view._send_snapshot_at)
+
+    assert turns[1] == pytest.approx(turns[0], abs=60)
 
 
 def test_one_homes_snapshots_are_paced():

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 
+import psycopg
 import pytest
 from support.waiting import eventually
 
@@ -20,21 +21,25 @@ from smarthome_core.bus.wire import Context
 from smarthome_core.errors import Conflict
 from smarthome_core.messages.accounts import Register
 from smarthome_core.messages.base import Write
-from smarthome_core.messages.homes import CreateHome, CreateRoom, GetRoom, UpdateHome, UpdateRoom
+from smarthome_core.messages.homes import CreateHome, CreateRoom, GetRoom, UpdateRoom
 from smarthome_core.settings import Settings
 from smarthome_core.tasks import Tasks
 
 
 class RenameAndFail(Write[None]):
     room_id: str
-    crashes: bool
+    error: str
 
 
 async def rename_and_fail(work, requests):
     [request] = requests
     await authorize(work, request.user, rooms, request.call.room_id, Permission.MANAGE)
     await work.update(rooms, request.call.room_id, name="Half done")
-    raise ZeroDivisionError if request.call.crashes else Conflict("On second thoughts, no.")
+    raise {
+        "conflict": Conflict("On second thoughts, no."),
+        "internal": ZeroDivisionError(),
+        "unavailable": psycopg.errors.QueryCanceled("statement timeout"),
+    }[request.call.error]
 
 
 class Client:
@@ -89,23 +94,21 @@ async def test_writes_of_different_kinds_to_different_homes_share_a_transaction(
         await save(self, work, done)
 
     monkeypatch.setattr(IdempotencyStore, "save", count_and_save)
-    room, home = await asyncio.gather(
+    renamed, added = await asyncio.gather(
         client.rename(first, "Kitchen"),
-        client.call(UpdateHome(home_id=second.home_id, patch={"name": "Cabin"})),
+        client.call(CreateRoom(home_id=second.home_id, room={"name": "Attic"})),
     )
 
-    assert (room.name, home.name, saved_together) == ("Kitchen", "Cabin", [2])
+    assert (renamed.name, added.name, saved_together) == ("Kitchen", "Attic", [2])
 
 
-@pytest.mark.parametrize(("crashes", "kind"), [(False, "conflict"), (True, "internal")])
-async def test_a_call_that_fails_after_writing_is_undone_and_its_neighbours_commit(
-    client, crashes, kind
-):
+@pytest.mark.parametrize("kind", ["conflict", "internal", "unavailable"])
+async def test_a_call_that_fails_after_writing_is_undone_and_its_neighbours_commit(client, kind):
     made = [await client.add_room() for _ in range(3)]
 
     _, failure, _ = await asyncio.gather(
         client.rename(made[0], "Before"),
-        client.call(RenameAndFail(room_id=made[1].id, crashes=crashes)),
+        client.call(RenameAndFail(room_id=made[1].id, error=kind)),
         client.rename(made[2], "After"),
         return_exceptions=True,
     )
