@@ -10,7 +10,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    PlainValidator,
     SerializerFunctionWrapHandler,
     StringConstraints,
     model_serializer,
@@ -77,7 +76,8 @@ Time = AwareDatetime
 GivenTime = Annotated[AwareDatetime, BeforeValidator(_written_time)]
 
 Scalar = bool | int | float | str
-Value = Annotated[Scalar, PlainValidator(_scalar, json_schema_input_type=Scalar)]
+# Not a `PlainValidator`, which also calls Python for each value that is serialized.
+Value = Annotated[Scalar, BeforeValidator(_scalar)]
 Values = Annotated[dict[Key, Value], Field(min_length=1, max_length=256)]
 State = dict[str, Scalar]
 

@@ -27,7 +27,7 @@ async def set_log_level(work: UnitOfWork, request: Request[SetLogLevel]) -> Stor
     newest = await work.value(sa.select(sa.func.max(log_levels.c.version)))
     setting = LevelSetting(level=change.level, version=(newest or 0) + 1)
     await work.write(log_levels.delete().where(among(log_levels.c.role)), ids=roles)
-    await work.write_many(log_levels.insert(), [{"role": r, **dict(setting)} for r in roles])
+    await work.insert_many(log_levels, [{"role": r, **dict(setting)} for r in roles])
     reports = [row.report for row in await work.rows(alive(work.now))]
     expected = [report["name"] for report in reports if report["role"] in roles]
     return StoredLevel(setting=setting, roles=roles, expected=expected)

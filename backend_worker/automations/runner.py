@@ -36,8 +36,6 @@ from smarthome_core.messages.rules import (
 
 _SCENES = sa.select(scenes).where(among(scenes.c.id))
 _RUNS = sa.select(automation_runs).where(among(automation_runs.c.id))
-_ADD = automation_runs.insert()
-_SAVE = automation_runs.update().where(automation_runs.c.id == sa.bindparam("run_id"))
 
 
 @dataclass
@@ -164,8 +162,8 @@ class Runner:
 
     async def save(self) -> None:
         changed = [run for run in self._changed.values() if run.id not in self._added]
-        await self._work.write_many(_ADD, [vars(run) for run in self._added.values()])
-        await self._work.write_many(_SAVE, [{"run_id": run.id, **vars(run)} for run in changed])
+        await self._work.insert_many(automation_runs, [vars(run) for run in self._added.values()])
+        await self._work.update_many(automation_runs, [vars(run) for run in changed])
         for run in [*changed, *self._added.values()]:
             event = RunChanged(automation_id=run.automation_id, run_id=run.id, status=run.status)
             self._work.emit(run.home_id, event)

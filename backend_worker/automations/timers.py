@@ -16,7 +16,6 @@ DELAY = -1
 """The slot of a rule's one waiting run. Every other slot is a trigger's position."""
 
 _OF_RULES = sa.select(automation_timers).where(among(automation_timers.c.automation_id))
-_ADD = automation_timers.insert()
 _DELETE = automation_timers.delete().where(
     automation_timers.c.automation_id == sa.bindparam("automation_id"),
     automation_timers.c.slot == sa.bindparam("slot"),
@@ -78,4 +77,4 @@ class Timers:
         gone = [key for key, timer in stored.items() if current.get(key) != timer]
         new = [vars(timer) for key, timer in current.items() if stored.get(key) != timer]
         await self._work.write_many(_DELETE, [{"automation_id": a, "slot": s} for a, s in gone])
-        await self._work.write_many(_ADD, new)
+        await self._work.insert_many(automation_timers, new)

@@ -46,9 +46,6 @@ _OPEN = (
     .where(among(commands.c.device_id), commands.c.due_at.is_not(None))
     .order_by(commands.c.seq)
 )
-_ADD = commands.insert()
-_SAVE = commands.update().where(commands.c.id == sa.bindparam("command_id"))
-_SAVE_COUNT = devices.update().where(devices.c.id == sa.bindparam("device_id"))
 _CHANGING = ("status", "reason", "sent_at", "finished_at", "due_at")
 
 
@@ -162,13 +159,13 @@ class CommandQueue:
                     added.append(vars(command) | {"cause": command.cause.model_dump()})
                 elif before != (command.status, command.due_at):
                     fields = {name: getattr(command, name) for name in _CHANGING}
-                    changed.append({"command_id": command.id, **fields})
+                    changed.append({"id": command.id, **fields})
                 if before is None or before[0] != command.status:
                     self._announce(command)
-        counts = [{"device_id": key, "command_count": n} for key, n in self._counts.items()]
-        await self._work.write_many(_ADD, added)
-        await self._work.write_many(_SAVE, changed)
-        await self._work.write_many(_SAVE_COUNT, counts)
+        counts = [{"id": key, "command_count": n} for key, n in self._counts.items()]
+        await self._work.insert_many(commands, added)
+        await self._work.update_many(commands, changed)
+        await self._work.update_many(devices, counts)
 
     def _advance(self, device: Row, of_device: list[StoredCommand], resend: bool) -> None:
         now = self._work.now

@@ -135,7 +135,7 @@ class _DeclarationBatch:
                 added.append({"device_id": child.id, **said})
             elif (stored.name, stored.reachable) != (said["name"], said["reachable"]):
                 changed.append({"of_device": child.id, **said})
-        await work.write_many(declarations.insert(), added)
+        await work.insert_many(declarations, added)
         await work.write_many(_REVISE, changed)
         await go_offline(work, [c for c in children if c.online and c.id not in self._reachable])
         if hub.session_id:

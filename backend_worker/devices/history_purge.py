@@ -9,7 +9,7 @@ from backend_worker.runtime.unit_of_work import UnitOfWork
 
 
 async def discard_history(work: UnitOfWork, device_ids: list[str]) -> None:
-    await work.write_many(history_purges.insert(), [{"id": each} for each in device_ids])
+    await work.insert_many(history_purges, [{"id": each} for each in device_ids])
 
 
 @periodic(every_s=2)

@@ -27,7 +27,6 @@ DEVICES_PER_STEP = 500
 # Sleepers' timers run late, so the second wake gets a quarter of a period more.
 PERIODS_OF_SILENCE = 2.25
 
-_ATTACH = devices.update().where(devices.c.id == sa.bindparam("device_id")).values(online=True)
 _DETACH = (
     devices.update()
     .where(among(devices.c.id))
@@ -65,10 +64,14 @@ async def go_online(work: UnitOfWork, arrivals: Sequence[tuple[Row, Attachment]]
     sessions = {device.id: attachment for device, attachment in arrivals}
     children = await _reachable_children(work, [device for device, _ in arrivals])
     arrivals = [*arrivals, *((child, sessions[child.hub_id]) for child in children)]
-    await work.write_many(
-        _ATTACH,
+    await work.update_many(
+        devices,
         [
-            {"device_id": each.id, "last_seen": each.last_seen if each.hub_id else work.now}
+            {
+                "id": each.id,
+                "online": True,
+                "last_seen": each.last_seen if each.hub_id else work.now,
+            }
             | asdict(attachment)
             for each, attachment in arrivals
         ],

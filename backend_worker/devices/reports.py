@@ -25,8 +25,6 @@ from smarthome_core.messages.devices import StateChanged
 from smarthome_core.messages.sessions import Answer, Report, StoreReports
 
 _KNOWN = sa.select(readings.c.fingerprint).where(among(readings.c.fingerprint))
-_ADD_READINGS = readings.insert()
-_SAVE_STATE = devices.update().where(devices.c.id == sa.bindparam("device_id"))
 
 
 @dataclass(slots=True)
@@ -92,10 +90,10 @@ class _ReportBatch:
         return None
 
     async def save(self) -> None:
-        await self._work.write_many(_ADD_READINGS, self._readings)
+        await self._work.insert_many(readings, self._readings)
         states = [
             {
-                "device_id": device_id,
+                "id": device_id,
                 "state": pending.state,
                 "state_times": pending.times,
                 "report_count": pending.count,
@@ -107,7 +105,7 @@ class _ReportBatch:
             }
             for device_id, pending in self._states.items()
         ]
-        await self._work.write_many(_SAVE_STATE, states)
+        await self._work.update_many(devices, states)
 
     def _pending_state(self, device: Row) -> _PendingState:
         if (pending := self._states.get(device.id)) is None:

@@ -36,8 +36,6 @@ _BY_NAME = sa.select(queues).where(among(queues.c.user_id), among(queues.c.name,
 _BY_CONSUMER = sa.select(queues).join(consumers).where(among(consumers.c.id))
 _CONSUMERS = sa.select(consumers).where(among(consumers.c.queue_id))
 _ADD_MESSAGE = messages.insert()
-_SAVE_QUEUE = queues.update().where(queues.c.id == sa.bindparam("row_id"))
-_SAVE_CONSUMER = consumers.update().where(consumers.c.id == sa.bindparam("row_id"))
 _REMOVE = messages.delete().where(IN_QUEUE, HELD, among(messages.c.id)).returning(messages.c.size)
 _RETURN_ALL = messages.update().where(HELD).values(holder=sa.null()).returning(messages.c.size)
 _RETURN = _RETURN_ALL.where(IN_QUEUE, among(messages.c.id))
@@ -177,8 +175,8 @@ class QueueStore:
                 self._wake(consumer)
         arrivals, self._arrivals = self._arrivals, []
         await self._work.write_many(_ADD_MESSAGE, arrivals)
-        await self._work.write_many(_SAVE_QUEUE, self._changed(self.queues.values()))
-        await self._work.write_many(_SAVE_CONSUMER, self._changed(self.consumers.values()))
+        await self._work.update_many(queues, self._changed(self.queues.values()))
+        await self._work.update_many(consumers, self._changed(self.consumers.values()))
 
     def _keep(self, queue: StoredQueue) -> StoredQueue:
         self.queues[queue.id] = self._named[queue.user_id, queue.name] = queue
@@ -193,7 +191,7 @@ class QueueStore:
     def _changed(self, records: Iterable[StoredQueue | Consumer]) -> list[dict[str, Any]]:
         changed = {each: now for each in records if (now := _changing(each)) != self._saved[each]}
         self._saved |= changed
-        return [{"row_id": each.id, **values} for each, values in changed.items()]
+        return [{"id": each.id, **values} for each, values in changed.items()]
 
 
 def _changing(record: StoredQueue | Consumer) -> dict[str, Any]:

@@ -31,7 +31,6 @@ INTERNAL_KEY_TTL_S = 600
 NONCE_BYTES = 12
 
 _FIND = sa.select(results).where(among(results.c.id))
-_SAVE = results.insert()
 
 
 class IdempotencyStore:
@@ -78,7 +77,7 @@ class IdempotencyStore:
                     "expires_at": work.now + life_s,
                 }
             )
-        await work.write_many(_SAVE, rows, may_conflict=True)
+        await work.insert_many(results, rows, may_conflict=True)
 
     def _id_and_key(self, request: Request, call: Call[Any]) -> tuple[str, bytes]:
         credential = request.context.token if call.scope else call.claimed_identity

@@ -24,7 +24,6 @@ KEEP_S = 3600
 
 _LEVELS = sa.select(log_levels)
 _LAST_SEEN = sa.select(nodes.c.id, nodes.c.seen_at).where(among(nodes.c.id))
-_ADD = nodes.insert()
 _SAVE = nodes.update().where(nodes.c.id == sa.bindparam("node_id"))
 
 
@@ -35,15 +34,13 @@ async def handle_heartbeats(
     await record_heartbeat(work)  # Its row lock also puts the workers' writes to `nodes` in order.
     reports = {request.call.node.id: request.call.node for request in requests}
     seen_at = {row.id: row.seen_at for row in await work.rows(_LAST_SEEN, ids=reports)}
-    added, changed = [], []
+    added: list[dict[str, object]] = []
+    changed: list[dict[str, object]] = []
     for key, report in reports.items():
         values = {"ip": report.ip, "report": report.model_dump(mode="json"), "seen_at": work.now}
-        if key in seen_at:
-            changed.append({"node_id": key, **values})
-        else:
-            added.append({"id": key, **values})
-    await work.write_many(_ADD, added)
-    await work.write_many(_SAVE, changed)
+        (changed if key in seen_at else added).append({"id": key, **values})
+    await work.insert_many(nodes, added)
+    await work.update_many(nodes, changed)
     levels = {row.role: LevelSetting(**row._asdict()) for row in await work.rows(_LEVELS)}
     return [
         HeartbeatReply(

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
+from backend_worker.db import bulk
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import among
 from backend_worker.db.pipelines import Pipeline, Transaction
@@ -166,13 +167,27 @@ class UnitOfWork:
         return next(iter(await self.write(statement, **parameters)), None)
 
     async def write_many(
-        self, statement: Statement, rows: Sequence[Mapping[str, Any]], *, may_conflict: bool = False
+        self, statement: Statement, rows: bulk.Rows, *, may_conflict: bool = False
     ) -> None:
         """With `may_conflict`, a duplicate key is a lost race, and raises `TryAgain`."""
         if rows:
             query = self._query_to_write(statement, rows[0])
             arguments = [query.arguments(row) for row in rows]
             self._transaction.defer(query, arguments, may_conflict=may_conflict)
+
+    async def insert_many(
+        self, table: sa.Table, rows: bulk.Rows, *, may_conflict: bool = False
+    ) -> None:
+        """All rows must name the same columns."""
+        if rows:
+            statement, runs = bulk.insert(table, rows, is_sqlite=self.worker.database.is_sqlite)
+            await self.write_many(statement, runs, may_conflict=may_conflict)
+
+    async def update_many(self, table: sa.Table, rows: bulk.Rows) -> None:
+        """All rows must name the same columns, and each a different `id`."""
+        if rows:
+            is_sqlite = self.worker.database.is_sqlite
+            await self.write_many(*bulk.update(table, rows, is_sqlite=is_sqlite))
 
     async def flush(self) -> None:
         """Send the writes that wait, so that their errors are raised here."""

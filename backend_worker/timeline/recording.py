@@ -19,13 +19,12 @@ from smarthome_core.messages.devices import PresenceChanged, StateChanged
 from smarthome_core.messages.timeline import ChangeEntry, EditEntry, PresenceEntry
 
 _DISCRETE = ("boolean", "enum")
-_ADD = timeline_notes.insert()
 
 
 async def record_edit(
     work: UnitOfWork, home_id: str, entry: EditEntry, device_ids: Iterable[str]
 ) -> None:
-    await work.write(_ADD, **_row(home_id, entry, device_ids))
+    await work.insert_many(timeline_notes, [_row(home_id, entry, device_ids)])
 
 
 @on_event(Phase.RECORD)
@@ -66,7 +65,7 @@ async def record_changes(work: UnitOfWork, events: Events) -> None:
         for entry in entries
         if entry.device_id in devices
     ]
-    await work.write_many(_ADD, rows)
+    await work.insert_many(timeline_notes, rows)
 
 
 def _notable_changes(change: StateChanged, asked: State | None) -> State:
