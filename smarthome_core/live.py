@@ -8,13 +8,13 @@ import asyncio
 import contextlib
 import random
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from smarthome_core.bus.caller import Caller
 from smarthome_core.bus.endpoint import Bus
-from smarthome_core.bus.wire import Context
+from smarthome_core.bus.wire import Context, result_of
 from smarthome_core.errors import Unavailable
 from smarthome_core.messages.base import Call, Result
 from smarthome_core.messages.homes import Role
@@ -22,7 +22,6 @@ from smarthome_core.messages.live import (
     AccessChanged,
     HomeUpdate,
     RenewLease,
-    Snapshot,
     TakeSnapshot,
 )
 from smarthome_core.snapshots import SharedSnapshots
@@ -47,9 +46,12 @@ class _ViewCaller:
         self._slots = {slow: asyncio.Semaphore(MAX_CALLS_OF_A_KIND) for slow in (False, True)}
 
     async def call(self, call: Call[Result], context: Context) -> Result:
+        return result_of(call, await self.call_for_json(call, context))
+
+    async def call_for_json(self, call: Call[Any], context: Context) -> bytes:
         async with self._slots[call.is_slow]:
             self._caller.refuse_in_outage()
-            return await self._caller.attempt(call, context)
+            return await self._caller.attempt_for_json(call, context)
 
 
 class LiveView:
@@ -141,8 +143,8 @@ class LiveView:
         self._leased_version = lease.version
 
     async def _take_snapshot(self, *, to_send: bool) -> None:
-        async def take() -> Snapshot:
-            return await self._caller.call(TakeSnapshot(home_id=self.home_id), self._context)
+        def take() -> Awaitable[bytes]:
+            return self._caller.call_for_json(TakeSnapshot(home_id=self.home_id), self._context)
 
         shared = self._snapshots if self._role else SharedSnapshots()
         snapshot = await shared.get(self._leased_version, take)

@@ -4,30 +4,33 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
+import msgspec
+from msgspec import Raw
+
 from smarthome_core.messages.homes import Role
-from smarthome_core.messages.live import Snapshot
 from smarthome_core.token_bucket import TokenBucket
 
 KEEP_S = 1.0
 # For one home in one front end. It bounds the CPU, and the send buffers, that its viewers take.
 BYTES_PER_S = 10 * 2**20
-BURST_S = 1.0
+BURST_S = 0.25
 
 
 class EncodedSnapshot:
-    """Viewers differ only in their role."""
+    """A `Snapshot` as JSON. Viewers differ only in their role, so the devices pass unread."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.version = snapshot.version
-        self._snapshot = snapshot
+    def __init__(self, json: bytes) -> None:
+        self._fields = msgspec.json.decode(json, type=dict[str, Raw])
+        self._home = msgspec.json.decode(self._fields["home"])
         self._texts: dict[Role, str] = {}
+        self.version = msgspec.json.decode(self._fields["version"], type=int)
 
     def text_for(self, role: Role | None) -> str:
-        home = self._snapshot.home
-        if (role := role or home.role) not in self._texts:
-            theirs = {"home": home.model_copy(update={"role": role})}
-            self._texts[role] = self._snapshot.model_copy(update=theirs).model_dump_json()
-        return self._texts[role]
+        viewers_role: Role = role or self._home["role"]
+        if viewers_role not in self._texts:
+            theirs = {**self._fields, "home": self._home | {"role": viewers_role}}
+            self._texts[viewers_role] = msgspec.json.encode(theirs).decode()
+        return self._texts[viewers_role]
 
 
 class SharedSnapshots:
@@ -36,7 +39,7 @@ class SharedSnapshots:
         self._latest: EncodedSnapshot | None = None
         self._sending = TokenBucket(1 / BYTES_PER_S, BURST_S)
 
-    async def get(self, version: int, take: Callable[[], Awaitable[Snapshot]]) -> EncodedSnapshot:
+    async def get(self, version: int, take: Callable[[], Awaitable[bytes]]) -> EncodedSnapshot:
         """Return one of at least this version. The caller has checked its viewer's access."""
         async with self._taking:
             if self._latest is None or self._latest.version < version:

@@ -115,7 +115,10 @@ class Caller:
 
     async def attempt(self, call: Call[Result], context: Context = ANONYMOUS) -> Result:
         """Call once, even during an outage or overload."""
-        return wire.result_of(call, await self._send(call, context, 0))
+        return wire.result_of(call, await self.attempt_for_json(call, context))
+
+    def attempt_for_json(self, call: Call[Any], context: Context) -> Awaitable[bytes]:
+        return self._send(call, context, 0)
 
     async def _send(self, call: Call[Any], context: Context, waited_s: float) -> bytes:
         request = wire.Request(

@@ -12,9 +12,12 @@ from smarthome_core.bus.memory import MemoryBroker
 from smarthome_core.bus.wire import Context
 from smarthome_core.ids import new_id
 from smarthome_core.live import LiveViews
-from smarthome_core.messages.homes import Home
-from smarthome_core.messages.live import Lease, RenewLease, Snapshot
+from smarthome_core.messages.live import Lease, RenewLease
 from smarthome_core.snapshots import SharedSnapshots
+
+
+def snapshot_json(version):
+    return json.dumps({"version": version, "home": {"role": "owner"}, "devices": []}).encode()
 
 
 async def test_viewers_who_come_together_share_a_snapshot_and_keep_their_own_roles():
@@ -23,7 +26,7 @@ async def test_viewers_who_come_together_share_a_snapshot_and_keep_their_own_rol
     async def take():
         await asyncio.sleep(0)
         taken.append(len(taken) + 1)
-        return Snapshot.model_construct(version=taken[-1], home=Home.model_construct(role="owner"))
+        return snapshot_json(version=taken[-1])
 
     first, *others = await asyncio.gather(*(shared.get(1, take) for _ in range(50)))
 
@@ -36,11 +39,11 @@ async def test_viewers_who_come_together_share_a_snapshot_and_keep_their_own_rol
 async def test_a_viewer_who_leaves_before_their_snapshot_gives_their_turn_back(monkeypatch):
     async def answer(_self, call, _context):
         if isinstance(call, RenewLease):
-            return Lease(user_id="someone", version=1, role="owner")
-        return Snapshot.model_construct(version=1, home=Home.model_construct(role="owner"))
+            return Lease(user_id="someone", version=1, role="owner").model_dump_json()
+        return snapshot_json(version=1)
 
     monkeypatch.setattr(snapshots, "BYTES_PER_S", 0.01)
-    monkeypatch.setattr(Caller, "attempt", answer)
+    monkeypatch.setattr(Caller, "attempt_for_json", answer)
     views = LiveViews(Bus(MemoryBroker().transport(), topology.front_end_inbox("127.0.0.11")))
     home_id, turns = new_id(), []
     with views.open(Context(), home_id):
