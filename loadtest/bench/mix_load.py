@@ -80,17 +80,27 @@ class MixResults:
         return self.served[kind] / self.offered[kind] / overall if overall else 0
 
 
+def _kinds_of_a_household() -> list[str]:
+    """Its commands are evenly spaced: in a flood, two in a row would supersede each other."""
+    others = {kind: weight for kind, weight in WEIGHTS.items() if kind != COMMAND}
+    kinds = random.choices(list(others), list(others.values()), k=ROUNDS)
+    spacing = round(sum(WEIGHTS.values()) / WEIGHTS[COMMAND])
+    for position in range(random.randrange(spacing), ROUNDS, spacing):
+        kinds[position] = COMMAND
+    return kinds
+
+
 class Mix:
     def __init__(self, port: int, households: Sequence[Household]) -> None:
         self._port = port
         self._messages: list[bytes] = []
         self._expected: dict[bytes, tuple[str, bytes]] = {}
-        kinds = random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=ROUNDS * len(households))
         # In turn, so that a household's requests are as far apart as a person's.
-        for kind, household in zip(kinds, [*households] * ROUNDS, strict=True):
-            message, expected = household.request(kind)
-            self._messages.append(message)
-            self._expected[message] = (kind, expected)
+        for kinds in zip(*(_kinds_of_a_household() for _ in households), strict=True):
+            for kind, household in zip(kinds, households, strict=True):
+                message, expected = household.request(kind)
+                self._messages.append(message)
+                self._expected[message] = (kind, expected)
 
     async def offer(self, per_s: float, seconds: float, *, open_first: int = 0) -> MixResults:
         results = MixResults()

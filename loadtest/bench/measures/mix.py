@@ -1,5 +1,6 @@
 """Locust's mix at rising rates, and then at twice and four times the peak."""
 
+import asyncio
 import json
 import statistics
 import time
@@ -94,10 +95,10 @@ async def _flood(
 ) -> list[Figure]:
     seconds, started_at = testbed.scaled(FLOOD_S), time.time()
     timer = await _start_timer(testbed, household, seconds / 2)
-    memory = testbed.resident_bytes()
+    halfway = asyncio.create_task(_resident_bytes_after(testbed, seconds / 2))
     with testbed.cpu() as cpu:
         flood = await load.offer(times * peak, seconds, open_first=OPEN_FIRST)
-    growth = testbed.resident_bytes() - memory
+    growth = testbed.resident_bytes() - await halfway
     await load.offer(offered_per_s(USERS[0]), testbed.scaled(RECOVERY_S))
     after = await load.offer(offered_per_s(USERS[0]), testbed.scaled(RECOVERY_S))
     [(offline,)] = await run_sql(testbed.database_url, _TIMES_OFFLINE, since=started_at)
@@ -110,7 +111,7 @@ async def _flood(
         Figure("neither served nor refused", flood.failed, target=("<=", 0)),
         Figure("commands' share, of their due", flood.share_served(COMMAND), target=(">=", 0.9)),
         Figure("devices shown offline", offline, target=("<=", 0)),
-        Figure("memory added", growth / 2**20, "MiB", ("<", 50)),
+        Figure("memory added in the second half", growth / 2**20, "MiB", ("<", 50)),
         Figure("a timer's delay", late_s, "s", ("<", 2)),
         Figure(
             "p95 afterwards, times the usual",
@@ -119,6 +120,12 @@ async def _flood(
         ),
     ]
     return [replace(each, name=f"{times} times the peak: {each.name}") for each in figures]
+
+
+async def _resident_bytes_after(testbed: Testbed, delay_s: float) -> int:
+    """Buffers for the flood's connections are there by then. What comes later is a backlog."""
+    await asyncio.sleep(delay_s)
+    return testbed.resident_bytes()
 
 
 async def _start_timer(

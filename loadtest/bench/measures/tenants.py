@@ -1,4 +1,4 @@
-"""Three heavy tenants, each beside a household that switches a lamp and sends a webhook."""
+"""Three heavy tenants, each beside a household that switches lamps and sends a webhook."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import functools
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 
+import uvloop
 from websockets.asyncio.client import connect
 
 from loadtest.bench.device_load import confirm_commands, connected
@@ -20,6 +21,8 @@ HANGING_HOMES = 300
 SCENE_DEVICES = 200
 SCENE_RUNS = 100
 COMMANDS_PER_S = 10
+# A command that is followed closely by another to the same lamp is superseded, not confirmed.
+LAMPS = 20
 SECONDS = 20
 
 Load = Callable[[], Awaitable[list[Figure]]]
@@ -36,10 +39,10 @@ async def tenants(testbed: Testbed) -> list[Figure]:
 
 
 async def _beside_a_household(testbed: Testbed, load: Load) -> list[Figure]:
-    [tenant] = await testbed.tenants(1, kind="light")
-    [lamp], api, seconds = tenant.devices, await testbed.api(tenant.token), testbed.scaled(SECONDS)
+    [tenant] = await testbed.tenants(1, devices=LAMPS, kind="light")
+    lamps, api, seconds = tenant.devices, await testbed.api(tenant.token), testbed.scaled(SECONDS)
     body = {"set": {"on": True}, "wait_s": 4}
-    command = request("POST", f"/devices/{lamp['id']}/commands", tenant.token, body)
+    posts = [request("POST", f"/devices/{e['id']}/commands", tenant.token, body) for e in lamps]
     arrived, delays_s, confirmed = asyncio.Event(), [], []
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -64,13 +67,14 @@ async def _beside_a_household(testbed: Testbed, load: Load) -> list[Figure]:
     port = testbed.cluster.plan.public.port
     async with (
         _receiver(answer) as url,
-        connected(testbed.device_url, [lamp["token"]]) as [socket],
+        connected(testbed.device_url, [lamp["token"] for lamp in lamps]) as sockets,
         Tasks() as tasks,
     ):
-        tasks.spawn(confirm_commands(socket))
+        for socket in sockets:
+            tasks.spawn(confirm_commands(socket))
         figures, commands, _ = await asyncio.gather(
             load(),
-            open_loop(port, [command], per_s=COMMANDS_PER_S, seconds=seconds, on_answer=judge),
+            open_loop(port, posts, per_s=COMMANDS_PER_S, seconds=seconds, on_answer=judge),
             send_webhooks(url),
         )
     p99_ms = percentile(commands.success_ms + commands.failure_ms, 0.99)
@@ -107,7 +111,7 @@ async def _viewers(testbed: Testbed) -> Load:
     url = f"ws{testbed.url.removeprefix('http')}/api/v1/homes/{tenant.home_id}/live"
     headers = {"Authorization": f"Bearer {tenant.token}"}
 
-    async def load() -> list[Figure]:
+    async def open_all() -> list[Figure]:
         async def view() -> None:
             socket = await connect(
                 url, additional_headers=headers, proxy=None, max_size=None, open_timeout=60
@@ -125,7 +129,8 @@ async def _viewers(testbed: Testbed) -> Load:
                 Figure("the web replicas' memory", testbed.resident_bytes("web") / 2**20, "MiB"),
             ]
 
-    return load
+    # On the household's event loop, so many handshakes would hold up the timing of its commands.
+    return lambda: asyncio.to_thread(uvloop.run, open_all())
 
 
 async def _webhooks(testbed: Testbed) -> Load:
