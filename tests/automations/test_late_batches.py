@@ -35,7 +35,7 @@ def listening_executor(worker):
     worker.settings = Settings(secret_key="a" * 64)
     executor = Executor(worker, Meter(), authenticate, preload)
 
-    def note_success(request, outcome):
+    def note_success(request, outcome, **_):
         if isinstance(outcome, bytes):
             answered.append(request.id)
 

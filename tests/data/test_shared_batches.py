@@ -15,6 +15,7 @@ from backend_worker.runtime import registry
 from backend_worker.runtime.idempotency import IdempotencyStore
 from backend_worker.runtime.unit_of_work import Worker
 from smarthome_core.bus import topology
+from smarthome_core.bus.caller import InProgress
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.memory import MemoryBroker
 from smarthome_core.bus.wire import Context
@@ -154,3 +155,22 @@ async def test_a_locked_home_holds_up_only_its_own_calls(client, database_url):
 
     await eventually(waiting.done)
     assert waiting.result().name == "Late"
+
+
+async def test_a_working_worker_tells_the_caller_which_calls_are_only_slow(
+    bus, client, database_url
+):
+    locked, free, reported = await client.add_room(), await client.add_room(), []
+    bus.on(InProgress, reported.append)
+
+    async def is_reported():
+        await client.name_of(free)
+        return reported
+
+    async with Database(database_url) as database, Worker(database, None, None).work() as work:
+        await work.lock_homes([locked.home_id])
+        waiting = asyncio.ensure_future(client.rename(locked, "Late"))
+        await eventually(is_reported)
+        assert reported[0].ids == [*bus.caller._pending]
+
+    assert (await waiting).name == "Late"
