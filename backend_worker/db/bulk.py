@@ -11,22 +11,27 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 
+from backend_worker.db.dialects import among
 from backend_worker.db.statements import Statement
 
 Rows = Sequence[Mapping[str, Any]]
+
+# Not `sa.cast`: the parameter itself must be jsonb, or it would be parsed again for each row.
+_ROWS = sa.bindparam("rows", type_=sa.types.NullType()).op("::")(sa.text("jsonb"))
 
 
 def insert(table: sa.Table, rows: Rows, *, is_sqlite: bool) -> tuple[Statement, Rows]:
     """Return a statement, and the parameters of each of its runs."""
     if is_sqlite:
         return _insert_one(table), rows
-    return _insert_all(table, tuple(rows[0])), _as_json(rows)
+    return _insert_all(table, tuple(rows[0])), [{"rows": _as_json(rows)}]
 
 
 def update(table: sa.Table, rows: Rows, *, is_sqlite: bool) -> tuple[Statement, Rows]:
     if is_sqlite:
         return _update_one(table), [{**row, "row_id": row["id"]} for row in rows]
-    return _update_all(table, tuple(rows[0])), _as_json(rows)
+    by_id = {row["id"]: row for row in rows}
+    return _update_all(table, tuple(rows[0])), [{"rows": _as_json(by_id), "ids": by_id}]
 
 
 @functools.cache
@@ -41,24 +46,27 @@ def _update_one(table: sa.Table) -> Statement:
 
 @functools.cache
 def _insert_all(table: sa.Table, names: tuple[str, ...]) -> Statement:
-    return table.insert().from_select(names, sa.select(_given(table, names)))
+    columns = [sa.column(name, table.c[name].type) for name in names]
+    records = sa.func.jsonb_to_recordset(_ROWS).table_valued(*columns)
+    return table.insert().from_select(names, sa.select(records.render_derived(with_types=True)))
 
 
 @functools.cache
 def _update_all(table: sa.Table, names: tuple[str, ...]) -> Statement:
-    given = _given(table, names)
-    changes = {name: given.c[name] for name in names if name != "id"}
-    return table.update().where(table.c.id == given.c.id).values(changes)
+    """Not a join: a plan for one, made while the table was small, would go on scanning it all."""
+
+    def given(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
+        row, name = _ROWS.op("->")(table.c.id), sa.text(f"'{column.name}'")
+        if isinstance(column.type, sa.JSON):
+            return sa.func.nullif(row.op("->")(name), sa.text("'null'"))
+        return sa.cast(row.op("->>")(name), column.type)
+
+    changes = {name: given(table.c[name]) for name in names if name != "id"}
+    return table.update().where(among(table.c.id)).values(changes)
 
 
-def _given(table: sa.Table, names: tuple[str, ...]) -> sa.TableValuedAlias:
-    records = sa.func.jsonb_to_recordset(sa.bindparam("rows", type_=sa.types.NullType()))
-    columns = [sa.column(name, table.c[name].type) for name in names]
-    return records.table_valued(*columns).render_derived("given", with_types=True)
-
-
-def _as_json(rows: Rows) -> Rows:
-    return [{"rows": orjson.dumps(rows, default=_as_bytea).decode()}]
+def _as_json(rows: object) -> str:
+    return orjson.dumps(rows, default=_as_bytea).decode()
 
 
 def _as_bytea(value: bytes) -> str:

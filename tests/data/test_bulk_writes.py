@@ -30,13 +30,13 @@ async def test_rows_come_back_as_they_were_written_and_only_the_named_ones_chang
     device = {"home_id": "home", "type": "plug", "name": AWKWARD, "created_at": 1798350000.123456}
     device |= {"state": {"on": True, "note": AWKWARD}, "properties": None, "online": False}
     rows = [device | {"id": key, "report_count": 2**62} for key in "abc"]
-    change = {"state": {}, "properties": [], "online": True}
+    change = {"state": {"a": None}, "properties": None, "online": True, "name": f"{AWKWARD}!"}
+    change |= {"created_at": 0.1 + 0.2, "report_count": 2**62 + 1}
     async with worker.work() as work:
         await work.insert(homes, id="home", name="Home", timezone="UTC", created_at=0)
         await work.insert_many(devices, rows)
         await work.update_many(devices, [change | {"id": key} for key in ("a", "c", "gone")])
-        unset = sa.select(devices.c.id).where(devices.c.properties.is_(None))
-        assert await work.value(unset) == "b"
+        assert len(await work.rows(sa.select(devices).where(devices.c.properties.is_(None)))) == 3
 
     assert await stored(worker, devices, rows[0]) == [rows[0] | change, rows[1], rows[2] | change]
 
