@@ -3,13 +3,15 @@
 import statistics
 from collections import deque
 
-MIN_CALLS = 32
+MIN_CALLS = 64
 MAX_CALLS = 512
 TARGET_S = 0.3
 WINDOW_S = 0.5
 # Fewer say more about those calls than about the load.
 MIN_SAMPLES = 16
 GROWTH = 1.03
+# The best of so many rates stands for the workers' capacity, which a short stall must not lower.
+RATES_KEPT = 50
 
 
 class ConcurrencyLimit:
@@ -25,6 +27,7 @@ class ConcurrencyLimit:
         self.latency_s = 0.0
         """The recent median."""
         self._samples: deque[tuple[float, float]] = deque()
+        self._rates = deque[float](maxlen=RATES_KEPT)
 
     def record(self, now: float, latency_s: float) -> None:
         self._samples.append((now, latency_s))
@@ -35,7 +38,8 @@ class ConcurrencyLimit:
         while samples and samples[0][0] < now - WINDOW_S:
             samples.popleft()
         self.latency_s = statistics.median_low(each for _, each in samples) if samples else 0
+        self._rates.append(len(samples) / WINDOW_S)
         if self.latency_s > TARGET_S and len(samples) >= MIN_SAMPLES:
-            self.calls = max(min(self.calls, TARGET_S * len(samples) / WINDOW_S), MIN_CALLS)
+            self.calls = max(min(self.calls, TARGET_S * max(self._rates)), MIN_CALLS)
         else:
             self.calls = min(self.calls * GROWTH, MAX_CALLS)

@@ -189,11 +189,12 @@ def test_the_limit_falls_to_what_is_answered_in_time_and_grows_back():
             limit.adjust(tick / 10)
         return limit.calls
 
-    assert run(0, 2, per_s=300, latency_s=0.05) == MAX_CALLS
-    assert run(2, 1, per_s=300, latency_s=1) == pytest.approx(300 * TARGET_S)
-    assert run(3, 1, per_s=50, latency_s=1) == MIN_CALLS
-    assert run(4, 11, per_s=300, latency_s=0.05) == MAX_CALLS
-    assert run(15, 5, per_s=0, latency_s=0) == MAX_CALLS, "calls wait out a failover"
+    assert run(0, 2, per_s=600, latency_s=0.05) == MAX_CALLS
+    assert run(2, 1, per_s=600, latency_s=1) == pytest.approx(600 * TARGET_S)
+    assert run(3, 2, per_s=50, latency_s=1) == pytest.approx(600 * TARGET_S), "only a stall"
+    assert run(5, 5, per_s=50, latency_s=1) == MIN_CALLS
+    assert run(10, 11, per_s=300, latency_s=0.05) == MAX_CALLS
+    assert run(21, 5, per_s=0, latency_s=0) == MAX_CALLS, "calls wait out a failover"
 
 
 async def test_a_message_in_another_format_harms_no_call(pair):
