@@ -103,7 +103,7 @@ class RequestMiddleware:
         self._node.meter.record(seconds)
         _histogram_of(getattr(scope.get("route"), "name", "none")).observe(seconds)
         _counter_of(status or 500).inc()
-        if log.isEnabledFor(logging.DEBUG):
+        if log.is_enabled_for(logging.DEBUG):
             log.debug(
                 "request",
                 method=scope["method"],

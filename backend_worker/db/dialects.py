@@ -119,9 +119,10 @@ def is_transient(error: BaseException) -> bool:
     return (getattr(error, "sqlstate", None) or "").startswith(_TRANSIENT_SQLSTATES)
 
 
-def is_timeout(error: BaseException) -> bool:
-    """Whether a statement, its wait for a lock, or its transaction took too long."""
-    return getattr(error, "sqlstate", None) in ("57014", "55P03", "25P04")
+def is_timeout(error: BaseException, *, waiting: bool) -> bool:
+    """Whether a statement or its transaction took too long, or with `waiting` a wait for a lock."""
+    sqlstate = getattr(error, "sqlstate", None)
+    return sqlstate in ("57014", "25P04") or (waiting and sqlstate == "55P03")
 
 
 def summary(error: BaseException) -> str:

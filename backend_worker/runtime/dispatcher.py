@@ -54,7 +54,11 @@ class Dispatcher:
     async def take(self, items: list[wire.Item]) -> None:
         """Queue the calls. Returning acks their message: if we die, their callers resend."""
         for item in items:
-            if isinstance(item, wire.Request) and item.id not in self._in_progress:
+            if not isinstance(item, wire.Request):
+                continue
+            if pending := self._in_progress.get(item.id):
+                pending.copies += 1
+            else:
                 self._admit(item)
 
     async def report_progress(self) -> None:
@@ -100,7 +104,7 @@ class Dispatcher:
         return call.sender_home_id or request.reply_to
 
     def _lane(self, kind: LaneKind, operation: Operation) -> Lane:
-        key = operation if kind is lanes.ONE_OPERATION else kind
+        key = operation if kind in (lanes.ONE_OPERATION, lanes.CONTROL) else kind
         if key not in self._lanes:
             self._lanes[key] = Lane(kind, self._tasks, self._run, self._shed)
         return self._lanes[key]
@@ -169,7 +173,7 @@ def _kind_for(pending: Pending) -> LaneKind:
     if call.is_slow:
         return lanes.SLOW
     if call.lane == "control":
-        return lanes.ONE_OPERATION
+        return lanes.CONTROL
     if call.lane == "shared" and isinstance(call, Read):
         return lanes.READS
     if call.lane == "shared" and (pending.target or call.sender_home_id):

@@ -68,10 +68,11 @@ class Executor:
                 batch = [each for each in batch if each.status is Status.OPEN]
                 # A batch that loses a race twice may hold a call and its duplicate.
                 stuck = isinstance(error, TryAgain) and batch[1:] and batch[0].tried
+                # A plain handler may be what takes too long, and would do so again.
+                too_slow = locking and is_timeout(error, waiting=locking is not Locking.WAIT)
                 for pending in batch:
                     pending.tried = True
-                    # A plain handler may be what takes too long, and would do so again.
-                    if locking and is_timeout(error) and not pending.operation.batched:
+                    if too_slow and not pending.operation.batched:
                         pending.status = Status.NEEDS_OWN_TRANSACTION
                 if is_transient(error) and not stuck:
                     await self._back_off(error)
@@ -89,13 +90,15 @@ class Executor:
         else:
             reply.result = Raw(outcome)
         self._worker.bus.reply(request, reply)
-        if log.isEnabledFor(logging.DEBUG):
+        if log.is_enabled_for(logging.DEBUG):
             code = reply.failure["code"] if reply.failure else "ok"
             log.debug("answered", op=request.op, request_id=request.context.request_id, code=code)
 
     def shed(self, pending: Pending) -> None:
+        """Its caller waits until each copy that it sent is refused, since one might commit."""
         pending.status = Status.ANSWERED
-        self.answer(pending.request, overloaded())
+        for _ in range(pending.copies):
+            self.answer(pending.request, overloaded())
 
     def _finish(self, outcomes: Outcomes) -> None:
         now = time.monotonic()

@@ -31,7 +31,9 @@ WRITES = LaneKind(2, {"rpc": _BATCHED, "telemetry": _TELEMETRY}, 0.05, Locking.S
 OWN_TRANSACTION = LaneKind(3, {"rpc": _SINGLE, "telemetry": Limits(per_client=1, waiting=10_000)})
 SLOW = LaneKind(2, {"rpc": replace(_SINGLE, per_client=1)})
 PASSWORDS = LaneKind(3, {"rpc": replace(_SINGLE, waiting=64)})
-ONE_OPERATION = LaneKind(3, {"rpc": Limits(batch_weight=1000), "telemetry": _TELEMETRY}, 0.1)
+ONE_OPERATION = LaneKind(2, {"rpc": Limits(batch_weight=1000), "telemetry": _TELEMETRY}, 0.1)
+# With `WRITES`, it must fit the reserved connections.
+CONTROL = LaneKind(1, {"rpc": Limits(batch_weight=1000)})
 
 
 class Lane:

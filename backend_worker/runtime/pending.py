@@ -45,6 +45,8 @@ class Pending:
     received_at: float = field(default_factory=time.monotonic)
     status: Status = Status.OPEN
     tried: bool = False
+    copies: int = 1
+    """How often it has arrived here."""
     throttled: bool = False
     """See `wire.Reply`."""
     client: str = ""

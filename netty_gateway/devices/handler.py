@@ -34,7 +34,7 @@ async def run_session(sessions: Sessions, login: DeviceLogin, link: DeviceLink) 
 def _respond(
     sessions: Sessions, session: Session, request_id: protocol.RequestId, failure: Failure | None
 ) -> None:
-    if log.isEnabledFor(logging.DEBUG):
+    if log.is_enabled_for(logging.DEBUG):
         code = failure.code if failure else "ok"
         log.debug("device message", device_id=session.device.device_id, code=code)
     if failure is None:

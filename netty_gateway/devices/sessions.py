@@ -94,7 +94,7 @@ class Session:
             self._pending_commands[command.device_id] = command
             return
         self._send_command(command)
-        if log.isEnabledFor(logging.DEBUG):
+        if log.is_enabled_for(logging.DEBUG):
             fields = command.model_dump(include={"device_id", "command_id", "request_id"})
             log.debug("command sent to device", **fields)
 

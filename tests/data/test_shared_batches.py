@@ -13,13 +13,14 @@ from backend_worker.db.tables.homes import rooms
 from backend_worker.homes.access import Permission, authorize
 from backend_worker.runtime import registry
 from backend_worker.runtime.idempotency import IdempotencyStore
+from backend_worker.runtime.lanes import Lane
 from backend_worker.runtime.unit_of_work import Worker
 from smarthome_core.bus import topology
 from smarthome_core.bus.caller import InProgress
 from smarthome_core.bus.endpoint import Bus
 from smarthome_core.bus.memory import MemoryBroker
 from smarthome_core.bus.wire import Context
-from smarthome_core.errors import Conflict
+from smarthome_core.errors import Conflict, Unavailable
 from smarthome_core.messages.accounts import Register
 from smarthome_core.messages.base import Write
 from smarthome_core.messages.homes import CreateHome, CreateRoom, GetRoom, UpdateRoom
@@ -174,3 +175,19 @@ async def test_a_working_worker_tells_the_caller_which_calls_are_only_slow(
         assert reported[0].ids == [*bus.caller._pending]
 
     assert (await waiting).name == "Late"
+
+
+async def test_a_write_that_arrives_twice_and_is_shed_is_refused_at_once(bus, client, monkeypatch):
+    room, queued = await client.add_room(), []
+    monkeypatch.setattr(Lane, "put", lambda lane, pending: queued.append((lane, pending)))
+    renaming = asyncio.ensure_future(client.rename(room, "Never"))
+    lane, pending = await eventually(
+        lambda: next((each for each in queued if isinstance(each[1].call, UpdateRoom)), None)
+    )
+    bus.caller.resend_all()
+    await eventually(lambda: pending.copies > 1)
+    lane._queues["rpc"]._shed(pending)
+
+    with pytest.raises(Unavailable) as refusal:
+        await renaming
+    assert refusal.value.code == "overloaded"
