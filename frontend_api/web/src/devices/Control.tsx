@@ -25,7 +25,7 @@ export function Control({ device, property, compact }: { device: Device; propert
 /** Says that a command is on its way, that it was confirmed, or why it failed. */
 export function commandStatus(device: Device) {
   const { pending, ended } = progressOf(device.id).value;
-  if (ended?.failure) return <span class="error">Not done: {ended.failure}</span>;
+  if (ended?.failure) return <span class="error">{ended.isUnknown ? ended.failure : `Not done: ${ended.failure}`}</span>;
   if (Object.keys(pending).length) return device.online ? "Sending…" : "Waiting for it to connect…";
   if (!ended) return null;
   return (

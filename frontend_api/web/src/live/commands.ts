@@ -1,5 +1,5 @@
 import { type Signal, signal } from "@preact/signals";
-import { ApiError, call, errorMessage, get } from "../api/client";
+import { call, errorMessage, get, isOutcomeUnknown, isTransient, newIdempotencyKey } from "../api/client";
 import type { Command, Device, State, Value } from "../api/types";
 import { toast } from "../ui/toasts";
 import type { LiveHome } from "./home";
@@ -12,11 +12,12 @@ export interface CommandProgress {
   /** What was asked for and is not confirmed yet. */
   pending: State;
   /** How the latest command ended. It is shown for a while. */
-  ended?: { failure?: string };
+  ended?: { failure?: string; isUnknown?: boolean };
 }
 
 const progressByDevice = new Map<string, Signal<CommandProgress>>();
 const latestSendIds = new Map<string, symbol>();
+const latestPosts = new Map<string, Promise<unknown>>();
 
 export function progressOf(deviceId: string): Signal<CommandProgress> {
   if (!progressByDevice.has(deviceId)) progressByDevice.set(deviceId, signal({ pending: {} }));
@@ -32,15 +33,17 @@ export async function sendCommand(live: LiveHome, device: Device, key: string, v
   latestSendIds.set(`${device.id} ${key}`, sendId);
   progress.value = { pending: { ...progress.value.pending, [key]: value } };
   let failure: string | undefined;
+  let isUnknown = false;
   try {
     const command = await sendAndWait(live, device, { [key]: value });
     if (command.status !== "confirmed") failure = command.reason ?? command.status;
   } catch (error) {
     failure = errorMessage(error);
+    isUnknown = isOutcomeUnknown(error);
   }
   if (latestSendIds.get(`${device.id} ${key}`) !== sendId) return;
   const { [key]: _, ...pending } = progress.value.pending;
-  const ended = { failure };
+  const ended = { failure, isUnknown };
   progress.value = { pending, ended };
   const dismiss = () => progress.peek().ended === ended && (progress.value = { pending: progress.peek().pending });
   if (!failure) return void setTimeout(dismiss, SHOW_CONFIRMED_MS);
@@ -64,7 +67,7 @@ async function sendAndWait(live: LiveHome, device: Device, set: State): Promise<
     }
   });
   try {
-    let command = await call<Command>("POST", `/devices/${device.id}/commands`, { set });
+    let command = await postInOrder(device, set);
     while (isPending(command)) {
       if (!ended.has(command.id)) await new Promise<void>((resolve) => setTimeout((wake = resolve), POLL_INTERVAL_MS));
       command = ended.get(command.id) ?? (await pollCommand(command));
@@ -75,12 +78,21 @@ async function sendAndWait(live: LiveHome, device: Device, set: State): Promise<
   }
 }
 
+/** One at a time for a device, or the retry of an earlier command could undo a later one. */
+function postInOrder(device: Device, set: State): Promise<Command> {
+  // A new key each time: the device may have been switched back since the last try.
+  const post = () => call<Command>("POST", `/devices/${device.id}/commands`, { set }, newIdempotencyKey());
+  const posted = (latestPosts.get(device.id) ?? Promise.resolve()).then(post, post);
+  latestPosts.set(device.id, posted);
+  return posted;
+}
+
 /** The command is stored, so losing the connection is no reason to call it failed. */
 async function pollCommand(command: Command): Promise<Command> {
   try {
     return await get<Command>(`/commands/${command.id}`);
   } catch (error) {
-    if (error instanceof ApiError && (error.problem.status >= 500 || error.problem.status === 429)) return command;
+    if (isTransient(error)) return command;
     throw error;
   }
 }

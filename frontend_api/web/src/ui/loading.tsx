@@ -1,7 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { errorMessage } from "../api/client";
+import { errorMessage, isTransient } from "../api/client";
 import { Notice } from "./basics";
+
+const RETRY_AFTER_MS = 2000;
 
 export interface LoadState<T> {
   data?: T;
@@ -9,7 +11,7 @@ export interface LoadState<T> {
   reload: () => void;
 }
 
-/** Loads when `deps` change, and again `pollMs` after each response. Old data stays meanwhile. */
+/** Loads when `deps` change, `pollMs` after each response, and until a busy server answers. Old data stays meanwhile. */
 export function useLoad<T>(load: () => Promise<T>, deps: unknown[], pollMs?: number): LoadState<T> {
   const [result, setResult] = useState<{ data?: T; error?: string }>({});
   const [reloadCount, setReloadCount] = useState(0);
@@ -17,12 +19,16 @@ export function useLoad<T>(load: () => Promise<T>, deps: unknown[], pollMs?: num
   useEffect(() => {
     let active = true;
     let timer: number | undefined;
+    let againMs = pollMs;
     load()
       .then(
         (data) => active && setResult({ data }),
-        (error) => active && setResult((old) => ({ data: old.data, error: errorMessage(error) })),
+        (error) => {
+          if (isTransient(error)) againMs = RETRY_AFTER_MS * (1 + Math.random());
+          if (active) setResult((old) => ({ data: old.data, error: errorMessage(error) }));
+        },
       )
-      .finally(() => active && pollMs && (timer = setTimeout(reload, pollMs)));
+      .finally(() => active && againMs && (timer = setTimeout(reload, againMs)));
     return () => {
       active = false;
       clearTimeout(timer);
