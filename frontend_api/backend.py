@@ -28,6 +28,9 @@ class Replica:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.rate_limiter = RateLimiter(node.settings.requests_per_s)
+        node.bus.caller.on_account = lambda context, account: self.rate_limiter.set_account(
+            _client_of(context), account
+        )
         self.live_views = LiveViews(node.bus)
         self.outcomes = CommandOutcomes(node.bus)
         self.level_broadcasts = LevelBroadcasts(node.bus)
@@ -52,10 +55,12 @@ class Client:
         return wire.result_of(call, json)
 
     async def _call_for_json(self, call: Call[Any]) -> bytes:
-        token = self.context.token
-        client = f"token {token}" if token else f"address {origin_of(self.context.client_ip)}"
-        async with self.replica.rate_limiter.admit(client) as waited_s:
+        async with self.replica.rate_limiter.admit(_client_of(self.context)) as waited_s:
             return await self.replica.node.bus.caller.call_for_client(call, self.context, waited_s)
+
+
+def _client_of(context: Context) -> str:
+    return f"token {context.token}" if context.token else f"address {origin_of(context.client_ip)}"
 
 
 async def anonymous(connection: HTTPConnection) -> Client:

@@ -10,6 +10,9 @@ from smarthome_core.token_bucket import TokenBucket
 
 MAX_CONCURRENT_CALLS = 16
 MAX_WAITING = 128  # Well below what HAProxy lets through to one replica.
+MAX_CALLS_PER_ACCOUNT = MAX_CONCURRENT_CALLS + MAX_WAITING
+# Whatever the account's other tokens do: a runaway script must not lock out its owner's browser.
+MIN_CALLS_PER_TOKEN = 2
 MAX_DELAY_S = 3.0
 MAX_WAIT_S = 4.0  # Outlasts a failover, and leaves the call some of its deadline.
 BURST_S = 10.0
@@ -23,6 +26,7 @@ class _ClientState:
         default_factory=lambda: asyncio.Semaphore(MAX_CONCURRENT_CALLS)
     )
     calls: int = 0
+    account: str | None = None
 
 
 @dataclass(slots=True)
@@ -55,6 +59,7 @@ class RateLimiter:
     def __init__(self, calls_per_s: float) -> None:
         self._cost_s = 1 / calls_per_s
         self._clients: dict[str, _ClientState] = {}
+        self._accounts: dict[str, list[_ClientState]] = {}
         self._clean_up_at = 0.0
 
     def admit(self, client: str) -> _Turn:
@@ -65,7 +70,7 @@ class RateLimiter:
         if (state := self._clients.get(client)) is None:
             state = self._clients[client] = _ClientState(TokenBucket(self._cost_s, BURST_S))
         delay_s = state.bucket.wait_s(now)
-        if delay_s > MAX_DELAY_S or state.calls >= MAX_CONCURRENT_CALLS + MAX_WAITING:
+        if delay_s > MAX_DELAY_S or self._is_full(state):
             raise TooMany(
                 "This client sends too many requests. Send fewer at once, and less often.",
                 code="rate_limited",
@@ -74,6 +79,19 @@ class RateLimiter:
         state.bucket.spend(1, now)
         return _Turn(state, now, delay_s)
 
+    def set_account(self, client: str, account: str) -> None:
+        """Only a worker knows whose a token is. Until it says so, the token counts alone."""
+        if (state := self._clients.get(client)) and state.account is None:
+            state.account = account
+            self._accounts.setdefault(account, []).append(state)
+
+    def _is_full(self, state: _ClientState) -> bool:
+        if state.calls >= MAX_CONCURRENT_CALLS + MAX_WAITING:
+            return True
+        if state.account is None or state.calls < MIN_CALLS_PER_TOKEN:
+            return False
+        return sum(each.calls for each in self._accounts[state.account]) >= MAX_CALLS_PER_ACCOUNT
+
     def _drop_idle(self, now: float) -> None:
         self._clean_up_at = now + CLEAN_UP_EVERY_S
         self._clients = {
@@ -81,6 +99,10 @@ class RateLimiter:
             for client, state in self._clients.items()
             if state.calls or not state.bucket.is_full(now)
         }
+        self._accounts = {}
+        for state in self._clients.values():
+            if state.account:
+                self._accounts.setdefault(state.account, []).append(state)
 
 
 async def _acquire_slot(state: _ClientState, since: float) -> None:

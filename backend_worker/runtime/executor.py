@@ -83,8 +83,15 @@ class Executor:
                 elif batch and (crashes := crashes + 1) >= MAX_ATTEMPTS:
                     await self._give_up(batch[0], error)
 
-    def answer(self, request: wire.Request, outcome: Outcome, *, throttled: bool = False) -> None:
-        reply = wire.Reply(request.id, throttled=throttled)
+    def answer(
+        self,
+        request: wire.Request,
+        outcome: Outcome,
+        *,
+        throttled: bool = False,
+        account: str | None = None,
+    ) -> None:
+        reply = wire.Reply(request.id, throttled=throttled, account=account if throttled else None)
         if isinstance(outcome, PlatformError):
             reply.failure = outcome.as_failure().model_dump()
         else:
@@ -104,7 +111,9 @@ class Executor:
         now = time.monotonic()
         for pending, outcome in outcomes.items():
             self.finished_at, pending.status = now, Status.ANSWERED
-            self.answer(pending.request, outcome, throttled=pending.throttled)
+            self.answer(
+                pending.request, outcome, throttled=pending.throttled, account=pending.user_id
+            )
             self._meter.record(now - pending.received_at)
 
     def _in_time(self, batch: Iterable[Pending], margin_s: float = 0) -> list[Pending]:

@@ -6,7 +6,7 @@ import itertools
 import math
 import random
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,6 +61,8 @@ class Caller:
         self.limit = ConcurrencyLimit()
         self.calls_under_way = 0
         """Those that count towards the limit."""
+        self.on_account: Callable[[Context, str], None] = lambda *_: None
+        """Hears `Reply.account`."""
         self._outbox = outbox
         self._batcher = Batcher(outbox)
         self._reply_to = reply_to
@@ -155,6 +157,8 @@ class Caller:
         # The time of one that was resent may be that of a fault, and says nothing of the load.
         if not (pending.resent or reply.throttled or call.is_slow):
             self.limit.record(now + took_s, took_s)
+        if reply.account:
+            self.on_account(context, reply.account)
         if reply.failure:
             raise PlatformError.from_failure(Failure.model_validate(reply.failure))
         return bytes(reply.result)

@@ -44,6 +44,8 @@ class Reply(Struct, tag_field="kind", tag="reply", omit_defaults=True):
     """A `Failure`."""
     throttled: bool = False
     """It waited behind its own account or home, so its time says nothing of the load."""
+    account: str | None = None
+    """Whose the token is, if it was throttled."""
 
 
 class Notification(Struct, tag_field="kind", tag="note"):

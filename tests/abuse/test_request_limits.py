@@ -67,3 +67,25 @@ async def test_past_its_burst_a_client_is_slowed_to_the_rate(monkeypatch):
             waits.append(waited_s)
     assert time.monotonic() - started >= max(0.19, sum(waits))
     assert min(waits) > 0
+
+
+async def test_more_tokens_give_an_account_no_more_room_and_lock_out_none_of_them():
+    limiter, release = RateLimiter(calls_per_s=1000), asyncio.Event()
+
+    async def call(client):
+        async with limiter.admit(client):
+            await release.wait()
+
+    scripts = [f"script {n}" for n in range(8)]
+    for client in [*scripts, "browser"]:
+        limiter.admit(client)
+        limiter.set_account(client, "noisy")
+    calls = [asyncio.ensure_future(call(client)) for client in scripts * 100]
+    others = [asyncio.ensure_future(call(client)) for client in ("browser", *["neighbour"] * 20)]
+    await asyncio.sleep(0)
+    release.set()
+
+    outcomes = await asyncio.gather(*calls, return_exceptions=True)
+    assert outcomes.count(None) == rate_limiter.MAX_CALLS_PER_ACCOUNT
+    assert {type(each) for each in outcomes if each} == {TooMany}
+    await asyncio.gather(*others)

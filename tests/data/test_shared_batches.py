@@ -191,3 +191,13 @@ async def test_a_write_that_arrives_twice_and_is_shed_is_refused_at_once(bus, cl
     with pytest.raises(Unavailable) as refusal:
         await renaming
     assert refusal.value.code == "overloaded"
+
+
+async def test_a_front_end_learns_whose_calls_a_worker_had_to_hold_back(bus, client):
+    room, accounts = await client.add_room(), set()
+    bus.caller.on_account = lambda _context, account: accounts.add(account)
+    await client.name_of(room)
+    assert not accounts
+
+    await asyncio.gather(*(client.name_of(room) for _ in range(20)))
+    assert len(accounts) == 1
