@@ -3,7 +3,8 @@
 import statistics
 from collections import deque
 
-MIN_CALLS = 64
+# With fewer, a machine that is busy with other work refuses a load that it can carry.
+MIN_CALLS = 128
 MAX_CALLS = 512
 TARGET_S = 0.3
 WINDOW_S = 0.5
