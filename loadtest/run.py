@@ -87,13 +87,14 @@ def _ramp_and_hold(runner: Runner, profile: Profile, stats: LoadStats) -> None:
     else:
         runner.start(profile.users, spawn_rate=profile.users / profile.ramp_s)
         _await_sign_ups(profile.users, started + profile.ramp_s + SIGN_UP_GRACE_S)
-    held_from = time.monotonic()
+    held_from, cpu_before = time.monotonic(), time.process_time()
     stats.ramp_s, stats.holding = held_from - started, True
     try:
         if Household.signed_up:
             gevent.sleep(profile.hold_s)
     finally:
         stats.hold_s, stats.holding = time.monotonic() - held_from, False
+        stats.generator_cores = (time.process_time() - cpu_before) / stats.hold_s
     if Household.signed_up < profile.users:
         stats.problems.append(f"Only {Household.signed_up:,} of {profile.users:,} users took part.")
 
@@ -134,7 +135,8 @@ def _show_progress(runner: Runner) -> None:
 def _print_summary(summary: dict[str, Any]) -> None:
     print(
         f"\n{summary['users']:,} users, {summary['ramp_s']:g} s up, {summary['hold_s']:g} s held, "
-        f"offering {summary['offered_per_s']:g} requests/s\n"
+        f"offering {summary['offered_per_s']:g} requests/s. "
+        f"Locust itself used {summary['generator_cores']:.0%} of a core.\n"
     )
     headings = ("count", "per s", "mean ms", "p95 ms", "p99 ms", "max ms", "failed")
     print(f"{'':20}" + "".join(f"{heading:>9}" for heading in headings))

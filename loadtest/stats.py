@@ -74,6 +74,7 @@ class LoadStats:
         self.holding = False
         self.ramp_s = 0.0
         self.hold_s = 0.0
+        self.generator_cores = 0.0
         self.problems: list[str] = []
         self._groups = {name: Samples() for name in ("hold", "reports", "sign_up", "outside_hold")}
         self._mix: Counter[str] = Counter()
@@ -118,6 +119,7 @@ class LoadStats:
             "ramp_s": round(self.ramp_s, 1),
             "hold_s": round(self.hold_s, 1),
             "offered_per_s": round(offered, 1),
+            "generator_cores": round(self.generator_cores, 2),
             **{name: asdict(item) for name, item in figures.items()},
             "mix": dict(self._mix.most_common()),
             "errors": dict(self._errors.most_common(20)),

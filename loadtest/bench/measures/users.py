@@ -9,11 +9,13 @@ from typing import Any, Literal
 
 from loadtest.bench.figures import Figure, measure
 from loadtest.bench.testbed import Testbed
+from smarthome.cluster.throwaway import lower_priority
 
 Target = tuple[Literal["<"], float]
 
 
 async def _locust(testbed: Testbed, users: int, hold_s: int) -> dict[str, Any]:
+    lower_priority(testbed.cluster)
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder) / "results.json"
         process = await asyncio.create_subprocess_exec(
@@ -41,6 +43,7 @@ async def _figures(
         Figure("p95 in the hold", hold["p95_ms"], "ms", p95),
         Figure("Slowest of all", slowest, "ms", ("<", 5000) if judged else None),
         Figure("Failed", failed, target=("<=", 0) if judged else None),
+        Figure("Locust's own CPU in the hold", summary["generator_cores"], "cores"),
     ]
 
 
