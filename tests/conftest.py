@@ -3,6 +3,8 @@
 import sys
 
 import pytest
+import structlog
+from structlog.dev import plain_traceback
 from support import deployments
 from support.people import World
 
@@ -18,6 +20,13 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only_on(*kinds): needs one of these kinds of deployment")
+    # For services that run inside a test. structlog's default renders a traceback with every
+    # local variable, which can outlast a call's deadline.
+    structlog.configure(
+        processors=[structlog.dev.ConsoleRenderer(exception_formatter=plain_traceback)],
+        wrapper_class=structlog.stdlib.BoundLogger,
+        logger_factory=structlog.stdlib.LoggerFactory(),
+    )
 
 
 def pytest_generate_tests(metafunc):

@@ -6,7 +6,6 @@ import time
 from types import SimpleNamespace
 
 import pytest
-import structlog
 from support.waiting import eventually
 from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
@@ -93,17 +92,6 @@ class FakeBus:
             await self.commits.wait()
             return [None] * len(call.entries)
         return None
-
-
-@pytest.fixture(autouse=True)
-def stdlib_logging():
-    """The gateway asks its loggers for their level, which structlog's default ones lack."""
-    before = structlog.get_config()
-    structlog.configure(
-        wrapper_class=structlog.stdlib.BoundLogger, logger_factory=structlog.stdlib.LoggerFactory()
-    )
-    yield
-    structlog.configure(**before)
 
 
 @pytest.fixture
