@@ -1,6 +1,8 @@
 """Claims jobs and runs their steps. Any worker can go on from the last committed one."""
 
 import asyncio
+import time
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,6 +27,9 @@ MAX_CONCURRENT_JOBS = 2
 CLAIM_S = 5.0
 # After this long a job goes to the back of the queue, so that a huge one starves no small one.
 TIME_SLICE_S = 10.0
+# The longest that a job waits between two steps for the worker's calls to catch up.
+MAX_PAUSE_S = 0.5
+PAUSE_POLL_S = 0.02
 JOBS_PER_STEP = 100
 # A step that always times out, or kills its worker, raises nothing that could be counted.
 MAX_EXPIRED_CLAIMS = 10
@@ -35,10 +40,11 @@ class _ClaimLost(Exception):
 
 
 class JobRunner:
-    def __init__(self, worker: Worker, tasks: Tasks) -> None:
+    def __init__(self, worker: Worker, tasks: Tasks, has_late_calls: Callable[[], bool]) -> None:
         self.stopping = False
         self._worker = worker
         self._tasks = tasks
+        self._has_late_calls = has_late_calls
 
     async def take(self, items: list[wire.Item]) -> None:
         for item in items:
@@ -58,6 +64,7 @@ class JobRunner:
                     async with self._worker.work() as work:
                         await _release_claim(work, job)
                     return
+                await self._yield_to_calls()
                 job = await self._step(job)
         except _ClaimLost:
             log.info("job taken over or deleted", job_id=job_id)
@@ -65,6 +72,12 @@ class JobRunner:
             # Its claim runs out, and a periodic task announces it again.
             if not is_transient(error):
                 raise
+
+    async def _yield_to_calls(self) -> None:
+        """A step holds the event loop, so each round trip of a call would wait for one."""
+        until = time.monotonic() + MAX_PAUSE_S
+        while self._has_late_calls() and time.monotonic() < until:
+            await asyncio.sleep(PAUSE_POLL_S)
 
     async def _claim(self, job_id: str) -> Row | None:
         async with self._worker.work() as work:

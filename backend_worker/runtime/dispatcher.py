@@ -36,6 +36,7 @@ MAX_HOMES_WAITED_FOR = 2
 REPORT_PROGRESS_EVERY_S = 0.25
 REPORT_OLDER_THAN_S = 0.5
 MAX_KNOWN_TOKENS = 20_000
+LATE_AFTER_S = 0.1
 
 SHED = Counter("smarthome_calls_shed", "Calls that a worker refused, having no room for them.")
 
@@ -60,6 +61,11 @@ class Dispatcher:
                 pending.copies += 1
             else:
                 self._admit(item)
+
+    def has_late_calls(self) -> bool:
+        quick = (each for each in self._in_progress.values() if not each.call.is_slow)
+        oldest = next(quick, None)
+        return oldest is not None and oldest.age_s > LATE_AFTER_S
 
     async def report_progress(self) -> None:
         """Tell callers which of their calls are only slow, so that they resend just lost ones."""
