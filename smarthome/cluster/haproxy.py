@@ -10,6 +10,9 @@ from smarthome.cluster.tools import from_apt, on_path
 from smarthome.errors import CommandError
 from smarthome.host import raise_open_file_limit
 
+# With an equal share of a busy machine, it could not refuse a flood as fast as it arrives. Giving
+# the services less would let any other program on the machine starve them.
+NICE = -5
 _MIN_VERSION = (2, 6)
 _SPARE_FILES = 400  # for listeners, checks and threads
 _PRIVATE_CONNECTIONS = 200  # for the services' AMQP and the consoles
@@ -57,4 +60,5 @@ def command(plan: Plan) -> Command:
     if limit := plan.variables.get("SMARTHOME_CONNECTIONS_PER_ADDRESS"):
         variables["CONNECTIONS_PER_ADDRESS"] = limit
     env = {name: str(value) for name, value in variables.items()}
-    return Command([find(), "-db", "-f", OPS_DIR / "haproxy.cfg"], plan.folder("haproxy"), env)
+    argv: list[str | Path] = [find(), "-db", "-f", OPS_DIR / "haproxy.cfg"]
+    return Command(argv, plan.folder("haproxy"), env, nice=NICE)

@@ -93,7 +93,7 @@ class Process:
             pid = command.popen(log.fileno()).pid
         write_file(self._pid_file, f"{pid} {_identity(pid)}")
         if command.nice:
-            _lower_priority(pid, command.nice)
+            set_niceness(pid, command.nice)
 
     def send(self, number: signal.Signals, *, children: bool = False) -> None:
         """Signal the process if it is alive."""
@@ -115,8 +115,10 @@ class Process:
             return last_line(log.read().decode(errors="replace"))
 
 
-def _lower_priority(pid: int, nice: int) -> None:
-    def lower_session() -> bool:
+def set_niceness(pid: int, nice: int) -> None:
+    """Of a session's leader and its children. Without root, it can only be raised."""
+
+    def set_for_session() -> bool:
         # Linux may share the CPU by session first. It takes ten such changes a second.
         try:
             Path(f"/proc/{pid}/autogroup").write_text(str(nice))
@@ -124,9 +126,13 @@ def _lower_priority(pid: int, nice: int) -> None:
             return False
         return True
 
-    with suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, pid, nice)
-        wait_until(lower_session, timeout_s=1)
+    with suppress(OSError, psutil.Error):
+        leader = psutil.Process(pid)
+        for process in (leader, *leader.children(recursive=True)):
+            with suppress(ProcessLookupError, psutil.NoSuchProcess):
+                for thread in process.threads():  # On Linux each has a priority of its own.
+                    os.setpriority(os.PRIO_PROCESS, thread.id, nice)
+        wait_until(set_for_session, timeout_s=1)
 
 
 def last_line(output: str) -> str:

@@ -10,8 +10,6 @@ from smarthome.cluster.plan import Plan
 from smarthome.cluster.processes import Command
 
 MODULES = {"web": "frontend_api", "gateway": "netty_gateway", "worker": "backend_worker"}
-# With an equal share of a busy machine, HAProxy could not refuse a flood as fast as it arrives.
-NICE = 5
 _FOR_WORKERS_ONLY = ("SMARTHOME_ADMIN_PASSWORD", "SMARTHOME_DATABASE_URL", "SMARTHOME_SECRET_KEY")
 
 
@@ -31,7 +29,7 @@ def command(plan: Plan, node: str) -> Command:
         "SMARTHOME_HAPROXY_STATS_URL": f"http://{LOCALHOST}:{layout.console_port('haproxy')}",
     }
     module = MODULES[node.partition("-")[0]]
-    return Command([sys.executable, "-u", "-m", module], plan.data_dir, env, nice=NICE)
+    return Command([sys.executable, "-u", "-m", module], plan.data_dir, env)
 
 
 def _shared_variables(plan: Plan) -> dict[str, str]:

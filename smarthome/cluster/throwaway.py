@@ -3,23 +3,21 @@
 `python -m smarthome.cluster.throwaway COMMAND...` runs `COMMAND --url URL` against one.
 """
 
-import os
 import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
+from smarthome.cluster import haproxy
 from smarthome.cluster.launcher import Cluster
+from smarthome.cluster.processes import set_niceness
 from smarthome.errors import CommandError
 from smarthome.host import PublicPorts
 
-LOWEST_PRIORITY = 19
+NICE_BESIDE_LOAD = 15
 
 
 @contextmanager
@@ -39,16 +37,11 @@ def lower_priority(cluster: Cluster) -> None:
 
     As one process among twelve busy ones it would fall behind, and report its own delay as theirs.
     """
-    for pid in filter(None, (node.pid for node in cluster.status())):
-        parent = psutil.Process(pid)
-        for process in (parent, *parent.children(recursive=True)):
-            with suppress(psutil.NoSuchProcess, ProcessLookupError):
-                for thread in process.threads():  # On Linux each has a priority of its own.
-                    os.setpriority(os.PRIO_PROCESS, thread.id, LOWEST_PRIORITY)
-        # So has each session, where the kernel groups by them. It allows ten changes a second.
-        if (session := Path(f"/proc/{pid}/autogroup")).exists():
-            session.write_text(str(LOWEST_PRIORITY), encoding="ascii")
-            time.sleep(0.11)
+    for node in cluster.status():
+        if node.pid:
+            set_niceness(
+                node.pid, NICE_BESIDE_LOAD + (haproxy.NICE if node.name == "haproxy" else 0)
+            )
 
 
 def main(command: list[str]) -> int | str:

@@ -17,16 +17,16 @@ print(flush=True)
 
 
 def test_lowering_the_priority_reaches_every_thread_of_a_node_and_nothing_else():
-    from smarthome.cluster.throwaway import LOWEST_PRIORITY, lower_priority
+    from smarthome.cluster.throwaway import NICE_BESIDE_LOAD, lower_priority
 
     own = os.getpriority(os.PRIO_PROCESS, 0)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", NODE], start_new_session=True, **pipes) as node:
         node.stdout.readline()
-        running, stopped = SimpleNamespace(pid=node.pid), SimpleNamespace(pid=None)
+        running, stopped = (SimpleNamespace(name="web-1", pid=pid) for pid in (node.pid, None))
         lower_priority(SimpleNamespace(status=lambda: [stopped, running]))
         parent = psutil.Process(node.pid)
         threads = [thread for each in (parent, *parent.children()) for thread in each.threads()]
         priorities = [os.getpriority(os.PRIO_PROCESS, thread.id) for thread in threads]
-    assert priorities == [LOWEST_PRIORITY] * 3
+    assert priorities == [NICE_BESIDE_LOAD] * 3
     assert os.getpriority(os.PRIO_PROCESS, 0) == own
