@@ -94,7 +94,8 @@ def _ramp_and_hold(runner: Runner, profile: Profile, stats: LoadStats) -> None:
             gevent.sleep(profile.hold_s)
     finally:
         stats.hold_s, stats.holding = time.monotonic() - held_from, False
-        stats.generator_cores = (time.process_time() - cpu_before) / stats.hold_s
+        if Household.signed_up and stats.hold_s:
+            stats.generator_cores = (time.process_time() - cpu_before) / stats.hold_s
     if Household.signed_up < profile.users:
         stats.problems.append(f"Only {Household.signed_up:,} of {profile.users:,} users took part.")
 

@@ -60,11 +60,11 @@ class JobRunner:
                 job = await self._count_crash(job, TimeoutError("its step never finishes"))
             turn_ends_at = self._worker.clock() + TIME_SLICE_S
             while job is not None and job.status == "running":
+                await self._yield_to_calls()
                 if self.stopping or self._worker.clock() > turn_ends_at:
                     async with self._worker.work() as work:
                         await _release_claim(work, job)
                     return
-                await self._yield_to_calls()
                 job = await self._step(job)
         except _ClaimLost:
             log.info("job taken over or deleted", job_id=job_id)

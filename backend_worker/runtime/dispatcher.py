@@ -63,9 +63,10 @@ class Dispatcher:
                 self._admit(item)
 
     def has_late_calls(self) -> bool:
-        quick = (each for each in self._in_progress.values() if not each.call.is_slow)
-        oldest = next(quick, None)
-        return oldest is not None and oldest.age_s > LATE_AFTER_S
+        """Apart from those that wait for their own account or home, or are slow by nature."""
+        calls = self._in_progress.values()
+        oldest = next((each for each in calls if not (each.throttled or each.call.is_slow)), None)
+        return oldest is not None and oldest.received_at < time.monotonic() - LATE_AFTER_S
 
     async def report_progress(self) -> None:
         """Tell callers which of their calls are only slow, so that they resend just lost ones."""

@@ -93,7 +93,7 @@ class Process:
             pid = command.popen(log.fileno()).pid
         write_file(self._pid_file, f"{pid} {_identity(pid)}")
         if command.nice:
-            set_niceness(pid, command.nice)
+            add_niceness(pid, command.nice)
 
     def send(self, number: signal.Signals, *, children: bool = False) -> None:
         """Signal the process if it is alive."""
@@ -115,13 +115,13 @@ class Process:
             return last_line(log.read().decode(errors="replace"))
 
 
-def set_niceness(pid: int, nice: int) -> None:
-    """Of a session's leader and its children. Without root, it can only be raised."""
+def add_niceness(pid: int, increment: int) -> None:
+    """For a session's leader and its children. A negative one is ignored without CAP_SYS_NICE."""
 
     def set_for_session() -> bool:
         # Linux may share the CPU by session first. It takes ten such changes a second.
         try:
-            Path(f"/proc/{pid}/autogroup").write_text(str(nice))
+            Path(f"/proc/{pid}/autogroup").write_text(str(os.getpriority(os.PRIO_PROCESS, pid)))
         except BlockingIOError:
             return False
         return True
@@ -131,7 +131,8 @@ def set_niceness(pid: int, nice: int) -> None:
         for process in (leader, *leader.children(recursive=True)):
             with suppress(ProcessLookupError, psutil.NoSuchProcess):
                 for thread in process.threads():  # On Linux each has a priority of its own.
-                    os.setpriority(os.PRIO_PROCESS, thread.id, nice)
+                    nice = os.getpriority(os.PRIO_PROCESS, thread.id)
+                    os.setpriority(os.PRIO_PROCESS, thread.id, nice + increment)
         wait_until(set_for_session, timeout_s=1)
 
 

@@ -11,13 +11,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from smarthome.cluster import haproxy
 from smarthome.cluster.launcher import Cluster
-from smarthome.cluster.processes import set_niceness
+from smarthome.cluster.processes import add_niceness
 from smarthome.errors import CommandError
 from smarthome.host import PublicPorts
 
-NICE_BESIDE_LOAD = 15
+NICE_BESIDE_LOAD = 12
 
 
 @contextmanager
@@ -39,9 +38,7 @@ def lower_priority(cluster: Cluster) -> None:
     """
     for node in cluster.status():
         if node.pid:
-            set_niceness(
-                node.pid, NICE_BESIDE_LOAD + (haproxy.NICE if node.name == "haproxy" else 0)
-            )
+            add_niceness(node.pid, NICE_BESIDE_LOAD)
 
 
 def main(command: list[str]) -> int | str:

@@ -28,5 +28,5 @@ def test_lowering_the_priority_reaches_every_thread_of_a_node_and_nothing_else()
         parent = psutil.Process(node.pid)
         threads = [thread for each in (parent, *parent.children()) for thread in each.threads()]
         priorities = [os.getpriority(os.PRIO_PROCESS, thread.id) for thread in threads]
-    assert priorities == [NICE_BESIDE_LOAD] * 3
+    assert priorities == [min(own + NICE_BESIDE_LOAD, 19)] * 3
     assert os.getpriority(os.PRIO_PROCESS, 0) == own

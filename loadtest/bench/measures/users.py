@@ -15,7 +15,8 @@ Target = tuple[Literal["<"], float]
 
 
 async def _locust(testbed: Testbed, users: int, hold_s: int) -> dict[str, Any]:
-    lower_priority(testbed.cluster)
+    cluster = testbed.cluster
+    await testbed.once("priority", lambda: asyncio.to_thread(lower_priority, cluster))
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder) / "results.json"
         process = await asyncio.create_subprocess_exec(
