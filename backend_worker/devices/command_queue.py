@@ -38,6 +38,8 @@ MAX_WAITING_PER_DEVICE = 100
 ANSWER_SLACK_S = 1.0
 # A connected device that stays silent this long no longer holds up newer commands.
 UNBLOCK_AFTER_S = 10.0
+# While devices' messages wait for the workers, its answer may be among them.
+UNBLOCK_IN_BACKLOG_AFTER_S = 30.0
 RESEND_EVERY_S = 1.0
 SLOW_RESEND_EVERY_S = 5.0
 
@@ -196,7 +198,9 @@ class CommandQueue:
         if work.now >= command.expires_at + ANSWER_SLACK_S:
             return work.healthy or holds_up
         silent_s = work.now - max(command.sent_at, device.session_opened_at or 0)
-        return holds_up and work.healthy and device.online and silent_s > UNBLOCK_AFTER_S
+        in_backlog = work.now < work.worker.backlog_at + UNBLOCK_AFTER_S
+        limit_s = UNBLOCK_IN_BACKLOG_AFTER_S if in_backlog else UNBLOCK_AFTER_S
+        return holds_up and work.healthy and device.online and silent_s > limit_s
 
     def _deliver(self, device: Row, command: StoredCommand) -> None:
         now = self._work.now

@@ -37,6 +37,7 @@ REPORT_PROGRESS_EVERY_S = 0.25
 REPORT_OLDER_THAN_S = 0.5
 MAX_KNOWN_TOKENS = 20_000
 LATE_AFTER_S = 0.1
+BACKLOG_AFTER_S = 2.0
 
 SHED = Counter("smarthome_calls_shed", "Calls that a worker refused, having no room for them.")
 
@@ -81,6 +82,8 @@ class Dispatcher:
                     slow.setdefault(pending.request.reply_to, []).append(pending.request.id)
                 if pending.call.queue == "telemetry" and pending.home_id is None:
                     lags.append(age_s)
+                if pending.call.queue == "telemetry" and age_s > BACKLOG_AFTER_S:
+                    self._worker.backlog_at = self._worker.clock()
             self._worker.lag_s = statistics.median_high(lags)
             # A worker that finishes nothing may be cut off from the database. Let the other try.
             if time.monotonic() < self._executor.finished_at + REPORT_OLDER_THAN_S:

@@ -57,6 +57,8 @@ class Worker:
     healthy_between: tuple[float, float] = field(default=(0.0, 0.0))
     lag_s: float = 0
     """How long devices' messages now take from a gateway to their commit."""
+    backlog_at: float = 0
+    """When one of them was last seen to be seconds late."""
 
     def work(self, *, reserved: bool = False) -> "UnitOfWork":
         """Use with `async with`, which commits at the end, or rolls back if the block raises."""
