@@ -64,10 +64,12 @@ class Dispatcher:
                 self._admit(item)
 
     def has_late_calls(self) -> bool:
-        """Apart from those that wait for their own account or home, or are slow by nature."""
-        calls = self._in_progress.values()
-        oldest = next((each for each in calls if not (each.throttled or each.call.is_slow)), None)
-        return oldest is not None and oldest.received_at < time.monotonic() - LATE_AFTER_S
+        """Those that wait for a home count: a busy worker keeps each home locked for longer."""
+        for pending in self._in_progress.values():  # Oldest first.
+            waits_for_account = pending.throttled and pending.home_id is None
+            if not (waits_for_account or pending.call.is_slow):
+                return pending.received_at < time.monotonic() - LATE_AFTER_S
+        return False
 
     async def report_progress(self) -> None:
         """Tell callers which of their calls are only slow, so that they resend just lost ones."""
