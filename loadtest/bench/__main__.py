@@ -21,7 +21,7 @@ from smarthome_core.discovery import import_modules
 
 
 async def run_measure(measure: Measure, runs: int, quick: bool) -> list[Figure]:
-    testbed = Testbed(measure.variables, quick=quick)
+    testbed = Testbed(measure.variables, quick=quick, low_priority=True)
     by_name: dict[str, list[Figure]] = {}
     async with testbed.cleanup:
         for _ in range(runs):

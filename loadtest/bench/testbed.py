@@ -13,7 +13,7 @@ import psutil
 from loadtest.bench.seeding import add_accounts
 from smarthome.api import Api, Json
 from smarthome.cluster.launcher import Cluster
-from smarthome.cluster.throwaway import throwaway_cluster
+from smarthome.cluster.throwaway import lower_priority, throwaway_cluster
 
 T = TypeVar("T")
 
@@ -38,10 +38,13 @@ class CpuUse:
 
 
 class Testbed:
-    def __init__(self, variables: Mapping[str, str], *, quick: bool) -> None:
+    def __init__(
+        self, variables: Mapping[str, str], *, quick: bool, low_priority: bool = False
+    ) -> None:
         self.quick = quick
         self.cleanup = contextlib.AsyncExitStack()
         self._variables = variables
+        self._low_priority = low_priority
         self._prepared: dict[str, Any] = {}
 
     def scaled(self, full: int) -> int:
@@ -51,7 +54,10 @@ class Testbed:
     @functools.cached_property
     def cluster(self) -> Cluster:
         """Started at its first use."""
-        return self.cleanup.enter_context(throwaway_cluster(self._variables))
+        cluster = self.cleanup.enter_context(throwaway_cluster(self._variables))
+        if self._low_priority:
+            lower_priority(cluster)
+        return cluster
 
     @property
     def url(self) -> str:

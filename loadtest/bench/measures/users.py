@@ -9,14 +9,11 @@ from typing import Any, Literal
 
 from loadtest.bench.figures import Figure, measure
 from loadtest.bench.testbed import Testbed
-from smarthome.cluster.throwaway import lower_priority
 
 Target = tuple[Literal["<"], float]
 
 
 async def _locust(testbed: Testbed, users: int, hold_s: int) -> dict[str, Any]:
-    cluster = testbed.cluster
-    await testbed.once("priority", lambda: asyncio.to_thread(lower_priority, cluster))
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder) / "results.json"
         process = await asyncio.create_subprocess_exec(
