@@ -1,8 +1,7 @@
 """Claims jobs and runs their steps. Any worker can go on from the last committed one."""
 
 import asyncio
-import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import sqlalchemy as sa
@@ -27,9 +26,6 @@ MAX_CONCURRENT_JOBS = 2
 CLAIM_S = 5.0
 # After this long a job goes to the back of the queue, so that a huge one starves no small one.
 TIME_SLICE_S = 10.0
-# The longest that a job waits between two steps for the worker's calls to catch up.
-MAX_PAUSE_S = 0.5
-PAUSE_POLL_S = 0.02
 JOBS_PER_STEP = 100
 # A step that always times out, or kills its worker, raises nothing that could be counted.
 MAX_EXPIRED_CLAIMS = 10
@@ -40,11 +36,13 @@ class _ClaimLost(Exception):
 
 
 class JobRunner:
-    def __init__(self, worker: Worker, tasks: Tasks, has_late_calls: Callable[[], bool]) -> None:
+    def __init__(
+        self, worker: Worker, tasks: Tasks, yield_to_calls: Callable[[], Awaitable[None]]
+    ) -> None:
         self.stopping = False
         self._worker = worker
         self._tasks = tasks
-        self._has_late_calls = has_late_calls
+        self._yield_to_calls = yield_to_calls
 
     async def take(self, items: list[wire.Item]) -> None:
         for item in items:
@@ -72,12 +70,6 @@ class JobRunner:
             # Its claim runs out, and a periodic task announces it again.
             if not is_transient(error):
                 raise
-
-    async def _yield_to_calls(self) -> None:
-        """A step holds the event loop, so each round trip of a call would wait for one."""
-        until = time.monotonic() + MAX_PAUSE_S
-        while self._has_late_calls() and time.monotonic() < until:
-            await asyncio.sleep(PAUSE_POLL_S)
 
     async def _claim(self, job_id: str) -> Row | None:
         async with self._worker.work() as work:

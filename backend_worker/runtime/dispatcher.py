@@ -37,6 +37,8 @@ REPORT_PROGRESS_EVERY_S = 0.25
 REPORT_OLDER_THAN_S = 0.5
 MAX_KNOWN_TOKENS = 20_000
 LATE_AFTER_S = 0.1
+MAX_PAUSE_S = 0.5
+PAUSE_POLL_S = 0.02
 BACKLOG_AFTER_S = 2.0
 
 SHED = Counter("smarthome_calls_shed", "Calls that a worker refused, having no room for them.")
@@ -63,7 +65,13 @@ class Dispatcher:
             else:
                 self._admit(item)
 
-    def has_late_calls(self) -> bool:
+    async def yield_to_calls(self, max_s: float = MAX_PAUSE_S) -> None:
+        """Slow work holds the event loop, and each round trip of a quick call waits for it."""
+        until = time.monotonic() + max_s
+        while self._has_late_calls() and time.monotonic() < until:
+            await asyncio.sleep(PAUSE_POLL_S)
+
+    def _has_late_calls(self) -> bool:
         """Those that wait for a home count: a busy worker keeps each home locked for longer."""
         for pending in self._in_progress.values():  # Oldest first.
             waits_for_account = pending.throttled and pending.home_id is None
@@ -118,7 +126,8 @@ class Dispatcher:
     def _lane(self, kind: LaneKind, operation: Operation) -> Lane:
         key = operation if kind in (lanes.ONE_OPERATION, lanes.CONTROL) else kind
         if key not in self._lanes:
-            self._lanes[key] = Lane(kind, self._tasks, self._run, self._shed)
+            run = self._run_slow if kind is lanes.SLOW else self._run
+            self._lanes[key] = Lane(kind, self._tasks, run, self._shed)
         return self._lanes[key]
 
     def _shed(self, pending: Pending) -> None:
@@ -142,6 +151,12 @@ class Dispatcher:
                     self._learn_account(pending)
         if busy:
             self._tasks.spawn(self._retry(busy))
+
+    async def _run_slow(self, batch: list[Pending], locking: Locking | None) -> None:
+        started_at = time.monotonic()
+        await self._run(batch, locking)
+        # No longer than it ran, so that slow calls keep half their rate in an overload.
+        await self.yield_to_calls(min(time.monotonic() - started_at, MAX_PAUSE_S))
 
     def _learn_account(self, pending: Pending) -> None:
         self._accounts[hash(pending.request.context.token)] = pending.user_id or ""

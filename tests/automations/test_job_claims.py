@@ -1,5 +1,7 @@
 """Jobs on the same two workers and controlled clock as the automations."""
 
+from unittest.mock import AsyncMock
+
 from backend_worker.jobs import runner
 from backend_worker.jobs.steps import JOB_KINDS, Step
 from smarthome_core.bus import wire
@@ -8,13 +10,13 @@ from smarthome_core.messages.jobs import GetJob, RunJob
 from smarthome_core.tasks import Tasks
 
 
-async def status_after(harness, monkeypatch, step, claims, has_late_calls=lambda: False):
+async def status_after(harness, monkeypatch, step, claims, yield_to_calls=None):
     job = await harness.call(StartExport(home_id=harness.home.id, period={}))
     for kind in JOB_KINDS:
         monkeypatch.setitem(JOB_KINDS, kind, step)
     async with Tasks() as tasks:
         for _ in range(claims):
-            jobs = runner.JobRunner(harness.workers[0], tasks, has_late_calls)
+            jobs = runner.JobRunner(harness.workers[0], tasks, yield_to_calls or AsyncMock())
             await jobs.take([wire.Notification("RunJob", wire.body_of(RunJob(job_id=job.id)))])
             harness.now += runner.CLAIM_S + 1
     return (await harness.call(GetJob(job_id=job.id))).status
@@ -39,20 +41,12 @@ async def test_a_job_that_gets_on_between_faults_finishes(harness, monkeypatch):
     assert await status_after(harness, monkeypatch, step, steps) == "done"
 
 
-async def test_a_job_waits_for_late_calls_to_catch_up(harness, monkeypatch):
-    monkeypatch.setattr(runner, "MAX_PAUSE_S", 60)
-    late, left_at_step = [False, True, True], []
+async def test_a_job_yields_to_calls_before_each_step(harness, monkeypatch):
+    yield_to_calls, yields_at_step = AsyncMock(), []
 
     async def step(work, job):
-        left_at_step.append(len(late))
-        return Step(1, None)
+        yields_at_step.append(yield_to_calls.await_count)
+        return Step(0.5, {} if len(yields_at_step) < 3 else None)
 
-    assert await status_after(harness, monkeypatch, step, 1, late.pop) == "done"
-    assert left_at_step == [0]
-
-
-async def test_a_job_finishes_although_calls_are_always_late(harness, monkeypatch):
-    async def step(work, job):
-        return Step(1, None)
-
-    assert await status_after(harness, monkeypatch, step, 1, lambda: True) == "done"
+    assert await status_after(harness, monkeypatch, step, 1, yield_to_calls) == "done"
+    assert yields_at_step == [1, 2, 3]
