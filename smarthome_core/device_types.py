@@ -15,6 +15,7 @@ Unit = Annotated[str, StringConstraints(min_length=1, max_length=20), OneLine]
 Option = Annotated[str, StringConstraints(min_length=1, max_length=100), OneLine]
 
 _COLOR = re.compile(r"#[0-9a-fA-F]{6}")
+_ENERGY_UNIT = re.compile(r"[kmg]?(w|va|var)h", re.IGNORECASE)
 
 
 class Property(Output):
@@ -43,6 +44,15 @@ class Property(Output):
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is greater than max")
         return self
+
+    @property
+    def is_meter(self) -> bool:
+        """Whether it is a rising counter. An amount of energy that can be set is a limit."""
+        if self.kind != "number":
+            return False
+        if self.meaning:
+            return self.meaning == "energy"
+        return not self.writable and bool(_ENERGY_UNIT.fullmatch(self.unit or ""))
 
     def reason_to_reject(self, value: Scalar) -> str | None:
         """Say what is wrong with `value`, if anything is."""

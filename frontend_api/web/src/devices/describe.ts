@@ -59,7 +59,11 @@ export function mainProperty(device: Device): Property | undefined {
   return ["boolean", "number", "enum"].flatMap((kind) => writable.filter((each) => each.kind === kind))[0];
 }
 
-const isSecondary = (property: Property) => ["battery", "battery_low", "energy"].includes(property.meaning ?? "") || property.key === "linkquality";
+/** A rising counter, as the server's `Property.is_meter` has it. */
+export const isMeter = ({ kind, meaning, writable, unit }: Property) =>
+  kind === "number" && (meaning ? meaning === "energy" : !writable && /^[kmg]?(w|va|var)h$/i.test(unit ?? ""));
+
+const isSecondary = (property: Property) => isMeter(property) || ["battery", "battery_low"].includes(property.meaning ?? "") || property.key === "linkquality";
 
 /** A sensor's first measurement, which its tile shows large in place of a control. */
 export function headlineProperty(device: Device): Property | undefined {
