@@ -43,7 +43,8 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
         dispatcher = Dispatcher(worker, Executor(worker, node.meter, authenticate, preload), calls)
         for queue in topology.CALL_QUEUES.values():
             node.bus.serve(queue, with_age_metric(queue, dispatcher.take), prefetch=PREFETCH)
-        jobs = JobRunner(worker, calls, dispatcher.yield_to_calls)
+        worker.yield_to_calls = dispatcher.yield_to_calls
+        jobs = JobRunner(worker, calls)
         node.bus.serve(topology.JOBS, jobs.take, prefetch=MAX_CONCURRENT_JOBS)
         async with node.running(), calls:
             async with Tasks() as background:

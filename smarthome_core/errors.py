@@ -36,6 +36,8 @@ class Failure(BaseModel):
     message: str
     errors: list[FieldError] = []
     retry_after_s: int | None = None
+    kept: list[str] | None = None
+    """Of a report with bad values, the keys of the good ones."""
 
 
 class PlatformError(Exception):
@@ -94,7 +96,11 @@ class Invalid(PlatformError):
             )
             for problem in list(problems)[:MAX_FIELDS_NAMED]
         ]
-        error = cls("; ".join(f"{each.field}: {each.message}" for each in errors))
+        return cls.of_fields(errors)
+
+    @classmethod
+    def of_fields(cls, errors: list[FieldError], *, code: str | None = None) -> "Invalid":
+        error = cls("; ".join(f"{each.field}: {each.message}" for each in errors), code=code)
         error.errors = errors
         return error
 

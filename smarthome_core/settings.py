@@ -61,7 +61,13 @@ class Settings(BaseSettings):
         "such as `192.168.1.0/24,10.0.0.5/32`.",
     )
     history_days: int = Field(
-        730, ge=0, description="How long readings and commands are kept. 0 keeps them for good."
+        730, ge=0, description="How long raw readings and commands are kept. 0 keeps them for good."
+    )
+    summary_days: int = Field(
+        0,
+        ge=0,
+        description="How long hourly summaries are kept, if longer than raw readings. "
+        "0 keeps them for good.",
     )
 
     node_name: str = Field(

@@ -8,9 +8,10 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from types import NoneType, SimpleNamespace
 from typing import Literal
 
 from dateutil import parser as dates
@@ -39,6 +40,8 @@ _CELL_START = r"(^|[;\t\r\n])"
 _FORMULA_AHEAD = r"""(?=[\s"']*[=+\-@\uff1d\uff0b\uff0d\uff20])"""
 _FORMULA = re.compile(_CELL_START + _FORMULA_AHEAD)
 _DEFUSED = re.compile(f"{_CELL_START}'{_FORMULA_AHEAD}")
+# In a file with semicolons, so does one that splits at commas.
+_FORMULA_AMONG_SEMICOLONS = re.compile(r"(^|[,;\t\r\n])" + _FORMULA_AHEAD)
 
 
 class SpreadsheetError(ValueError):
@@ -181,15 +184,32 @@ def _row(line: int, keys: list[str], cells: list[str]) -> Row:
 
 def csv_text(lines: Iterable[Iterable[Scalar | None]]) -> str:
     """Write rows, with an apostrophe before any text that a spreadsheet would run."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_written, line) for line in lines)
-    return text.getvalue()
+    return "".join(csv_lines(csv_cells(list(line)) for line in lines))
 
 
-def _written(value: Scalar | None) -> Scalar | None:
+def csv_cells(
+    values: Sequence[Scalar | None], mark: DecimalMark = "point"
+) -> Sequence[Scalar | None]:
+    """Prepare values for `csv_lines`."""
+    plain = {int, float, NoneType} if mark == "point" else {int, NoneType}
+    if plain.issuperset(map(type, values)):
+        return values
+    return [value if type(value) in plain else _written(value, mark) for value in values]
+
+
+def csv_lines(rows: Iterable[Iterable[Scalar | None]], mark: DecimalMark = "point") -> list[str]:
+    lines: list[str] = []
+    delimiter = "," if mark == "point" else ";"
+    csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter).writerows(rows)
+    return lines
+
+
+def _written(value: Scalar | None, mark: DecimalMark) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
-    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return (_FORMULA if mark == "point" else _FORMULA_AMONG_SEMICOLONS).sub(r"\1'", value)
+    return str(value).replace(".", ",")
 
 
 def read_text(text: str) -> str:

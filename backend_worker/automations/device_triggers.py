@@ -131,7 +131,9 @@ class _Batch:
             )
         else:
             # A late reading may still be true. A button pressed hours ago is only history.
-            late_s = self._work.now - event.ts.timestamp() if transition.momentary else 0
+            late_s = 0.0
+            if transition.momentary and isinstance(event, StateChanged):
+                late_s = self._work.now - event.ts.timestamp() - event.clock_lag_s
             await self._fire(rule, occurrence, cause, chain, late_s)
 
     async def _end_hold(self, transition: _Transition) -> None:

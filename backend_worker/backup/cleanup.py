@@ -8,15 +8,21 @@ from backend_worker.automations.timers import DELAY
 from backend_worker.db.tables.automations import automation_runs, automation_timers, automations
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.history import readings
 from backend_worker.db.tables.homes import homes
 from backend_worker.db.tables.queues import owed_replies
 from backend_worker.db.tables.runtime import nodes
 from backend_worker.notifications.outbox import cancellation
+from backend_worker.readings.marks import mark_rows
 
 REASON = "The system was restored from a backup."
 
 
-def clean_up(connection: sa.Connection, now: float) -> None:
+def clean_up(connection: sa.Connection, made_at: float, now: float) -> None:
+    # Nothing is known of the time since, so no value holds through it.
+    online = connection.scalars(sa.select(devices.c.id).where(devices.c.online))
+    if marks := mark_rows((device_id, made_at, "offline") for device_id in online):
+        connection.execute(readings.insert(), marks)
     for statement in (*_commands(now), *_sessions(), cancellation(REASON)):
         connection.execute(statement)
     _clean_up_automations(connection, now)

@@ -7,6 +7,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from backend_worker.db.migrate import alembic_config
+from backend_worker.db.partitions import is_partition
 from backend_worker.db.schema import DOCUMENT, metadata
 from backend_worker.db.tables import load_tables
 
@@ -26,7 +27,8 @@ def tables_in(connection: sa.Connection) -> list[sa.Table]:
     load_tables()
     found = sa.MetaData()
     sa.event.listen(found, "column_reflect", _keep_null_apart_from_json_null)
-    found.reflect(connection)
+    # A partition's rows are read and written through its table.
+    found.reflect(connection, only=lambda name, _: not is_partition(name))
     # An operator's own tables can be told from ours only in a schema that this release knows.
     is_current = revisions_in(connection) == sorted(scripts(connection).get_heads())
     ours = metadata.tables.keys() if is_current else found.tables.keys() - {VERSION_TABLE}

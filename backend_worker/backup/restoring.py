@@ -17,12 +17,14 @@ from backend_worker.backup import archive, reflection
 from backend_worker.backup.archive import BackupError, Batch, Header, Reader
 from backend_worker.backup.cleanup import clean_up
 from backend_worker.backup.errors import as_backup_errors
+from backend_worker.db import partitions
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient
 from backend_worker.db.encryption import ColumnCipher, is_encrypted
 from backend_worker.db.migrate import MIGRATION_LOCK, alembic_config
 from backend_worker.db.schema import metadata
 from backend_worker.db.tables.accounts import users
+from backend_worker.db.tables.history import reading_blocks
 from smarthome_core.errors import PlatformError
 from smarthome_core.settings import Settings
 
@@ -58,10 +60,10 @@ def _restore(connection: sa.Connection, reader: Reader, cipher: ColumnCipher) ->
     tables = {table.name: table for table in reflection.tables_in(connection)}
     for batch in reader.batches():
         if batch.table in tables:
-            connection.execute(tables[batch.table].insert(), _records(tables[batch.table], batch))
+            _insert(connection, tables[batch.table], _records(tables[batch.table], batch))
     command.upgrade(config, "heads")
     _reencrypt(connection, ColumnCipher(bytes.fromhex(reader.header.sealing_key)), cipher)
-    clean_up(connection, time.time())
+    clean_up(connection, reader.header.made_at.timestamp(), time.time())
     first_operator = sa.select(users.c.email).where(users.c.operator).order_by(users.c.id)
     return Restored(reader.header, reader.rows, connection.scalar(first_operator))
 
@@ -107,6 +109,13 @@ def _lock(connection: sa.Connection, tables: list[sa.Table]) -> None:
         except sa.exc.DBAPIError as error:
             if not (tries_left and is_transient(error)):
                 raise
+
+
+def _insert(connection: sa.Connection, table: sa.Table, records: list[dict[str, Any]]) -> None:
+    if table.name == reading_blocks.name and connection.dialect.name == "postgresql":
+        for statement in partitions.create_for(record["ts"] for record in records):
+            connection.execute(statement)
+    connection.execute(table.insert(), records)
 
 
 def _records(table: sa.Table, batch: Batch) -> list[dict[str, Any]]:

@@ -81,6 +81,10 @@ number_at = _function(
 whole_part = _function(
     "whole_part", sa.BigInteger(), postgresql="floor({0})::bigint", sqlite="CAST({0} AS INTEGER)"
 )
+try_lock = _function(
+    "try_lock", sa.Boolean(), postgresql="pg_try_advisory_xact_lock({0})", sqlite="({0} NOT NULL)"
+)
+"""Takes the lock of this number for the transaction, if it is free. SQLite has one writer."""
 
 
 def among(column: sa.ColumnElement[Any], parameter: str = "ids") -> sa.ColumnElement[bool]:

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from backend_worker.db.dialects import is_key_list
 from backend_worker.db.schema import Row
 
-Statement = sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update | sa.Delete
+Statement = sa.Select[*tuple[Any, ...]] | sa.TextualSelect | sa.Insert | sa.Update | sa.Delete
 
 
 class Query:

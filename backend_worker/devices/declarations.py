@@ -12,6 +12,7 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import declarations, devices
 from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.records import announce_device, lock_devices, still_valid, token_refused
+from backend_worker.readings.marks import mark_swap
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import BUILT_IN_TYPES
@@ -20,7 +21,6 @@ from smarthome_core.ids import new_id
 from smarthome_core.messages.sessions import (
     MAX_CHILDREN,
     Description,
-    DeviceIdentity,
     Presence,
     StoreDeclarations,
 )
@@ -68,16 +68,18 @@ async def store_declarations(
     return refusals
 
 
-async def claim_for_hardware(work: UnitOfWork, device: DeviceIdentity, hardware_id: str) -> bool:
+async def claim_for_hardware(work: UnitOfWork, device: Row, hardware_id: str) -> bool:
     """Bind the token to this hardware, unless other hardware was first. The home is locked.
 
     One address pasted into two relays would otherwise send each one's commands to the other.
     """
-    declared = await _declared(work, device.device_id)
+    declared = await _declared(work, device.id)
     if declared.token_version == device.token_version:
         return bool(declared.hardware_id == hardware_id)
     binding = {"hardware_id": hardware_id, "token_version": device.token_version}
-    await work.write(_REVISE, of_device=device.device_id, **binding)
+    await work.write(_REVISE, of_device=device.id, **binding)
+    if declared.hardware_id not in (None, hardware_id):
+        await mark_swap(work, device, "new_hardware")
     return True
 
 

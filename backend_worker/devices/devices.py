@@ -13,6 +13,7 @@ from backend_worker.devices.removal import remove_devices
 from backend_worker.devices.seen_tokens import record_first_token, record_new_token
 from backend_worker.devices.type_catalog import lock_custom_type
 from backend_worker.homes.access import Permission, authorize, authorize_home, authorize_many
+from backend_worker.readings.marks import mark_swap
 from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.registry import Request, handles, handles_many
 from backend_worker.runtime.unit_of_work import UnitOfWork
@@ -108,10 +109,10 @@ async def rotate_token(work: UnitOfWork, request: Request[RotateDeviceToken]) ->
         raise Conflict("It connects through its hub, so it has no token.", code="child_of_hub")
     end_session(work, device, "revoked")
     await go_offline(work, [device])
+    await mark_swap(work, device, "new_token")
     token = new_token("shd")
-    row = await work.update(
-        devices, device.id, token_hash=hash_token(token), token_version=device.token_version + 1
-    )
+    renewed = {"token_hash": hash_token(token), "token_version": device.token_version + 1}
+    row = await work.update(devices, device.id, report_order={}, **renewed)
     await record_new_token(work, device.id, request.user.id)
     return DeviceWithToken(token=token, **dict(present_device(row)))
 

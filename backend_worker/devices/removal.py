@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from backend_worker.db.dialects import among
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.runtime import dead_letters
-from backend_worker.devices.history_purge import discard_history
 from backend_worker.devices.presence import end_session
+from backend_worker.readings.purge import discard_history
 from backend_worker.runtime.unit_of_work import UnitOfWork
 
 _DELETE_DEAD_REPORTS = dead_letters.delete().where(
@@ -24,7 +24,7 @@ async def remove_devices(
     await work.write(devices.delete().where(which), **parameters)
     for device in to_delete:
         end_session(work, device, "revoked")
-    await discard_history(work, [device.id for device in to_delete if device.report_count])
     ids = [device.id for device in to_delete]
+    await discard_history(work, ids)
     await work.write(_DELETE_DEAD_REPORTS, ids=ids)
     return ids

@@ -6,13 +6,17 @@ import sqlalchemy as sa
 
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import declarations, devices
+from backend_worker.db.tables.history import readings
 from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.records import announce_device, load_devices, properties_of
 from backend_worker.devices.removal import remove_devices
 from backend_worker.homes.access import Permission, authorize
+from backend_worker.readings.marks import mark_swap
+from backend_worker.readings.store import TICK_S
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Invalid
+from smarthome_core.ids import new_id
 from smarthome_core.messages.devices import Device, DeviceRemoved
 from smarthome_core.messages.replacement import ReplaceHardware
 
@@ -42,6 +46,7 @@ async def replace_hardware(work: UnitOfWork, request: Request[ReplaceHardware]) 
     await work.write(_MOVE_DECLARED, old_id=old.id, new_id=new.id)
     await remove_devices(work, devices.c.id == new.id)
     work.emit(new.home_id, DeviceRemoved(device_id=new.id))
+    await _start_new_baseline(work, old, new)
     moved = await work.update(devices, old.id, **_taken_over(old, new))
     if new.session_id:
         via = Attachment(new.session_id, new.session_opened_at, new.gateway_id, new.gateway_key)
@@ -49,6 +54,17 @@ async def replace_hardware(work: UnitOfWork, request: Request[ReplaceHardware]) 
     else:
         await go_offline(work, [moved])
     return announce_device(work, (await load_devices(work, [old.id]))[old.id])
+
+
+async def _start_new_baseline(work: UnitOfWork, old: Row, new: Row) -> None:
+    """The new hardware's history is deleted, but its meters count on from what they show now."""
+    await mark_swap(work, old, "new_hardware")
+    meters = new.state.keys() & {each.key for each in properties_of(new) if each.is_meter}
+    if meters:
+        ts = max(*old.state_times.values(), *new.state_times.values(), 0) + TICK_S
+        reading = {"device_id": old.id, "ts": round(ts, 6), "number": old.report_count + 1}
+        reading |= {"fingerprint": new_id(), "state": {key: new.state[key] for key in meters}}
+        await work.insert_many(readings, [reading])
 
 
 def _taken_over(old: Row, new: Row) -> dict[str, Any]:
@@ -67,6 +83,8 @@ def _taken_over(old: Row, new: Row) -> dict[str, Any]:
         "last_seen": new.last_seen,
         "state": state,
         "state_times": {key: times.get(key, 0) for key in state},
+        "report_order": new.report_order,
+        "report_count": old.report_count + 1,
         # The hub drops a command whose number is below one that it has had for this hardware.
         "command_count": max(old.command_count, new.command_count),
     }

@@ -3,28 +3,39 @@
 import asyncio
 import base64
 import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
 from backend_worker.devices.children import Children
 from backend_worker.devices.command_queue import CommandQueue, StoredCommand
 from backend_worker.devices.records import load_devices, properties_of, still_valid, token_refused
+from backend_worker.devices.report_order import ReportOrder
+from backend_worker.readings.duplicates import compacted_states, known_fingerprints
+from backend_worker.readings.marks import mark_rows
 from backend_worker.runtime.registry import Request, handles_many
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import Property, check_values
-from smarthome_core.errors import Failure, Invalid, PlatformError
+from smarthome_core.errors import MAX_FIELDS_NAMED, Failure, Invalid, PlatformError
 from smarthome_core.fields import State
 from smarthome_core.ids import new_id
 from smarthome_core.messages.devices import StateChanged
 from smarthome_core.messages.sessions import Answer, Report, StoreReports
 
-_KNOWN = sa.select(readings.c.fingerprint).where(among(readings.c.fingerprint))
+_MOVE_READING = (
+    readings.update()
+    .where(
+        readings.c.device_id == sa.bindparam("of_device"),
+        readings.c.ts == sa.bindparam("old_ts"),
+        readings.c.number == sa.bindparam("of_number"),
+    )
+    .values(ts=sa.bindparam("own_ts"))
+)
 
 
 @dataclass(slots=True)
@@ -36,83 +47,159 @@ class _PendingState:
     state: State
     times: dict[str, float]
     count: int
+    order: ReportOrder
 
 
 class _ReportBatch:
-    def __init__(self, work: UnitOfWork, known: set[str]) -> None:
+    def __init__(
+        self,
+        work: UnitOfWork,
+        known: set[str],
+        compacted: Mapping[tuple[str, float], Sequence[Mapping[str, Any]]],
+    ) -> None:
         self._work = work
         self._known = known
+        self._compacted = compacted
         self._states: dict[str, _PendingState] = {}
         self._readings: list[dict[str, Any]] = []
+        self._moves: list[dict[str, Any]] = []
 
     def take(
         self, device: Row, entry: Report | Answer, fingerprint: str, command: StoredCommand | None
     ) -> Failure | None:
-        if entry.state is None or fingerprint in self._known:
+        """Store the good values. A repeat gets the same answer, and changes nothing."""
+        if not (entry.state or entry.unread or entry.refused):
             return None
         pending = self._pending_state(device)
-        try:
-            check_values(pending.properties, entry.state, field="state")
-        except Invalid as refusal:
-            return refusal.as_failure()
-        self._known.add(fingerprint)
-        restored = entry.kind == "report" and entry.restored
+        values, failure = _sort_out(pending.properties, entry)
+        recorded: dict[str, Any] = values
+        if entry.unread:
+            declared = {each.key for each in pending.properties}
+            recorded = values | dict.fromkeys(declared.intersection(entry.unread))
+        is_repeat = fingerprint in self._known or recorded in self._compacted.get(
+            (device.id, entry.ts), ()
+        )
+        if recorded and not is_repeat:
+            self._known.add(fingerprint)
+            self._apply(pending, entry, recorded, fingerprint, command)
+        return failure
+
+    def _apply(
+        self,
+        pending: _PendingState,
+        entry: Report | Answer,
+        recorded: dict[str, Any],
+        fingerprint: str,
+        command: StoredCommand | None,
+    ) -> None:
+        device, restored = pending.row, entry.kind == "report" and entry.restored
+        keys = [key for key, value in recorded.items() if value is not None]
+        if restored:
+            events = {each.key for each in pending.properties if each.kind == "event"}
+            keys = [key for key in keys if key not in events]
+        placed = pending.order.place(
+            entry,
+            keys,
+            pending.times,
+            number=pending.count + 1,
+            now=self._work.now,
+            session_opened_at=device.session_opened_at or 0,
+            command_sent_at=command.sent_at if command else None,
+        )
+        self._moves += [
+            {"of_device": device.id, "old_ts": ts, "of_number": number, "own_ts": own_ts}
+            for ts, number, own_ts in placed.misplaced
+        ]
         if not restored:
             pending.count += 1
             self._readings.append(
                 {
                     "device_id": device.id,
-                    "ts": entry.ts,
+                    "ts": placed.ts,
                     "number": pending.count,
                     "fingerprint": fingerprint,
-                    "state": entry.state,
+                    "state": recorded,
                 }
             )
         # A value older than the stored one goes to history, and changes nothing else.
-        fresh = {k: v for k, v in entry.state.items() if entry.ts >= pending.times.get(k, 0)}
-        if restored:
-            events = {each.key for each in pending.properties if each.kind == "event"}
-            fresh = {k: v for k, v in fresh.items() if k not in events}
-        if fresh:
+        if fresh := {key: recorded[key] for key in placed.fresh}:
             changed = StateChanged(
                 device_id=device.id,
                 state=fresh,
-                ts=entry.ts,
+                ts=placed.ts,
                 cause=command.cause if command else None,
                 command_id=command.id if command else None,
                 restored=restored,
                 previous=pending.state,
                 properties=pending.properties,
+                clock_lag_s=placed.clock_lag_s,
             )
             self._work.emit(device.home_id, changed)
             pending.state = pending.state | fresh
-            pending.times |= dict.fromkeys(fresh, entry.ts)
-        return None
+            pending.times |= dict.fromkeys(fresh, placed.ts)
 
     async def save(self) -> None:
-        await self._work.insert_many(readings, self._readings)
+        now, pendings = self._work.now, self._states.values()
+        reporting = {each.row.id for each in pendings if each.count > each.row.report_count}
+        # A reading ends a time offline, which for these devices goes on.
+        still_offline = mark_rows(
+            (each.row.id, max([now, *each.times.values()]), "offline")
+            for each in pendings
+            if each.row.id in reporting and not each.row.online
+        )
+        await self._work.insert_many(readings, [*self._readings, *still_offline])
+        await self._work.write_many(_MOVE_READING, self._moves)
         states = [
             {
-                "id": device_id,
-                "state": pending.state,
-                "state_times": pending.times,
-                "report_count": pending.count,
-                "last_seen": (
-                    self._work.now
-                    if pending.count > pending.row.report_count
-                    else pending.row.last_seen
-                ),
+                "id": each.row.id,
+                "state": each.state,
+                "state_times": each.times,
+                "report_order": each.order.stored(each.state),
+                "report_count": each.count,
+                "last_seen": now if each.row.id in reporting else each.row.last_seen,
             }
-            for device_id, pending in self._states.items()
+            for each in pendings
         ]
         await self._work.update_many(devices, states)
 
     def _pending_state(self, device: Row) -> _PendingState:
         if (pending := self._states.get(device.id)) is None:
             pending = self._states[device.id] = _PendingState(
-                device, properties_of(device), device.state, device.state_times, device.report_count
+                device,
+                properties_of(device),
+                device.state,
+                device.state_times,
+                device.report_count,
+                ReportOrder(**device.report_order),
             )
         return pending
+
+
+def _sort_out(properties: list[Property], entry: Report | Answer) -> tuple[State, Failure | None]:
+    """Return the values that fit, and an error that names the others."""
+    values = entry.state or {}
+    if not entry.refused:
+        try:
+            check_values(properties, values, field="state")
+        except Invalid:
+            pass
+        else:
+            return values, None
+    kept: State = {}
+    problems = [Invalid(each.message, field=each.field) for each in entry.refused]
+    for key, value in values.items():
+        try:
+            check_values(properties, {key: value}, field="state")
+        except Invalid as problem:
+            problems.append(problem)
+        else:
+            kept[key] = value
+    errors = [error for each in problems for error in each.errors]
+    failure = Invalid.of_fields(errors[:MAX_FIELDS_NAMED], code=problems[0].code).as_failure()
+    failure.kept = list(kept)
+    if kept:
+        failure.message += f". Kept: {', '.join(kept)}."
+    return kept, failure
 
 
 @handles_many(StoreReports)
@@ -124,14 +211,22 @@ async def store_reports(
     await work.lock_homes({call.device.home_id for call in calls})
     loaded, known = await asyncio.gather(
         load_devices(work, {call.device.device_id for call in calls}),
-        work.rows(_KNOWN, ids=[each for of_call in prints for each in of_call]),
+        known_fingerprints(work, [each for of_call in prints for each in of_call]),
     )
-    batch = _ReportBatch(work, {row.fingerprint for row in known})
-    answering = {
-        call.device.device_id for call in calls for entry in call.entries if entry.kind == "answer"
-    }
     children = await Children.named_in(work, calls, loaded)
-    commanded = [loaded[each] for each in answering & loaded.keys()]
+    valid = [call for call in calls if still_valid(call.device, loaded)]
+    moments = [
+        (device.id, entry.ts)
+        for call in valid
+        for entry in call.entries
+        if (device := children.subject_of(loaded[call.device.device_id], entry))
+    ]
+    compacted = await compacted_states(work, moments)
+    batch = _ReportBatch(work, {row.fingerprint for row in known}, compacted)
+    answering = {
+        call.device.device_id for call in valid for entry in call.entries if entry.kind == "answer"
+    }
+    commanded = [loaded[each] for each in answering]
     queue = await CommandQueue.open(work, [*commanded, *children.answering()])
 
     results: list[list[Failure | None] | PlatformError] = []

@@ -91,7 +91,9 @@ async def open_sessions(
         call = request.call
         if not still_valid(call.device, loaded):
             refusals[call.session_id] = token_refused()
-        elif call.hardware_id and not await claim_for_hardware(work, call.device, call.hardware_id):
+        elif call.hardware_id and not await claim_for_hardware(
+            work, loaded[call.device.device_id], call.hardware_id
+        ):
             reason = "Other hardware already uses this token. Make a new one to replace it."
             refusals[call.session_id] = Unauthenticated(reason, code="other_hardware")
         elif not _outdated(loaded[call.device.device_id], call):

@@ -1,141 +1,148 @@
-"""Energy per local day, from a meter that rises and now and then starts again from zero.
+"""What a meter counted on each local day.
 
-It is worked out when it is asked for. So a report costs nothing extra, and late readings and a
-change of time zone need no repair.
+It is worked out from summaries when it is asked for, because later readings change what an earlier
+one is taken for, and a change of time zone moves every midnight.
 """
 
+import bisect
+import itertools
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-import sqlalchemy as sa
-
-from backend_worker.db.dialects import number_at
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
-from backend_worker.db.tables.history import readings
-from backend_worker.db.tables.homes import homes
 from backend_worker.devices.records import properties_of
+from backend_worker.history import meters
+from backend_worker.history.meters import LONGEST_GLITCH_S, Doubt, Sample, Use
+from backend_worker.history.scanning import MAX_WINDOW_S, entries_before, scan
+from backend_worker.history.spans import Series, Span, samples_of
+from backend_worker.history.steps import calendar_steps, midnight, zone_of
+from backend_worker.history.summaries import GIVE_UP_AFTER_S, PAGE_WITHIN_S, too_many_readings
 from backend_worker.homes.access import Permission, authorize
+from backend_worker.readings.marks import MarkKind
+from backend_worker.readings.store import END_OF_TIME
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import Property
 from smarthome_core.errors import Invalid
 from smarthome_core.messages.base import Page
-from smarthome_core.messages.history import EnergyDay, GetEnergy
+from smarthome_core.messages.history import EnergyDay, GetEnergy, Guess
 
 DEFAULT_DAYS = 30
-# A smaller fall is rounding, or a counter that lost its last minutes in a power cut.
-RESET_BELOW = 0.9
 ESTIMATED_AFTER_S = 3600
-# After this long a page ends early, so that a busy meter's year cannot miss the call's deadline.
-PAGE_WITHIN_S = 0.7
+MAX_GUESSES_PER_DAY = 20
 ONE_DAY = timedelta(days=1)
 
-_VALUE = number_at(readings.c.state, sa.bindparam("key", type_=sa.Text))
-_IN_ORDER = (readings.c.ts, readings.c.number)
-_METERED = sa.select(readings.c.ts, _VALUE.label("value")).where(
-    readings.c.device_id == sa.bindparam("device_id"), _VALUE.is_not(None)
-)
-_FROM_START = _METERED.where(readings.c.ts >= sa.bindparam("start"))
-_BEFORE_END = readings.c.ts < sa.bindparam("end")
-_FIRST = _FROM_START.order_by(*_IN_ORDER).limit(1)
-_LAST = _METERED.where(_BEFORE_END).order_by(*(each.desc() for each in _IN_ORDER)).limit(1)
-_PAIRS = (
-    _FROM_START.where(_BEFORE_END)
-    .add_columns(sa.func.lag(_VALUE, type_=sa.Double).over(order_by=_IN_ORDER).label("previous"))
-    .subquery()
-)
-# Between resets the steps cancel out, so only what the meter showed before each reset is needed.
-_LOST_TO_RESETS = sa.select(sa.func.sum(_PAIRS.c.previous)).where(
-    _PAIRS.c.value < _PAIRS.c.previous * RESET_BELOW
-)
+
+class _Readings:
+    """A meter's samples for some days, with enough on either side to interpret them."""
+
+    def __init__(self) -> None:
+        self.samples: list[Sample] = []
+        self.swaps: list[tuple[float, MarkKind]] = []
+        self.complete_until = END_OF_TIME
+
+    async def load(
+        self, work: UnitOfWork, series: Series, zone: ZoneInfo, first: date, last: date, limit: int
+    ) -> None:
+        started_at = time.monotonic()
+        start, end = midnight(first, zone), midnight(last + ONE_DAY, zone)
+        since = await _last_known_before(work, series, start - LONGEST_GLITCH_S)
+        window_s = min(end - start + 2 * LONGEST_GLITCH_S, MAX_WINDOW_S)
+        days = calendar_steps("day", zone)
+        async for batch in scan(work, series, since, END_OF_TIME, days, window_s=window_s):
+            for entry in batch:
+                if isinstance(entry, Span):
+                    self.samples += samples_of(entry)
+                elif entry.kind in ("new_hardware", "new_token"):
+                    self.swaps.append((entry.ts, entry.kind))
+            taken_s = time.monotonic() - started_at
+            if self.samples:
+                page_start = days(max(start, self.samples[0][0]))
+                page_end = min(end, page_start[1] + limit * ONE_DAY.total_seconds())
+                settled = self.samples[max(len(self.samples) - meters.NEIGHBOURS, 0)][0]
+                settled = min(settled, self.samples[-1][0] - LONGEST_GLITCH_S)
+                if settled > (page_start[1] if taken_s > PAGE_WITHIN_S else page_end):
+                    self.complete_until = settled
+                    return
+            if taken_s > GIVE_UP_AFTER_S:
+                raise too_many_readings()
 
 
-@dataclass(frozen=True)
-class _Gap:
-    """The two readings on either side of a midnight."""
-
-    before: Row | None
-    after: Row | None
-
-    def share(self, start: float, end: float) -> float:
-        """The part of what was counted between them that falls within a day."""
-        if self.before is None or self.after is None:
-            return 0
-        was_reset = self.after.value < self.before.value * RESET_BELOW
-        counted = self.after.value - (0 if was_reset else self.before.value)
-        within_s = min(end, self.after.ts) - max(start, self.before.ts)
-        return float(counted * within_s / (self.after.ts - self.before.ts))
-
-    def needs_estimate(self, start: float, end: float) -> bool:
-        if self.before is None or self.after is None:
-            return False
-        is_long = self.after.ts - self.before.ts > ESTIMATED_AFTER_S
-        return bool(is_long and (self.before.ts < start < self.after.ts or end < self.after.ts))
+async def _last_known_before(work: UnitOfWork, series: Series, stop: float) -> float:
+    """The start of the last span that has a value, or `stop` if none has."""
+    before = stop
+    while spans := await entries_before(work, series, before):
+        before = spans[0].ts
+        if any(isinstance(each, Span) and each.readings for each in spans):
+            return before
+    return stop
 
 
-class _Meter:
-    def __init__(self, work: UnitOfWork, device: Row, meter: Property, zone: ZoneInfo) -> None:
-        self._work = work
-        self._which = {"device_id": device.id, "key": meter.key}
-        self._unit = meter.unit
-        self._zone = zone
+class _Days:
+    def __init__(self, uses: Sequence[Use], doubts: Sequence[Doubt], unit: str | None) -> None:
+        self.times = [use.ts for use in uses]
+        self._totals = list(itertools.accumulate(use.amount for use in uses))
+        self._doubts, self._unit = doubts, unit
 
-    def midnight(self, day: date) -> float:
-        return datetime(day.year, day.month, day.day, tzinfo=self._zone).timestamp()
-
-    async def gap_at(self, day: date) -> _Gap:
-        return _Gap(
-            await self._work.row(_LAST, end=self.midnight(day), **self._which),
-            await self._work.row(_FIRST, start=self.midnight(day), **self._which),
+    def present(self, day: date, start: float, end: float) -> EnergyDay:
+        (opening, is_opening_vague), (closing, is_closing_vague) = map(self._total_at, (start, end))
+        doubts = self._doubts
+        doubts = doubts[bisect.bisect(doubts, (start,)) : bisect.bisect(doubts, (end,))]
+        return EnergyDay(
+            date=day,
+            value=round(closing - opening, 6),
+            unit=self._unit,
+            estimated=is_opening_vague
+            or is_closing_vague
+            or any(each.kind != "reset" for each in doubts),
+            guesses=[Guess(**each._asdict()) for each in doubts[:MAX_GUESSES_PER_DAY]],
         )
 
-    async def measure(self, day: date, opening: _Gap) -> tuple[EnergyDay, _Gap]:
-        """Return the day's use, and the gap that closes it."""
-        start, end = self.midnight(day), self.midnight(day + ONE_DAY)
-        used, closing = opening.share(start, end), opening
-        if opening.after and opening.after.ts < end:
-            closing = await self.gap_at(day + ONE_DAY)
-            lost = await self._work.value(_LOST_TO_RESETS, start=start, end=end, **self._which)
-            last = closing.before or opening.after
-            used += last.value - opening.after.value + (lost or 0) + closing.share(start, end)
-        estimated = opening.needs_estimate(start, end) or closing.needs_estimate(start, end)
-        value = round(max(used, 0), 6)
-        return EnergyDay(date=day, value=value, unit=self._unit, estimated=estimated), closing
+    def _total_at(self, ts: float) -> tuple[float, bool]:
+        """All that was counted before it, and whether that took sharing out a long gap."""
+        after = bisect.bisect_left(self.times, ts)
+        if after in (0, len(self.times)):
+            return self._totals[-1] if after else 0, False
+        since, until = self.times[after - 1 : after + 1]
+        low, high = self._totals[after - 1 : after + 1]
+        is_vague = until - since > ESTIMATED_AFTER_S and until > ts
+        return low + (high - low) * (ts - since) / (until - since), is_vague
 
 
 @handles(GetEnergy)
 async def get_energy(work: UnitOfWork, request: Request[GetEnergy]) -> Page[EnergyDay]:
-    query, give_up_at = request.call.query, time.monotonic() + PAGE_WITHIN_S
+    query = request.call.query
     device = (
         await authorize(work, request.user, devices, request.call.device_id, Permission.VIEW)
     ).row
-    zone_name = await work.value(sa.select(homes.c.timezone).where(homes.c.id == device.home_id))
-    zone = ZoneInfo(zone_name or "UTC")
-    meter = _Meter(work, device, _meter_of(device, query.property), zone)
+    meter, zone = _meter_of(device, query.property), await zone_of(work, device.home_id)
     last = query.last or datetime.fromtimestamp(work.now, zone).date()
     day = query.cursor or query.first or last - (DEFAULT_DAYS - 1) * ONE_DAY
 
-    gap = await meter.gap_at(day)
-    if gap.before is None and gap.after:
-        day = datetime.fromtimestamp(gap.after.ts, zone).date()
-    days: list[EnergyDay] = []
-    while day <= last and gap.after:
-        if len(days) == query.limit or (days and time.monotonic() > give_up_at):
-            return Page(items=days, next=day.isoformat())
-        measured, gap = await meter.measure(day, gap)
-        days.append(measured)
+    scale, readings = meters.scale_of(meter.unit), _Readings()
+    await readings.load(work, Series(device.id, meter.key, scale), zone, day, last, query.limit)
+    if not readings.samples:
+        return Page(items=[])
+    days = _Days(*meters.interpret(readings.samples, readings.swaps, scale), meter.unit)
+    day = max(day, datetime.fromtimestamp(days.times[0], zone).date())
+    items: list[EnergyDay] = []
+    while day <= last and (start := midnight(day, zone)) <= days.times[-1]:
+        end = midnight(day + ONE_DAY, zone)
+        if len(items) == query.limit or end > readings.complete_until:
+            return Page(items=items, next=day.isoformat())
+        items.append(days.present(day, start, end))
         day += ONE_DAY
-    return Page(items=days)
+    return Page(items=items)
 
 
 def _meter_of(device: Row, key: str | None) -> Property:
-    meters = [each for each in properties_of(device) if each.meaning == "energy"]
-    for meter in meters:
+    known = [each for each in properties_of(device) if each.is_meter]
+    for meter in sorted(known, key=lambda each: each.meaning != "energy"):
         if key in (None, meter.key):
             return meter
-    known = ", ".join(each.key for each in meters) or "none"
-    reason = f"must be an energy meter of this device (it has: {known})"
+    names = ", ".join(each.key for each in known) or "none"
+    reason = f"must be an energy meter of this device (it has: {names})"
     raise Invalid(reason, code="unknown_property", field="property")

@@ -1,7 +1,9 @@
 """A home's history as CSV: a row per report and a column per property, device after device."""
 
-from collections.abc import Iterable
-from datetime import UTC, datetime
+import itertools
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from pydantic import BaseModel
@@ -9,22 +11,26 @@ from pydantic import BaseModel
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.devices.records import properties_of
-from backend_worker.history.queries import READINGS_AFTER
+from backend_worker.history.steps import zone_of
 from backend_worker.homes.access import Permission, authorize_home
 from backend_worker.jobs.steps import Step, runs_jobs, start_job
+from backend_worker.readings import store
+from backend_worker.readings.blocks import Reading
+from backend_worker.readings.marks import MARK
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.fields import Scalar
 from smarthome_core.messages.history import StartExport
 from smarthome_core.messages.jobs import Job
-from smarthome_core.spreadsheets import csv_text
+from smarthome_core.spreadsheets import DecimalMark, csv_cells, csv_lines
 
 # A step's rows are all that an export holds in memory, however long it is.
-CELLS_PER_STEP = 20_000
+CELLS_PER_STEP = 60_000
 # Long texts end a step sooner, or its part could be too large for the broker to carry.
-TEXT_PER_STEP = 500_000
+TEXT_PER_STEP = 700_000
 DEVICES_PER_STEP = 50
 FIXED_COLUMNS = ("time", "device_id", "device")
+BYTE_ORDER_MARK = "\ufeff"
 
 
 class _Position(BaseModel):
@@ -43,24 +49,56 @@ class _Position(BaseModel):
         within = (
             (self.ts - self.first_ts) / (self.end - self.first_ts or 1) if self.device_id else 0
         )
-        return min((self.devices_done + within) / max(self.devices_total, 1), 0.99)
+        return min((self.devices_done + max(within, 0)) / max(self.devices_total, 1), 0.99)
+
+
+class _Format:
+    def __init__(self, job: Row) -> None:
+        spreadsheet = job.parameters.get("spreadsheet")
+        self._mark: DecimalMark = "comma" if spreadsheet == "decimal_comma" else "point"
+        self._zone = ZoneInfo(job.parameters["timezone"]) if spreadsheet else None
+
+    def header(self, columns: Sequence[str]) -> str:
+        names = [f"property_{key}" if key in FIXED_COLUMNS else key for key in columns]
+        [line] = csv_lines([csv_cells([*FIXED_COLUMNS, *names], self._mark)], self._mark)
+        return BYTE_ORDER_MARK + line if self._zone else line
+
+    def lines(self, device: Row, readings: Sequence[Reading], columns: Sequence[str]) -> list[str]:
+        """Column by column, so that Python does little for each cell."""
+        times, _, states = zip(*readings, strict=True)
+        reported = set(itertools.chain.from_iterable(states))
+        by_column: list[Iterable[Scalar | None]] = [
+            _local_times(times, self._zone) if self._zone else _utc_times(times),
+            *map(itertools.repeat, csv_cells([device.id, device.name], self._mark)),
+            *(
+                csv_cells([state.get(key) for state in states], self._mark)
+                if key in reported
+                else itertools.repeat("")
+                for key in columns
+            ),
+        ]
+        return csv_lines(zip(*by_column, strict=False), self._mark)
 
 
 @handles(StartExport)
 async def start_export(work: UnitOfWork, request: Request[StartExport]) -> Job:
     access = await authorize_home(work, request.user, request.call.home_id, Permission.MANAGE)
-    start, end = request.call.period.start, request.call.period.end
+    asked = request.call.period
+    zone = await zone_of(work, access.home_id) if asked.spreadsheet else UTC
     parameters = {
-        "start": start.timestamp() if start else 0,
-        "end": end.timestamp() if end else None,
+        "start": asked.start.timestamp() if asked.start else 0,
+        "end": asked.end.timestamp() if asked.end else None,
+        "spreadsheet": asked.spreadsheet,
+        "timezone": str(zone),
     }
-    file_name = f"history-{datetime.fromtimestamp(work.now, UTC):%Y-%m-%d}.csv"
+    file_name = f"history-{datetime.fromtimestamp(work.now, zone):%Y-%m-%d}.csv"
     return await start_job(work, request.user, access, "export", parameters, file_name)
 
 
 @runs_jobs("export")
 async def export_step(work: UnitOfWork, job: Row) -> Step:
     in_home = sa.select(devices).where(devices.c.home_id == job.home_id).order_by(devices.c.id)
+    written_as = _Format(job)
     if job.checkpoint is None:
         every_device = await work.rows(in_home)
         asked_end = job.parameters["end"]
@@ -69,44 +107,58 @@ async def export_step(work: UnitOfWork, job: Row) -> Step:
             end=work.now if asked_end is None else min(asked_end, work.now),
             devices_total=len(every_device),
         )
-        names = [f"property_{key}" if key in FIXED_COLUMNS else key for key in at.columns]
-        return Step(0, at.model_dump(), csv_text([[*FIXED_COLUMNS, *names]]))
+        return Step(0, at.model_dump(), written_as.header(at.columns))
 
     at = _Position(**job.checkpoint)
     batch = await work.rows(
         in_home.where(devices.c.id > at.last_device_done).limit(DEVICES_PER_STEP)
     )
-    room = max(CELLS_PER_STEP // (len(FIXED_COLUMNS) + len(at.columns)), 10)
-    lines: list[list[Scalar | None]] = []
-    characters = 0
+    lines: list[str] = []
     for device in batch:
         if at.device_id != device.id:
             at.device_id, at.ts, at.number = device.id, job.parameters["start"], 0
-        rows = await work.rows(
-            READINGS_AFTER,
-            device_id=device.id,
-            start=at.ts,
-            number=at.number,
-            end=at.end,
-            limit=room - len(lines),
-        )
-        if rows and not at.number:
-            at.first_ts = rows[0].ts
-        for row in rows:
-            lines.append([_time(row.ts), device.id, device.name, *map(row.state.get, at.columns)])
-            at.ts, at.number = row.ts, row.number
-            characters += sum(len(each) for each in row.state.values() if isinstance(each, str))
-            if characters >= TEXT_PER_STEP:
-                break
-        if len(lines) == room or characters >= TEXT_PER_STEP:
+        if not await _add_lines(work, device, at, written_as, lines):
             break
         at.last_device_done, at.device_id = device.id, None
         at.devices_done += 1
-    return Step(at.progress, at.model_dump() if batch else None, csv_text(lines))
+    return Step(at.progress, at.model_dump() if batch else None, "".join(lines))
 
 
-def _time(ts: float) -> str:
-    return datetime.fromtimestamp(ts, UTC).isoformat().replace("+00:00", "Z")
+async def _add_lines(
+    work: UnitOfWork, device: Row, at: _Position, written_as: _Format, lines: list[str]
+) -> bool:
+    """Add as many as fit the step, and move `at` past them. Return whether the device is done."""
+    room = max(CELLS_PER_STEP // (len(FIXED_COLUMNS) + len(at.columns)), 10) - len(lines)
+    if room <= 0:
+        return False
+    loaded, rest = await store.load(
+        work, device.id, (at.ts, at.number), store.just_after(at.end), limit=room
+    )
+    if loaded and not at.number:
+        at.first_ts = loaded[0][0]
+    found = [
+        reading
+        for reading in loaded
+        if MARK not in (state := reading[2]) and [*state.values()].count(None) < len(state)
+    ]
+    added = written_as.lines(device, found, at.columns) if found else []
+    sizes = itertools.accumulate(map(len, added), initial=sum(map(len, lines)))
+    fitting = sum(1 for size in sizes if size < TEXT_PER_STEP)
+    lines += added[:fitting]
+    if fitting < len(added):
+        rest = store.position_of(found[fitting - 1]) if fitting else (at.ts, at.number)
+    if rest:
+        at.ts, at.number = rest
+    return rest is None
+
+
+def _utc_times(times: Iterable[float]) -> list[str]:
+    return [datetime.fromtimestamp(ts, UTC).isoformat()[:-6] + "Z" for ts in times]
+
+
+def _local_times(times: Iterable[float], zone: tzinfo) -> list[str]:
+    """With an offset or a fraction of a second, a spreadsheet would take it for text."""
+    return [datetime.fromtimestamp(ts, zone).isoformat(" ", "seconds")[:19] for ts in times]
 
 
 def _columns(every_device: Iterable[Row]) -> list[str]:

@@ -1,7 +1,6 @@
 """Claims jobs and runs their steps. Any worker can go on from the last committed one."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 import sqlalchemy as sa
@@ -36,13 +35,10 @@ class _ClaimLost(Exception):
 
 
 class JobRunner:
-    def __init__(
-        self, worker: Worker, tasks: Tasks, yield_to_calls: Callable[[], Awaitable[None]]
-    ) -> None:
+    def __init__(self, worker: Worker, tasks: Tasks) -> None:
         self.stopping = False
         self._worker = worker
         self._tasks = tasks
-        self._yield_to_calls = yield_to_calls
 
     async def take(self, items: list[wire.Item]) -> None:
         for item in items:
@@ -58,7 +54,7 @@ class JobRunner:
                 job = await self._count_crash(job, TimeoutError("its step never finishes"))
             turn_ends_at = self._worker.clock() + TIME_SLICE_S
             while job is not None and job.status == "running":
-                await self._yield_to_calls()
+                await self._worker.yield_to_calls()
                 if self.stopping or self._worker.clock() > turn_ends_at:
                     async with self._worker.work() as work:
                         await _release_claim(work, job)

@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections.abc import Collection
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -38,12 +39,21 @@ async def lock_some_homes(work: UnitOfWork, home_ids: Collection[str]) -> None:
 
 
 async def delete_some(
-    work: UnitOfWork, table: sa.Table, where: sa.ColumnElement[bool], limit: int = ROWS_PER_DELETE
+    work: UnitOfWork,
+    table: sa.Table,
+    where: sa.ColumnElement[bool],
+    limit: int = ROWS_PER_DELETE,
+    **parameters: Any,
 ) -> bool:
-    """Delete as many rows as fit a short transaction. Return whether more may be left."""
+    """Delete as many rows as fit a short transaction. Return false only if there were none.
+
+    Deleting fewer than the limit proves nothing: another worker may have picked the same rows.
+    """
     key = table.primary_key.columns
     to_delete = sa.select(*key).where(where)
-    if not await work.row(to_delete.limit(1)):
+    if not await work.row(to_delete.limit(1), **parameters):
         return False
-    delete = table.delete().where(sa.tuple_(*key).in_(to_delete.limit(limit)))
-    return len(await work.write(delete.returning(*key))) == limit
+    # `where` again, so that a row that is renewed while this waits for it is left alone.
+    chosen = sa.tuple_(*key).in_(to_delete.limit(limit).correlate(None))
+    await work.write(table.delete().where(chosen, where), **parameters)
+    return True

@@ -46,6 +46,10 @@ class NeedsOwnTransaction(Exception):
     """A handler in a shared transaction reached beyond the homes that were locked for it."""
 
 
+async def _nothing() -> None:
+    pass
+
+
 @dataclass
 class Worker:
     """What outlives a transaction."""
@@ -59,6 +63,8 @@ class Worker:
     """How long devices' messages now take from a gateway to their commit."""
     backlog_at: float = 0
     """When one of them was last seen to be seconds late."""
+    yield_to_calls: Callable[[], Awaitable[None]] = _nothing
+    """Long work awaits this between its steps. It pauses while calls are late."""
 
     def work(self, *, reserved: bool = False) -> "UnitOfWork":
         """Use with `async with`, which commits at the end, or rolls back if the block raises."""
@@ -265,10 +271,6 @@ class UnitOfWork:
             version = self.homes[home_id].version + 1
             update = HomeUpdate(home_id=home_id, version=version, events=self._events[home_id])
             self.notify(topology.EVENTS, update)
-
-
-async def _nothing() -> None:
-    pass
 
 
 @functools.cache

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import orjson
 import pydantic_core
-from pydantic import BaseModel, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, ValidationError
 
 from netty_gateway.devices.uplink import Entry
 from smarthome_core.errors import (
@@ -17,10 +18,11 @@ from smarthome_core.errors import (
     TooLarge,
     printable,
 )
-from smarthome_core.fields import Flag, Id, Number, Values
+from smarthome_core.fields import Flag, Id, Key, Number, State, Value
 from smarthome_core.ids import new_id
 from smarthome_core.messages.commands import DeliverCommand
 from smarthome_core.messages.sessions import (
+    MAX_PROPERTIES,
     Answer,
     Description,
     OwnKey,
@@ -40,17 +42,22 @@ _INVALID_PARAMS, _OTHER_ERROR = -32602, -32000
 RequestId = int | float | str | None
 
 
+_VALUES: TypeAdapter[State] = TypeAdapter(dict[Key, Value])
+_Unchecked = Annotated[dict[str, Any], Field(min_length=1, max_length=MAX_PROPERTIES)]
+
+
 class _ReportParams(BaseModel):
-    state: Values
+    state: _Unchecked
     ts: Number | None = None
     boot: Annotated[str, StringConstraints(max_length=100)] | None = None
     seq: Annotated[int, Field(strict=True, ge=0, lt=2**63)] | None = None
     child: OwnKey | None = None
     restored: Flag = False
+    synced: Flag = False
 
 
 class _SetResult(BaseModel):
-    state: Values | None = None
+    state: _Unchecked | None = None
     ts: Number | None = None
 
 
@@ -112,23 +119,41 @@ def _read_request(message: dict[str, Any], now: float) -> Entry | PlatformError 
     if method == "presence":
         return Presence.model_validate(params | {"kind": "presence"})
     report = _ReportParams.model_validate(params)
+    values = _sort_out(report.state)
+    identity = _identity(report, values["state"])
     return Report(
-        identity=_identity(report)
-        if report.child is None
-        else f"{_identity(report)} {report.child}",
+        identity=identity if report.child is None else f"{identity} {report.child}",
         ts=plausible_time(report.ts, now),
-        state=report.state,
+        received_at=None if report.synced else round(now, 6),
         child=report.child,
         restored=report.restored,
+        boot=None if report.boot is None else quote(report.boot),  # Any text, NUL included.
+        seq=report.seq,
+        **values,
     )
 
 
-def _identity(report: _ReportParams) -> str:
+def _sort_out(given: dict[str, Any]) -> dict[str, Any]:
+    """The fields `state`, `unread` and `refused`: one bad value must not cost the others."""
+    try:
+        return {"state": _VALUES.validate_python(given)}
+    except ValidationError as error:
+        problems = {str(each["loc"][0]): each for each in error.errors()}
+    unread = [key for key in problems if given.get(key, "") is None]
+    named = [each | {"loc": ("state", key)} for key, each in problems.items() if key not in unread]
+    return {
+        "state": {key: value for key, value in given.items() if key not in problems},
+        "unread": [printable(key) for key in unread],
+        "refused": Invalid.from_validation(named).errors,
+    }
+
+
+def _identity(report: _ReportParams, state: State) -> str:
     if report.boot is not None and report.seq is not None:
         return f"seq {report.boot} {report.seq}"
     if report.ts is not None and report.ts >= MIN_PLAUSIBLE_TS:
         # 21 and 21.0 are one value.
-        values = {k: float(v) if type(v) is int else v for k, v in report.state.items()}
+        values = {k: float(v) if type(v) is int else v for k, v in state.items()}
         return f"ts {report.ts} {orjson.dumps(values, option=orjson.OPT_SORT_KEYS).decode()}"
     # A clock that is stuck must not make "open, shut, open" look like a repeat.
     return new_id()
@@ -146,7 +171,10 @@ def _read_answer(message: dict[str, Any], now: float) -> Answer | None:
         refusal = printable(reason, 200) if isinstance(reason, str) else ""
         return Answer(command_id=response.id, ts=now, refusal=refusal or "The device refused.")
     outcome = response.result or _SetResult()
-    return Answer(command_id=response.id, ts=plausible_time(outcome.ts, now), state=outcome.state)
+    values = _sort_out(outcome.state or {})
+    values["state"] = values["state"] or None
+    ts = plausible_time(outcome.ts, now)
+    return Answer(command_id=response.id, ts=ts, received_at=round(now, 6), **values)
 
 
 def plausible_time(ts: float | None, now: float) -> float:
@@ -176,6 +204,8 @@ def error_response(request_id: RequestId, failure: Failure) -> str:
         "retry": failure.kind in ("unavailable", "too_many"),
         "errors": [each.model_dump() for each in failure.errors],
     }
+    if failure.kept is not None:
+        data["kept"] = failure.kept
     number = _ERROR_CODES.get(failure.code, number)
     return _encode(id=request_id, error={"code": number, "message": failure.message, "data": data})
 

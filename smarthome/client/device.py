@@ -110,7 +110,7 @@ class DeviceClient:
         await asyncio.wait([task])
         raise Closed("The client is closed.") if task.cancelled() else task.result()
 
-    async def report(self, state: Mapping[str, Value], ts: float | None = None) -> None:
+    async def report(self, state: Mapping[str, Value | None], ts: float | None = None) -> None:
         """Return once the cloud has committed `state`, however many reconnects that takes.
 
         Cancelling the wait does not withdraw the report.
@@ -118,7 +118,7 @@ class DeviceClient:
         await (await self.send(state, ts))
 
     async def send(
-        self, state: Mapping[str, Value], ts: float | None = None
+        self, state: Mapping[str, Value | None], ts: float | None = None
     ) -> asyncio.Future[Any]:
         """Put a report in the buffer and return the future of its answer, which you may ignore.
 
@@ -161,11 +161,11 @@ class DeviceClient:
         return await self._commands.carry_out(params)
 
     async def _send(
-        self, state: Mapping[str, Value], ts: float | None, more: Mapping[str, Any]
+        self, state: Mapping[str, Value | None], ts: float | None, more: Mapping[str, Any]
     ) -> asyncio.Future[Any]:
         self._running()
         params: dict[str, Any] = {"state": checked(state), **more}
         if ts is not None:
             params["ts"] = float(ts)
-        params.update(boot=self._boot, seq=next(self._report_seq))
+        params.update(boot=self._boot, seq=next(self._report_seq), synced=True)
         return await self._link.outbox.add("report", params, stamp=ts is None)

@@ -24,12 +24,13 @@ class BufferFull(ClientError):
 
 
 class Rejected(ClientError):
-    """The cloud refused a message and would refuse it again. Nothing of it is stored."""
+    """The cloud refused a message and would refuse it again. Only the values in `kept` count."""
 
     def __init__(self, error: dict[str, Any]) -> None:
         super().__init__(error.get("message", "The cloud gave no reason."))
         self.code: int | None = error.get("code")
         self.data: Any = error.get("data")
+        self.kept: list[str] = self.data.get("kept", []) if isinstance(self.data, dict) else []
 
 
 class Refused(Exception):

@@ -10,7 +10,7 @@ from smarthome.client.orders import Orders, SetHandler
 from smarthome.client.values import Properties, Value, as_json
 
 _Sender = Callable[
-    [Mapping[str, Value], float | None, Mapping[str, Any]], Awaitable[asyncio.Future[Any]]
+    [Mapping[str, Value | None], float | None, Mapping[str, Any]], Awaitable[asyncio.Future[Any]]
 ]
 
 
@@ -23,11 +23,11 @@ class Child:
     """The cloud's answer to its description. You may ignore it."""
     _send: _Sender
 
-    async def report(self, state: Mapping[str, Value], ts: float | None = None) -> None:
+    async def report(self, state: Mapping[str, Value | None], ts: float | None = None) -> None:
         await (await self.send(state, ts))
 
     async def send(
-        self, state: Mapping[str, Value], ts: float | None = None, *, restored: bool = False
+        self, state: Mapping[str, Value | None], ts: float | None = None, *, restored: bool = False
     ) -> asyncio.Future[Any]:
         """`restored` marks last known values: they enter no history and trigger nothing."""
         more = {"child": self.key, "restored": True} if restored else {"child": self.key}

@@ -11,9 +11,10 @@ State = dict[str, Value]
 Properties = Sequence[Mapping[str, Any]]
 
 
-def checked(state: Mapping[str, Value]) -> State:
+def checked(state: Mapping[str, Value | None]) -> State:
     for key, value in state.items():
-        if not isinstance(value, Value) or (isinstance(value, float) and not math.isfinite(value)):
+        is_finite = not isinstance(value, float) or math.isfinite(value)
+        if not (is_finite and isinstance(value, Value | None)):
             raise ValueError(f"{key} is {value!r}; it must be a boolean, a finite number or text.")
     copy: State = as_json(dict(state))
     return copy

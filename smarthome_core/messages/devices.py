@@ -63,6 +63,7 @@ class StateChanged(Event):
     # For event handlers, so that an ordinary report costs them no query.
     previous: State = Field({}, exclude=True)
     properties: SkipValidation[list[Property]] = Field([], exclude=True)
+    clock_lag_s: float = Field(0, exclude=True)
 
 
 class PresenceChanged(Event):

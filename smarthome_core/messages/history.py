@@ -1,7 +1,7 @@
 """Recorded readings."""
 
 import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -25,19 +25,45 @@ class Period(Input):
         return self
 
 
+CalendarStep = Literal["hour", "day", "week", "month"]
+
+
 class HistoryQuery(Period, PageQuery):
     limit: int = Field(1000, ge=1, le=1000)
     property: Key
     step_s: int | None = Field(
-        None, ge=1, le=366 * 86400, description="Summarise each span of this many seconds."
+        None,
+        ge=1,
+        le=366 * 86400,
+        description="Summarise each span of this many seconds, counted from the Unix epoch.",
     )
+    step: CalendarStep | None = Field(
+        None, description="Summarise each of these in the home's time zone. Weeks start on Monday."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_step(self) -> Self:
+        if self.step and self.step_s:
+            raise ValueError("give `step` or `step_s`, not both")
+        return self
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 class Point(Output):
     ts: Time
-    value: Scalar = Field(description="With a step, the mean; true counts as 1 and false as 0.")
-    min: float | None = Field(None, exclude_if=lambda value: value is None)
-    max: float | None = Field(None, exclude_if=lambda value: value is None)
+    value: Scalar = Field(
+        description="With a step, the mean over time; true counts as 1 and false as 0."
+    )
+    min: float | None = Field(None, exclude_if=_is_none)
+    max: float | None = Field(None, exclude_if=_is_none)
+    readings: int | None = Field(
+        None,
+        exclude_if=_is_none,
+        description="How many the step has. With 0, an earlier value held through it.",
+    )
 
 
 Day = Annotated[datetime.date, Field(ge=datetime.date(1971, 1, 1), le=datetime.date(2999, 12, 31))]
@@ -61,13 +87,53 @@ class EnergyQuery(Input):
         return self
 
 
+GuessKind = Literal["reset", "glitch", "fallback", "jump", "new_hardware"]
+
+
+class Guess(Output):
+    """A reading that does not follow from the one before, and what it was taken for."""
+
+    ts: Time
+    value: float = Field(description="What the meter showed.")
+    kind: GuessKind = Field(
+        description="`reset`: it started from zero, so the value is use. `glitch`: it was wrong "
+        "for a while, and is passed over. `fallback` to a saved count, an impossible `jump` and "
+        "`new_hardware`: counting goes on from the value."
+    )
+
+
 class EnergyDay(Output):
     date: datetime.date
     value: float = Field(description="What the meter counted on that day.")
     unit: str | None
     estimated: bool = Field(
         description="Readings around a midnight were over an hour apart, so what the meter "
-        "counted between them was shared out by time."
+        "counted between them was shared out by time; or the day has a guess other than a reset."
+    )
+    guesses: list[Guess] = Field([], description="The day's first 20.")
+
+
+class ReadingToStrike(Input):
+    property: Key
+    ts: GivenTime = Field(description="Exactly as history lists it.")
+
+
+class StruckReading(Output):
+    """History, summaries, energy and exports leave it out."""
+
+    id: str
+    device_id: str
+    property: str
+    ts: Time
+    value: Scalar
+    created_at: Time
+
+
+class NewExport(Period):
+    spreadsheet: Literal["decimal_point", "decimal_comma"] | None = Field(
+        None,
+        description="Both give a byte order mark and the home's local time. `decimal_comma` also "
+        "gives semicolons and numbers such as 21,5.",
     )
 
 
@@ -83,10 +149,26 @@ class GetHistory(Read[Page[Point]]):
 
     @property
     def is_slow(self) -> bool:
-        return self.query.step_s is not None
+        return bool(self.query.step_s or self.query.step)
+
+
+class StrikeReading(Write[StruckReading]):
+    lane = "own"
+    device_id: Id
+    reading: ReadingToStrike
+
+
+class ListStruckReadings(Read[Page[StruckReading]]):
+    device_id: Id
+    page: PageQuery
+
+
+class RestoreReading(Write[None]):
+    lane = "own"
+    struck_reading_id: Id
 
 
 class StartExport(Write[Job]):
     scope = "control"
     home_id: Id
-    period: Period
+    period: NewExport

@@ -5,8 +5,8 @@ from typing import Annotated, Generic, Literal
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from smarthome_core.device_types import Property
-from smarthome_core.errors import Failure
-from smarthome_core.fields import Id, Name, Number, OneLine, State, Values
+from smarthome_core.errors import Failure, FieldError
+from smarthome_core.fields import Id, Key, Name, Number, OneLine, State, Value, Values
 from smarthome_core.messages.base import Call, Notice, Result
 
 MAX_CHILDREN = 500
@@ -94,22 +94,33 @@ class AnnounceSessions(Call[Reconciled]):
     sessions: list[HeldSession]
 
 
-class Report(BaseModel):
+class _Measurement(BaseModel):
+    ts: float
+    """The device's time, or `received_at` if it gave no plausible one."""
+    received_at: float | None = None
+    """Without it, `ts` is on the cloud's clock."""
+    unread: tuple[str, ...] = ()
+    """The keys whose value was `null`."""
+    refused: tuple[FieldError, ...] = ()
+    """What was in the state that no property could hold."""
+
+
+class Report(_Measurement):
     kind: Literal["report"] = "report"
     identity: str
     """Equal for every repeat of one report, and for no other report of that device."""
-    ts: float
-    state: Values
+    state: dict[Key, Value]
     child: str | None = None
     restored: bool = False
+    boot: str | None = None
+    seq: int | None = None
 
 
-class Answer(BaseModel):
+class Answer(_Measurement):
     """A device's reply to a command."""
 
     kind: Literal["answer"] = "answer"
     command_id: Id
-    ts: float
     state: Values | None = None
     refusal: str | None = None
 

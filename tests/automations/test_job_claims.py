@@ -16,7 +16,8 @@ async def status_after(harness, monkeypatch, step, claims, yield_to_calls=None):
         monkeypatch.setitem(JOB_KINDS, kind, step)
     async with Tasks() as tasks:
         for _ in range(claims):
-            jobs = runner.JobRunner(harness.workers[0], tasks, yield_to_calls or AsyncMock())
+            harness.workers[0].yield_to_calls = yield_to_calls or AsyncMock()
+            jobs = runner.JobRunner(harness.workers[0], tasks)
             await jobs.take([wire.Notification("RunJob", wire.body_of(RunJob(job_id=job.id)))])
             harness.now += runner.CLAIM_S + 1
     return (await harness.call(GetJob(job_id=job.id))).status

@@ -67,6 +67,7 @@ def bodies(seeded):
         "PATCH /webhooks/{webhook_id}": named,
         "POST /devices/{device_id}/commands": {"set": {"on": True}},
         "POST /devices/{device_id}/replacement": {"device_id": ids["spare_child_id"]},
+        "POST /devices/{device_id}/struck-readings": seeded.reading,
         f"POST {home}/automations": named | rule,
         f"POST {home}/devices": named | {"type": "light", "room_id": ids["room_id"]},
         f"POST {home}/exports": {},

@@ -26,11 +26,12 @@ async def test_history_has_ranges_pages_and_steps(me, sensor, start):
     period = {"from": rfc3339(start + 120), "to": rfc3339(start + 360)}
     assert await me.history(sensor, "co2", limit=2, **period) == [2, 3, 4, 5, 6]
     path = f"/devices/{sensor['id']}/history"
-    steps = await me.items(path, property="co2", step_s=300, limit=1)
-    assert [(s["min"], s["value"], s["max"]) for s in steps] == [
-        (0, 2, 4),
-        (5, 7, 9),
-        (10, 10.5, 11),
+    steps = await me.items(path, property="co2", step_s=300, limit=1, to=rfc3339(start + 1199))
+    assert [(s["min"], s["value"], s["max"], s["readings"]) for s in steps] == [
+        (0, 2, 4, 5),
+        (5, 7, 9, 5),
+        (10, pytest.approx(10.8), 11, 2),
+        (11, 11, 11, 0),
     ]
     assert datetime.fromisoformat(steps[1]["ts"]).timestamp() == start + 300
     for field, value in (
@@ -52,7 +53,7 @@ async def test_steps_are_whole_and_pages_full_across_gaps(world, me, sensor, lim
     device = await world.connect(sensor)
     await device.report({"humidity": 40}, ts=start - 6000)
     for minute in minutes:
-        for second, value in ((0, minute), (59.999, minute + 2)):
+        for second, value in ((0, minute), (20, minute + 2), (40, None)):
             await device.report({"co2": value}, ts=start + 60 * minute + second)
     path, query = f"/devices/{sensor['id']}/history", {"property": "co2", "step_s": 60}
     first_page = await me.get(path, limit=limit, **query)

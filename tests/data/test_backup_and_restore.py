@@ -16,6 +16,7 @@ from support.people import World
 from support.receivers import add_rule, add_webhook, ended_delivery, receiving, run_rule
 
 from backend_worker.notifications.sending import webhook_request
+from backend_worker.readings.marks import MARK
 
 VARIABLES = {"SMARTHOME_OUTBOUND_ALLOWED_NETWORKS": "127.0.0.1/32"}
 
@@ -175,7 +176,8 @@ async def check_consistent_under_writes(deployment, file):
         await backup
     tables = tables_of(file)
     [row] = [each for each in tables["devices"] if each["id"] == sensor["id"]]
-    values = [r["state"]["co2"] for r in tables["readings"] if r["device_id"] == sensor["id"]]
+    states = [row["state"] for row in tables["readings"] if row["device_id"] == sensor["id"]]
+    values = [state["co2"] for state in states if MARK not in state]
     assert sorted(values) == list(range(row["state"]["co2"] + 1))
     assert len(values) < reported
 

@@ -16,7 +16,7 @@ from smarthome_core.settings import Settings
 KEYS = [f"text{n}" for n in range(40)]
 
 
-@pytest.mark.parametrize(("length", "reports"), [(1, 600), (1024, 60)])
+@pytest.mark.parametrize(("length", "reports"), [(1, 2000), (1024, 60)])
 async def test_parts_stay_small_whatever_the_cells_hold_and_lose_no_row(tmp_path, length, reports):
     state = dict.fromkeys(KEYS, "x" * length)
     async with Database(f"sqlite:///{tmp_path / 'smarthome.db'}") as database:

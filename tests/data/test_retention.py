@@ -11,7 +11,7 @@ from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
 from backend_worker.db.tables.homes import homes
-from backend_worker.history.retention import keep_within_retention
+from backend_worker.history.maintenance import keep_within_retention
 from backend_worker.runtime.unit_of_work import Worker
 from smarthome_core.ids import id_at
 from smarthome_core.settings import Settings

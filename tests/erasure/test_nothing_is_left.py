@@ -11,8 +11,13 @@ from support.sharing import invite, join
 from support.waiting import TIMEOUT_S, eventually
 
 from backend_worker.db.database import Database
+from backend_worker.db.partitions import is_partition
 from backend_worker.db.tables.runtime import dead_letters
+from backend_worker.history.compaction import compact_some
+from backend_worker.readings.blocks import hour_of
+from backend_worker.runtime.unit_of_work import Worker
 from smarthome import storage
+from smarthome_core.settings import Settings
 
 pytestmark = pytest.mark.only_on("embedded", "cluster")
 
@@ -31,8 +36,13 @@ RECORDS_OF_RULES_AND_SCENES = {"automation_runs", "scene_runs", "timeline_notes"
 
 
 class Walker:
-    def __init__(self, engine, tables):
-        self.engine, self.tables = engine, tables
+    def __init__(self, url, engine, tables):
+        self.url, self.engine, self.tables = url, engine, tables
+
+    async def compact_readings(self, device_id):
+        """As the workers do within a minute."""
+        async with Database(self.url) as db, Worker(db, None, Settings()).work() as work:
+            await compact_some(work, device_id, hour_of(time.time() - 3600))
 
     async def holders_of(self, *words):
         """The tables in which any of the words occurs."""
@@ -72,8 +82,8 @@ async def walker(deployment):
         engine = Database(store.database_url).engine()
     found = sa.MetaData()
     async with engine.connect() as connection:
-        await connection.run_sync(found.reflect)
-    yield Walker(engine, found.tables)
+        await connection.run_sync(found.reflect, only=lambda name, _: not is_partition(name))
+    yield Walker(store.database_url, engine, found.tables)
     await engine.dispose()
 
 
@@ -86,6 +96,7 @@ async def test_deleting_a_device_then_its_home_then_the_account(me, neighbour, w
     mine, next_door = await seed_home(me), await neighbour.add_home()
     device_id, home_id = mine.ids["device_id"], mine.home["id"]
     await walker.bury_a_report(device_id)
+    await walker.compact_readings(device_id)
     await join(neighbour, next_door, person=me)
     await me.delete(f"/homes/{next_door['id']}/members/{me.id}")
     everything = [me.id, me.email, mine.marker, *(v for k, v in mine.ids.items() if k != "user_id")]

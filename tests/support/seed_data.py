@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import secrets
+import time
 from dataclasses import dataclass
 
 from support.sharing import invite, join
@@ -36,6 +37,8 @@ class SeededHome:
     """By the name that routes give the parameter."""
     secrets: list[str]
     sink_url: str
+    reading: dict
+    """One that can be struck out."""
 
 
 async def add_children(person, home, *keys):
@@ -88,10 +91,18 @@ async def seed_home(person, home=None):
     )
 
     socket = await world.connect(device)
+    for hours_ago in (3, 2):  # Old enough to be compacted.
+        await socket.report({"energy": 5 - hours_ago}, ts=time.time() - hours_ago * 3600)
+    path = f"/devices/{device['id']}"
+    struck, reading = (
+        {"property": "energy", "ts": each["ts"]}
+        for each in await person.items(f"{path}/history", property="energy")
+    )
+    ids["struck_reading_id"] = (await person.post(f"{path}/struck-readings", struck))["id"]
     await socket.report({"on": False})
     run = await person.post(f"/scenes/{ids['scene_id']}/runs")
     ids["scene_run_id"] = run["id"]
-    await person.until(f"/devices/{device['id']}", state={"on": True})
+    await person.until(f"/devices/{device['id']}", state={"on": True, "energy": 3})
     await person.post(f"/automations/{ids['automation_id']}/runs")
     await socket.close()
     await person.until(f"/devices/{device['id']}", online=False)
@@ -122,4 +133,4 @@ async def seed_home(person, home=None):
         ids["invitation_id"] = invitation["id"]
         hidden.append(invitation["token"])
         ids["user_id"] = (await join(person, home, "viewer")).id
-    return SeededHome(home, marker, ids, hidden, sink_url)
+    return SeededHome(home, marker, ids, hidden, sink_url, reading)

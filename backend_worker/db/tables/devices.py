@@ -26,6 +26,7 @@ devices = sa.Table(
     required("token_version", sa.Integer, default=1),
     required("state", DOCUMENT, default={}),
     required("state_times", DOCUMENT, default={}),  # when each value in `state` was measured
+    required("report_order", DOCUMENT, default={}),  # a `ReportOrder`
     sa.Column("last_seen", INSTANT),
     required("report_count", sa.BigInteger, default=0),
     required("command_count", sa.BigInteger, default=0),

@@ -7,7 +7,8 @@ from loadtest.drill.traffic import AuditResult, Traffic, compare, count_out_of_o
 
 SENSORS = 6
 _IN_COMMIT_ORDER = """
-    SELECT (state -> 'co2')::int FROM readings WHERE device_id = %(id)s ORDER BY number
+    SELECT (state -> 'co2')::int FROM readings
+    WHERE device_id = %(id)s AND state ? 'co2' ORDER BY number
 """
 
 

@@ -1,0 +1,106 @@
+"""Blocks and summaries of readings, struck readings, and the order of a device's reports.
+
+No reading is moved here, so this takes no longer with years of them. Compaction moves them later.
+"""
+
+import secrets
+from datetime import datetime
+
+import sqlalchemy as sa
+from alembic import op
+
+from backend_worker.db.schema import DOCUMENT, ID, INSTANT
+
+revision = "0002"
+down_revision = "0001"
+
+MAX_PRESENCE_NOTES = 20_000
+
+
+def upgrade() -> None:
+    op.create_table(
+        "reading_blocks",
+        sa.Column("device_id", ID, nullable=False),
+        sa.Column("ts", INSTANT, nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("last_ts", INSTANT, nullable=False),
+        sa.Column("last_number", sa.BigInteger(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("properties", DOCUMENT, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("device_id", "ts", "number", name=op.f("reading_blocks_pk")),
+        postgresql_partition_by="RANGE (ts)",
+    )
+    op.create_table(
+        "reading_summaries",
+        sa.Column("device_id", ID, nullable=False),
+        sa.Column("property", ID, nullable=False),
+        sa.Column("day", INSTANT, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("device_id", "property", "day", name=op.f("reading_summaries_pk")),
+    )
+    _mark_known_presence()
+    # From here on the locks hold up a worker that is still running.
+    op.create_table(
+        "struck_readings",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("home_id", ID, nullable=False),
+        sa.Column("device_id", ID, nullable=False),
+        sa.Column("property", ID, nullable=False),
+        sa.Column("ts", INSTANT, nullable=False),
+        sa.Column("state", DOCUMENT, nullable=False),
+        sa.Column("created_at", INSTANT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["home_id"], ["homes.id"], name=op.f("struck_readings_home_id_fk"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["device_id"],
+            ["devices.id"],
+            name=op.f("struck_readings_device_id_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("struck_readings_pk")),
+        sa.UniqueConstraint(
+            "device_id", "ts", "property", name=op.f("struck_readings_device_id_ts_property_unique")
+        ),
+    )
+    op.create_index(op.f("struck_readings_by_home_id"), "struck_readings", ["home_id"])
+    op.add_column(
+        "devices", sa.Column("report_order", DOCUMENT, server_default="{}", nullable=False)
+    )
+
+
+def _mark_known_presence() -> None:
+    """A value must not hold through the times offline that the timeline still knows of."""
+    connection = op.get_bind()
+    notes = sa.table("timeline_notes", sa.column("id"), sa.column("entry", DOCUMENT))
+    newest = (
+        sa.select(notes.c.entry)
+        .where(notes.c.entry["online"].as_string().is_not(None))
+        .order_by(notes.c.id.desc())
+        .limit(MAX_PRESENCE_NOTES)
+    )
+    marks = [
+        (entry["device_id"], datetime.fromisoformat(entry["ts"]).timestamp(), entry["online"])
+        for entry in reversed(connection.scalars(newest).all())
+    ]
+    latest = {device_id: (ts, online) for device_id, ts, online in marks}
+    seen = sa.text("SELECT id, last_seen, online FROM devices WHERE last_seen IS NOT NULL")
+    for device_id, last_seen, online in connection.execute(seen):
+        marked_at, marked_online = latest.get(device_id, (0, True))
+        if bool(online) != marked_online:
+            marks.append((device_id, max(last_seen, marked_at), bool(online)))
+    names = ("device_id", "ts", "number", "fingerprint")
+    readings = sa.table("readings", *map(sa.column, names), sa.column("state", DOCUMENT))
+    rows = [
+        {
+            "device_id": device_id,
+            "ts": round(ts, 6),
+            "number": 2**50 + position,  # After any report of the same moment.
+            "fingerprint": secrets.token_urlsafe(15),
+            "state": {"@": "online" if online else "offline"},
+        }
+        for position, (device_id, ts, online) in enumerate(marks)
+    ]
+    if rows:
+        connection.execute(readings.insert(), rows)

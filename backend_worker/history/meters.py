@@ -1,0 +1,230 @@
+"""What a meter counted, from readings that reset, glitch and fall back. No I/O happens here.
+
+A fall has four explanations. They are tried in this order: the readings before it were a spike; it
+and the next few are a dip; the meter was reset; the meter fell back to a saved count.
+"""
+
+import bisect
+import itertools
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from backend_worker.readings.marks import MarkKind
+from smarthome_core.messages.history import GuessKind
+
+# Limits are in kWh and kW. A volume is scaled as gas would be, which leaves room for water.
+_KWH_PER_UNIT = {
+    **{f"{base}h": 1e-3 for base in ("W", "VA", "var", "VAr", "VAR")},
+    **{f"k{base}h": 1.0 for base in ("W", "VA", "var", "VAr", "VAR")},
+    **{"MWh": 1e3, "m³": 10.0, "m3": 10.0, "L": 0.01, "l": 0.01},
+}
+UNKNOWN_SCALE = 0.0
+"""Nothing is physically impossible for such a meter, so only the other readings can tell."""
+
+HOUSE_KW = 50.0
+SOCKET_KW = 3.7
+# Some meters update their count less often than they report it.
+SLOWEST_UPDATE_H = 0.5
+SHORTEST_RESET_H = 1 / 6
+SHORTEST_RATE_H = 1 / 60
+ROUNDING_KWH = 0.011
+ROUNDING_SHARE = 3e-7  # Of the count, in a float of 32 bits.
+NOTABLE_RISE_KWH = 0.5
+SAME_HARDWARE_WITHIN_KWH = 1.0
+UNUSUAL_FACTOR = 3
+IMPOSSIBLE_FACTOR = 10
+NEIGHBOURS = 5
+LONGEST_GLITCH_S = 2 * 86400
+MAX_GLITCH_SAMPLES = 120
+
+Sample = tuple[float, float, bool]
+"""A time, the count, and whether it is the very next reading after the sample before."""
+
+
+class Use(NamedTuple):
+    """What was counted since the one before."""
+
+    ts: float
+    amount: float
+    sample: int
+
+
+class Doubt(NamedTuple):
+    ts: float
+    value: float
+    kind: GuessKind
+
+
+def scale_of(unit: str | None) -> float:
+    return _KWH_PER_UNIT.get(unit or "", UNKNOWN_SCALE)
+
+
+def thin(readings: Sequence[tuple[float, float]], scale: float) -> list[Sample]:
+    """Keep the ends, and the readings around each fall and each rise that stands out."""
+    if not readings:
+        return []
+    values = [value for _, value in readings]
+    notable = max((max(values) - min(values)) / 2, NOTABLE_RISE_KWH / (scale or 1))
+    notable = min(notable, _always_possible(scale))
+    kept = {0, len(values) - 1}
+    for index, (before, value) in enumerate(itertools.pairwise(values), 1):
+        if not 0 <= value - before < notable:
+            kept.update(range(max(index - 3, 0), min(index + 3, len(values))))
+    return [(*readings[index], index == 0 or index - 1 in kept) for index in sorted(kept)]
+
+
+def interpret(
+    samples: Sequence[Sample], swaps: Iterable[tuple[float, MarkKind]], scale: float
+) -> tuple[list[Use], list[Doubt]]:
+    """`swaps` are the times after which the readings may be another meter's."""
+    # Hardware that is known to be new wins over a new token, which may have gone to the same.
+    starts = {
+        bisect.bisect(samples, (ts, math.inf)): kind
+        for ts, kind in sorted(swaps, key=lambda swap: swap[1] == "new_hardware")
+    }
+    uses: list[Use] = []
+    doubts: list[Doubt] = []
+    for start, stop in itertools.pairwise(sorted({0, *starts, len(samples)})):
+        meter = _Meter(samples, start, stop, scale)
+        if start:
+            ts, value, _ = samples[start]
+            rise = value - samples[uses[-1].sample][1]
+            if starts[start] == "new_token" and 0 <= rise * (scale or 1) < SAME_HARDWARE_WITHIN_KWH:
+                meter.uses[0] = Use(ts, rise, start)
+            else:
+                doubts.append(Doubt(ts, value, "new_hardware"))
+        meter.read()
+        uses += meter.uses
+        doubts += [Doubt(*samples[index][:2], kind) for index, kind in sorted(meter.doubts.items())]
+    return uses, doubts
+
+
+def _always_possible(scale: float) -> float:
+    return HOUSE_KW * SLOWEST_UPDATE_H / scale if scale else math.inf
+
+
+class _Meter:
+    """The samples from `start` up to `stop` are one piece of hardware's."""
+
+    def __init__(self, samples: Sequence[Sample], start: int, stop: int, scale: float) -> None:
+        self.uses = [Use(samples[start][0], 0, start)]
+        self.doubts: dict[int, GuessKind] = {}
+        self._samples = samples
+        self._start, self._stop = start, stop
+        self._scale = scale
+
+    def read(self) -> None:
+        samples, uses, small = self._samples, self.uses, _always_possible(self._scale)
+        index = self._start + 1
+        while index < self._stop:
+            last = uses[-1].sample
+            ts, value, _ = samples[index]
+            rise = value - samples[last][1]
+            if 0 <= rise <= small or (rise > 0 and self._is_possible(rise, last, index)):
+                uses.append(Use(ts, rise, index))
+            elif rise > 0:
+                self._take(index, 0, "jump")
+            elif -rise <= self._rounding(value):
+                uses.append(Use(ts, 0, last))
+            elif self._drop_spike(index):
+                continue
+            elif (recovery := self._end_of_dip(last, index)) is not None:
+                self.doubts |= dict.fromkeys(range(index, recovery), "glitch")
+                index = recovery
+                continue
+            elif self._is_reset(last, index):
+                self._take(index, max(value, 0), "reset")
+            else:
+                self._take(index, 0, "fallback")
+            index += 1
+
+    def _take(self, index: int, amount: float, kind: GuessKind) -> None:
+        self.uses.append(Use(self._samples[index][0], amount, index))
+        self.doubts[index] = kind
+
+    def _drop_spike(self, fall: int) -> bool:
+        """Undo a sudden rise, if this fall takes it back."""
+        uses, (ts, value, _) = self.uses, self._samples[fall]
+        height = self._value(uses[-1].sample) - value
+        for at in range(len(uses) - 1, max(len(uses) - MAX_GLITCH_SAMPLES, 0), -1):
+            below, top = uses[at - 1].sample, uses[at].sample
+            if ts - uses[at].ts > LONGEST_GLITCH_S:
+                return False
+            if self._value(below) > value + self._rounding(value):
+                continue
+            rise = self._value(top) - self._value(below)
+            is_taken_back = rise >= height / 2 and self._value(top) - value >= rise / 2
+            is_sudden = self.doubts.get(top) == "jump" or (
+                self._samples[top][2]
+                and self._is_unusual(rise, below, top)
+                and ts - uses[at].ts <= 3600 * SLOWEST_UPDATE_H
+            )
+            if is_taken_back and is_sudden:
+                self.doubts |= dict.fromkeys(range(top, fall), "glitch")
+                del uses[at:]
+            return is_taken_back and is_sudden
+        return False
+
+    def _end_of_dip(self, last: int, fall: int) -> int | None:
+        """The sample that is back at the old count, if it got there in one sudden step."""
+        level = self._value(last)
+        depth = level - self._value(fall)
+        for index in range(fall + 1, min(fall + MAX_GLITCH_SAMPLES, self._stop)):
+            ts, value, is_next = self._samples[index]
+            if value < level - self._rounding(level):
+                if ts - self._samples[fall][0] > LONGEST_GLITCH_S:
+                    return None
+                continue
+            rise = value - self._value(index - 1)
+            is_sudden = value - level < depth / 10 or self._is_unusual(rise, index - 1, index)
+            return index if is_next and rise >= depth / 2 and is_sudden else None
+        return None
+
+    def _is_reset(self, last: int, fall: int) -> bool:
+        """Whether the new count could have been used since the last reading."""
+        level, value = self._value(last), self._value(fall)
+        if value <= level / 50:
+            return self._is_possible(value, last, fall)
+        rate = UNUSUAL_FACTOR * (self._usual_rate(fall) or 0)
+        if value < level / 2:
+            rate = max(rate, SOCKET_KW / (self._scale or 1))
+        return value < 0.9 * level and value <= rate * self._hours(last, fall, SHORTEST_RESET_H)
+
+    def _is_possible(self, amount: float, since: int, until: int) -> bool:
+        """For a house, or failing that for this meter, which may be a factory's."""
+        if amount * self._scale <= HOUSE_KW * self._hours(since, until, SLOWEST_UPDATE_H):
+            return True
+        rate = IMPOSSIBLE_FACTOR * (self._usual_rate(until, at_least=2) or 0)
+        return amount <= rate * self._hours(since, until, SHORTEST_RATE_H)
+
+    def _is_unusual(self, amount: float, since: int, until: int) -> bool:
+        usual = self._usual_rate(until)
+        limit = SOCKET_KW / (self._scale or 1) if usual is None else UNUSUAL_FACTOR * usual
+        return amount > limit * self._hours(since, until, SHORTEST_RATE_H)
+
+    def _usual_rate(self, around: int, *, at_least: int = 1) -> float | None:
+        """Units an hour, in the nearby steps that rise and that no later fall takes back."""
+        nearby = range(max(around - NEIGHBOURS, self._start), min(around + NEIGHBOURS, self._stop))
+        rises = {
+            index: self._value(index) - self._value(index - 1)
+            for index in nearby[1:]
+            if index != around
+        }
+        deepest_fall = -min([*rises.values(), 0])
+        rates = [
+            rise / self._hours(index - 1, index, SHORTEST_RATE_H)
+            for index, rise in rises.items()
+            if rise > 0 and not (rise > _always_possible(self._scale) and rise < 2 * deepest_fall)
+        ]
+        return statistics.median_low(rates) if len(rates) >= at_least else None
+
+    def _rounding(self, value: float) -> float:
+        return max(ROUNDING_KWH / (self._scale or 1), abs(value) * ROUNDING_SHARE)
+
+    def _hours(self, since: int, until: int, at_least: float) -> float:
+        return max((self._samples[until][0] - self._samples[since][0]) / 3600, at_least)
+
+    def _value(self, index: int) -> float:
+        return self._samples[index][1]

@@ -1,0 +1,106 @@
+"""Striking out a wrong reading. It stays stored, so that it can be restored."""
+
+import sqlalchemy as sa
+
+from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.history import struck_readings
+from backend_worker.devices.records import announce_device, load_devices, properties_of
+from backend_worker.history.queries import kind_of
+from backend_worker.homes.access import Permission, authorize
+from backend_worker.readings import store
+from backend_worker.readings.marks import add_mark
+from backend_worker.runtime.paging import all_where, page_of
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.errors import Conflict, Invalid
+from smarthome_core.fields import Scalar
+from smarthome_core.ids import new_id
+from smarthome_core.messages.base import Page
+from smarthome_core.messages.history import (
+    ListStruckReadings,
+    RestoreReading,
+    StrikeReading,
+    StruckReading,
+)
+
+MAX_STRUCK_PER_DEVICE = 1000
+
+_OF_DEVICE = all_where(struck_readings.c.device_id)
+_COUNT = _OF_DEVICE.with_only_columns(sa.func.count())
+_SAME = _OF_DEVICE.where(
+    struck_readings.c.ts == sa.bindparam("ts"), struck_readings.c.property == sa.bindparam("key")
+)
+
+
+@handles(StrikeReading)
+async def strike_reading(work: UnitOfWork, request: Request[StrikeReading]) -> StruckReading:
+    device = (
+        await authorize(work, request.user, devices, request.call.device_id, Permission.MANAGE)
+    ).row
+    key, ts = request.call.reading.property, round(request.call.reading.ts.timestamp(), 6)
+    kind_of(device, key)
+    if known := await work.row(_SAME, device_id=device.id, ts=ts, key=key):
+        return _present(known)
+    found, _ = await store.load(work, device.id, (ts, 0), store.just_after(ts), keys=[key])
+    if not (values := [state[key] for _, _, state in found if state.get(key) is not None]):
+        raise Invalid("is not the time of a reading of it", code="unknown_reading", field="ts")
+    if await work.value(_COUNT, device_id=device.id) >= MAX_STRUCK_PER_DEVICE:
+        reason = f"A device can have at most {MAX_STRUCK_PER_DEVICE} readings struck out."
+        raise Conflict(reason, code="too_many_struck_readings")
+    row = await work.insert(
+        struck_readings,
+        id=new_id(),
+        home_id=device.home_id,
+        device_id=device.id,
+        property=key,
+        ts=ts,
+        state={key: values[-1]},
+        created_at=work.now,
+    )
+    await add_mark(work, device.id, ts, "revised")
+    if device.state_times.get(key) == ts:
+        await _set_current(work, device, key, await store.last_value(work, device.id, key, ts))
+    return _present(row)
+
+
+@handles(ListStruckReadings)
+async def list_struck_readings(
+    work: UnitOfWork, request: Request[ListStruckReadings]
+) -> Page[StruckReading]:
+    call = request.call
+    await authorize(work, request.user, devices, call.device_id, Permission.VIEW)
+    return await page_of(
+        work, _OF_DEVICE, call.page, _present, newest_first=True, device_id=call.device_id
+    )
+
+
+@handles(RestoreReading)
+async def restore_reading(work: UnitOfWork, request: Request[RestoreReading]) -> None:
+    struck_id = request.call.struck_reading_id
+    row = (await authorize(work, request.user, struck_readings, struck_id, Permission.MANAGE)).row
+    await work.write(struck_readings.delete().where(struck_readings.c.id == row.id))
+    await add_mark(work, row.device_id, row.ts, "revised")
+    device = (await load_devices(work, [row.device_id]))[row.device_id]
+    if device.state_times.get(row.property, 0) < row.ts:
+        await _set_current(work, device, row.property, (row.ts, row.state[row.property]))
+
+
+async def _set_current(
+    work: UnitOfWork, device: Row, key: str, reading: tuple[float, Scalar] | None
+) -> None:
+    """It is no report, so no rule runs."""
+    described = next((each for each in properties_of(device) if each.key == key), None)
+    if described is None:
+        return  # A former property's history is found by its value in the state.
+    state, times = dict(device.state), dict(device.state_times)
+    if reading and described.reason_to_reject(reading[1]) is None:
+        times[key], state[key] = reading
+    else:
+        state.pop(key, None)
+        times.pop(key, None)
+    announce_device(work, await work.update(devices, device.id, state=state, state_times=times))
+
+
+def _present(row: Row) -> StruckReading:
+    return StruckReading.model_validate(row._asdict() | {"value": row.state[row.property]})
