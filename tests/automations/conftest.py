@@ -1,130 +1,10 @@
-"""Two real workers on a real database, under a clock that only the test moves."""
-
 import asyncio
-import contextlib
-import math
-from datetime import datetime
 
 import pytest
+from support.harness import Harness
 
-from backend_worker.automations.scheduler import fire_due_timers
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
-from backend_worker.db.tables.accounts import users
-from backend_worker.runtime import registry
-from backend_worker.runtime.principal import Principal
-from backend_worker.runtime.unit_of_work import Worker
-from smarthome_core.bus.endpoint import Bus
-from smarthome_core.bus.memory import MemoryBroker
-from smarthome_core.bus.topology import RPC
-from smarthome_core.bus.wire import Context
-from smarthome_core.ids import new_id
-from smarthome_core.messages.automations import (
-    CreateAutomation,
-    GetAutomation,
-    ListAutomationRuns,
-    UpdateAutomation,
-)
-from smarthome_core.messages.devices import CreateDevice
-from smarthome_core.messages.homes import CreateHome
-from smarthome_core.messages.sessions import DeviceIdentity, Report, StoreReports
-from smarthome_core.settings import Settings
-
-USER = Principal("user", "user@example.com", "Resident", False, "token", "admin")
-
-
-class Harness:
-    def __init__(self, url):
-        self.now = datetime.fromisoformat("2027-01-04T12:00Z").timestamp()
-        self._url = url
-        self._databases = contextlib.AsyncExitStack()
-
-    def set_clock(self, moment):
-        self.now = datetime.fromisoformat(moment).timestamp()
-
-    async def restart(self):
-        """Nothing is left of the old workers but the database."""
-        await self.stop()
-        self.workers = [
-            Worker(
-                await self._databases.enter_async_context(Database(self._url)),
-                Bus(MemoryBroker().transport(), RPC),
-                Settings(),
-                clock=lambda: self.now,
-                healthy_between=(0, math.inf),
-            )
-            for _ in range(2)
-        ]
-
-    async def stop(self):
-        await self._databases.aclose()
-
-    async def call(self, call):
-        self.workers.reverse()
-        request = registry.Request(
-            call, Context(request_id=new_id(), key=new_id()), "", math.inf, USER
-        )
-        async with self.workers[0].work() as work:
-            return (await registry.OPERATIONS[call.op].run(work, [request]))[0]
-
-    async def emit(self, event):
-        async with self.workers[0].work() as work:
-            await work.lock_homes([self.home.id])
-            work.emit(self.home.id, event)
-
-    async def create_home(self, **details):
-        self.home = await self.call(CreateHome(home={"name": "Home", **details}))
-
-    async def add_device(self, kind):
-        return await self.call(
-            CreateDevice(home_id=self.home.id, device={"name": kind, "type": kind})
-        )
-
-    async def add_rule(self, *triggers, **more):
-        actions = [{"type": "notification", "message": "Now"}]
-        rule = {"name": "Rule", "triggers": triggers, "actions": actions} | more
-        return await self.call(CreateAutomation(home_id=self.home.id, automation=rule))
-
-    async def edit(self, rule, **patch):
-        return await self.call(UpdateAutomation(automation_id=rule.id, patch=patch))
-
-    async def report(self, device, *states, ago_s=0, child=None):
-        identity = DeviceIdentity(device_id=device.id, home_id=device.home_id, token_version=1)
-        entries = [
-            Report(identity=new_id(), ts=self.now - ago_s, state=each, child=child)
-            for each in states
-        ]
-        assert not any(await self.call(StoreReports(device=identity, entries=entries)))
-
-    async def run_due_timers(self):
-        async def until_idle(worker):
-            while True:
-                async with worker.work() as work:
-                    if not await fire_due_timers(work):
-                        return
-
-        await asyncio.gather(*map(until_idle, self.workers))
-
-    async def wait(self, seconds):
-        """Jump ahead, and only then look at the timers."""
-        self.now += seconds
-        await self.run_due_timers()
-
-    async def live(self, hours):
-        """Let time pass, with both workers looking every quarter of an hour."""
-        for _ in range(hours * 4):
-            await self.wait(900)
-
-    async def runs(self, rule):
-        """Oldest first."""
-        page = await self.call(ListAutomationRuns(automation_id=rule.id, page={"limit": 1000}))
-        return page.items[::-1]
-
-    async def statuses(self, rule):
-        return [run.status for run in await self.runs(rule)]
-
-    async def next_at(self, rule):
-        return (await self.call(GetAutomation(automation_id=rule.id))).next_at
 
 
 @pytest.fixture(scope="session")
@@ -133,7 +13,6 @@ def empty_database(tmp_path_factory):
         async with Database(f"sqlite:///{path}") as database:
             await migrate(database)
 
-    registry.load_features()
     path = tmp_path_factory.mktemp("automations") / "empty.db"
     asyncio.run(create())
     return path.read_bytes()
@@ -142,11 +21,5 @@ def empty_database(tmp_path_factory):
 @pytest.fixture
 async def harness(empty_database, tmp_path):
     (tmp_path / "harness.db").write_bytes(empty_database)
-    harness = Harness(f"sqlite:///{tmp_path / 'harness.db'}")
-    await harness.restart()
-    async with harness.workers[0].work() as work:
-        account = {"email": USER.email, "name": USER.name, "password_hash": "", "operator": False}
-        await work.insert(users, id=USER.id, created_at=0, **account)
-    await harness.create_home()
-    yield harness
-    await harness.stop()
+    async with Harness(f"sqlite:///{tmp_path / 'harness.db'}").running() as harness:
+        yield harness

@@ -1,7 +1,10 @@
 import secrets
 
 import pytest
+from support.harness import Harness
 
+from backend_worker.db.database import Database
+from backend_worker.db.migrate import migrate
 from loadtest.bench.seeding import run_sql
 from smarthome.cluster.plan import Plan
 
@@ -16,3 +19,11 @@ async def database_url(deployment, tmp_path):
     await run_sql(server_url, f"CREATE DATABASE {name}")
     yield f"{server_url.rpartition('/')[0]}/{name}"
     await run_sql(server_url, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+async def harness(database_url):
+    async with Database(database_url) as database:
+        await migrate(database)
+    async with Harness(database_url).running() as harness:
+        yield harness

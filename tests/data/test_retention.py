@@ -1,69 +1,91 @@
-import asyncio
-import time
+import random
 
 import pytest
 import sqlalchemy as sa
+from support.stored_history import (
+    DAY,
+    HOUR,
+    add_rows,
+    compact_on_both,
+    count,
+    counts,
+    energy,
+    history,
+)
 from support.waiting import eventually
 
-from backend_worker.db.database import Database
-from backend_worker.db.migrate import migrate
+from backend_worker.db import partitions, shrinking
 from backend_worker.db.tables.commands import commands
-from backend_worker.db.tables.devices import devices
-from backend_worker.db.tables.history import readings
-from backend_worker.db.tables.homes import homes
-from backend_worker.history.maintenance import keep_within_retention
-from backend_worker.runtime.unit_of_work import Worker
+from backend_worker.history.retention import trim
 from smarthome_core.ids import id_at
 from smarthome_core.settings import Settings
 
-HOUR = 3600
+pytestmark = pytest.mark.only_on("embedded", "cluster")
 
 
-async def record(worker, hours):
-    """Two devices have had a reading every hour, and a command every day."""
-    async with worker.work() as work:
-        await work.insert(homes, id="home", name="Home", timezone="UTC", created_at=0)
-        for device in ("a", "b"):
-            ours = {"home_id": "home", "created_at": 0}
-            await work.insert(devices, id=device, name=device, type="plug", **ours)
-            moments = [time.time() - (n + 0.5) * HOUR for n in range(hours)]
-            reading = {"device_id": device, "number": 1, "state": {"note": "x" * 400}}
-            await work.write_many(
-                readings.insert(),
-                [reading | {"ts": ts, "fingerprint": f"{device}{ts}"} for ts in moments],
-            )
-            command = ours | {"device_id": device, "seq": 1, "set": {}, "cause": {}}
-            command |= {"status": "confirmed", "expires_at": 0}
-            await work.write_many(
-                commands.insert(), [command | {"id": id_at(ts) + device} for ts in moments[::24]]
-            )
+async def keep(harness, **days):
+    harness.settings = Settings(**days)
+    await harness.restart()
+    await trim(harness.workers[0])
 
 
-async def counts(worker):
-    async with worker.work() as work:
-        return [
-            await work.value(sa.select(sa.func.count()).select_from(table))
-            for table in (readings, commands)
-        ]
+async def test_raw_readings_and_commands_expire_and_summaries_outlive_them(harness):
+    plug, hours = await harness.add_device("plug"), range(100 * 24)
+    moments = [harness.now - (len(hours) - n - 0.5) * HOUR for n in hours]
+    states = [{"power": n % 7, "energy": n / 2} for n in hours]
+    await add_rows(harness, plug.id, zip(moments, states, strict=True))
+    command = {"home_id": plug.home_id, "created_at": 0, "device_id": plug.id, "seq": 1}
+    command |= {"set": {}, "cause": {}, "status": "confirmed", "expires_at": 0}
+    async with harness.workers[0].work() as work:
+        await work.insert_many(commands, [command | {"id": id_at(ts)} for ts in moments[::24]])
+    await compact_on_both(harness)
+
+    async def summaries():
+        days = await energy(harness, plug, **{"from": "2026-01-01"})
+        return await history(harness, plug, "power", step="day"), days
+
+    before = await summaries()
+    assert len(before[0]) == len(before[1]) == 101
+    await keep(harness, history_days=10)
+    assert len(await history(harness, plug, "power")) == 240
+    assert await count(harness, commands) == 10
+    assert await summaries() == before
+    if not harness.workers[0].database.is_sqlite:
+        async with harness.workers[0].work() as work:
+            names = sorted(name for [name] in await work.rows(partitions.PARTITION_NAMES))
+        assert names == ["reading_blocks_2026_12", "reading_blocks_2027_01"]
+
+    await add_rows(harness, plug.id, [(moments[50] + 60, {"power": 900})])
+    await compact_on_both(harness)
+    assert [each.max for each in (await summaries())[0][1:4]] == [6, 900, 6]
+    assert len(await history(harness, plug, "power")) == 240
+
+    await keep(harness, history_days=10, summary_days=30)
+    assert len((await summaries())[0]) == 31
 
 
-@pytest.mark.only_on("embedded", "cluster")
-async def test_old_history_is_deleted_and_its_space_is_freed(database_url, tmp_path):
-    async with Database(database_url) as database:
-        await migrate(database)
-        worker = Worker(database, None, Settings(history_days=10))
-        await record(worker, hours=4800)
-        file = tmp_path / "smarthome.db"
-        size_before = database.is_sqlite and file.stat().st_size
+async def test_the_space_of_compacted_rows_is_given_back(harness, tmp_path, monkeypatch):
+    monkeypatch.setattr(shrinking, "BLOATED_ABOVE_BYTES", 2**18)
+    plug, rng = await harness.add_device("plug"), random.Random(0)
+    start, database = harness.now - 30 * DAY, harness.workers[0].database
+    entries = [(start + 60 * n, {"power": rng.randrange(3000)}) for n in range(30_000)]
+    await add_rows(harness, plug.id, entries)
 
-        async def only_ten_days_are_left():
-            return await counts(worker) == [2 * 240, 2 * 10]
+    async def size():
+        if database.is_sqlite:
+            return sum(file.stat().st_size for file in tmp_path.glob("smarthome.db"))
+        async with harness.workers[0].work() as work:
+            return await work.value(sa.select(sa.func.pg_total_relation_size("readings")))
 
-        service = asyncio.create_task(keep_within_retention(worker))
-        try:
-            await eventually(only_ten_days_are_left)
-            if database.is_sqlite:
-                await eventually(lambda: file.stat().st_size < size_before / 4)
-        finally:
-            service.cancel()
-            await asyncio.wait([service])
+    before = await size()
+    await compact_on_both(harness)
+    assert (await counts(harness))[0] <= 70
+
+    async def has_shrunk():
+        if database.is_sqlite:
+            await shrinking.shrink_file(database)
+        else:
+            await compact_on_both(harness)
+        return await size() < before / 3
+
+    await eventually(has_shrunk)
