@@ -178,7 +178,8 @@ class _Meter:
                     return None
                 continue
             rise = value - self._value(index - 1)
-            is_sudden = value - level < depth / 10 or self._is_unusual(rise, index - 1, index)
+            is_exact_return = max(value - level, abs(rise - depth)) < depth / 10
+            is_sudden = is_exact_return or self._is_unusual(rise, index - 1, index)
             return index if is_next and rise >= depth / 2 and is_sudden else None
         return None
 

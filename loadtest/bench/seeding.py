@@ -1,5 +1,6 @@
 """Writes straight into the database what would take too long through the API."""
 
+import asyncio
 import hashlib
 import secrets
 import time
@@ -20,16 +21,30 @@ _ADD_ACCOUNTS = """
     SELECT id, id, hash, 'api', 'Load test', 'admin', %(now)s
     FROM unnest(%(ids)s::text[], %(hashes)s::text[]) AS account (id, hash)
 """
-# Minute by minute across all the devices, as real reports arrive.
+# Minute by minute across all the devices, as real reports arrive. Times and values have noise,
+# without which they would compress better than real ones.
 _ADD_HISTORY = """
     INSERT INTO readings (device_id, ts, number, fingerprint, state)
-    SELECT id, %(now)s - 60 * (%(count)s - n), n, left(md5(id || n), 20),
+    SELECT id, round(1e6 * (%(now)s - 60 * (%(count)s - n) - random())) / 1e6, n,
+           left(md5(id || n), 20),
            jsonb_build_object(
-               'temperature', 20 + mod(n, 5), 'humidity', 40 + mod(n, 9), 'co2', mod(n, 600)
+               'temperature', round((20 + 3 * sin(n / 229.0) + random())::numeric, 2),
+               'co2', round(700 + 250 * sin(n / 97.0) + 40 * random()),
+               %(rising)s::text, round((n / 100.0 + random() / 100)::numeric, 3)
            )
     FROM generate_series(1, %(count)s::int) AS n, unnest(%(ids)s::text[]) AS id ORDER BY n
 """
 _SET_REPORT_COUNT = "UPDATE devices SET report_count = %(count)s WHERE id = ANY(%(ids)s)"
+_COPIED_COLUMNS = {
+    "readings": "ts, number, left(md5(id || fingerprint), 20), state",
+    "reading_blocks": "ts, number, last_ts, last_number, size, properties, data",
+    "reading_summaries": "property, day, data",
+}
+_COPY = """
+    INSERT INTO {table} SELECT id, {columns} FROM {table}, unnest(%(ids)s::text[]) AS id
+    WHERE device_id = %(source)s ORDER BY {time}
+"""
+_HAS_OLD_ROWS = "SELECT 1 FROM readings WHERE ts < %(before)s LIMIT 1"
 
 
 async def run_sql(database_url: str, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
@@ -47,9 +62,27 @@ async def add_accounts(database_url: str, count: int) -> list[str]:
     return tokens
 
 
-async def add_history(database_url: str, device_ids: Sequence[str], readings_each: int) -> None:
-    """Give climate sensors that have none a reading a minute, up to now."""
+async def add_history(
+    database_url: str, device_ids: Sequence[str], readings_each: int, *, rising: str = "illuminance"
+) -> None:
+    """Give devices that have none a reading a minute up to now, with three values each."""
     values = {"ids": list(device_ids), "count": readings_each}
-    await run_sql(database_url, _ADD_HISTORY, now=time.time(), **values)
+    await run_sql(database_url, _ADD_HISTORY, now=time.time(), rising=rising, **values)
     await run_sql(database_url, _SET_REPORT_COUNT, **values)
+    await run_sql(database_url, "VACUUM ANALYZE")
+
+
+async def until_compacted(database_url: str) -> None:
+    """Wait for the workers to compact what was added, which would otherwise disturb a measure."""
+    before = time.time() - 2 * 3600
+    while await run_sql(database_url, _HAS_OLD_ROWS, before=before):
+        await asyncio.sleep(0.5)
+
+
+async def copy_history(database_url: str, source_id: str, device_ids: Sequence[str]) -> None:
+    """Each block is compressed on its own, so a copy takes as much room as any other history."""
+    for table, columns in _COPIED_COLUMNS.items():
+        by = "day" if table == "reading_summaries" else "ts"
+        sql = _COPY.format(table=table, columns=columns, time=by)
+        await run_sql(database_url, sql, source=source_id, ids=list(device_ids))
     await run_sql(database_url, "VACUUM ANALYZE")

@@ -3,6 +3,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
+from support.seed_data import METER, pair
 
 
 async def add_meter(world, me, readings, zone="UTC"):
@@ -66,3 +67,40 @@ async def test_a_day_is_as_long_as_the_local_clock_makes_it(world, me, zone, hou
         date = f"{day.astimezone(ZoneInfo(zone)):%F}"
         used += [each["value"] for each in await me.items(path, **{"from": date, "to": date})]
     assert sorted(used) == [24 - hours, 24 + hours]
+
+
+def every_ten_minutes(*values):
+    return [(days_ago(2, 8 + n / 6), value) for n, value in enumerate(values)]
+
+
+async def test_a_glitch_counts_for_nothing_and_is_marked(world, me):
+    path = await add_meter(world, me, every_ten_minutes(4200, 4201, 0, 4201, 4202))
+    [day] = await me.items(path)
+    assert (day["value"], day["estimated"]) == (2, True)
+    assert [(each["kind"], each["value"]) for each in day["guesses"]] == [("glitch", 0)]
+
+
+async def test_a_used_plug_that_takes_over_starts_a_new_baseline(world, me, home):
+    plug, start = await me.add_device(home, "plug"), days_ago(3, 8).timestamp()
+    old = await world.connect(plug)
+    for n, value in enumerate([10, 10.4]):
+        await old.report({"energy": value}, ts=start + 600 * n)
+    # A day later, when a house could have used the difference.
+    new = await world.connect(await me.post(f"/devices/{plug['id']}/token"))
+    for n, value in enumerate([250, 250.5]):
+        await new.report({"energy": value}, ts=start + 86400 + 600 * n)
+    days = await me.items(f"/devices/{plug['id']}/energy")
+    assert [day["value"] for day in days] == [0.4, 0.5]
+    assert [each["kind"] for each in days[1]["guesses"]] == ["new_hardware"]
+
+
+async def test_a_hubs_child_that_is_replaced_starts_a_new_baseline(world, me, home):
+    hub = await me.add_device(home, "hub")
+    socket = await world.connect(hub)
+    old, new = [await pair(me, hub, socket, key, [METER]) for key in ("old", "new")]
+    for child, value in (("old", 10), ("old", 10.4), ("new", 12)):
+        await socket.report({"energy": value}, child=child)
+    await me.post(f"/devices/{old['id']}/replacement", {"device_id": new["id"]})
+    await socket.report({"energy": 12.5}, child="new")
+    days = await me.items(f"/devices/{old['id']}/energy")
+    assert sum(day["value"] for day in days) == pytest.approx(0.9)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from loadtest.bench.figures import Figure, measure
 from loadtest.bench.http_load import closed_loop, device_reads, request
-from loadtest.bench.seeding import add_history
+from loadtest.bench.seeding import add_history, until_compacted
 from loadtest.bench.testbed import Testbed
 
 READINGS_EACH = 200
@@ -16,6 +16,7 @@ async def _populate(testbed: Testbed, homes_each: int) -> list[bytes]:
     await add_history(
         testbed.database_url, [d["id"] for each in tenants for d in each.devices], READINGS_EACH
     )
+    await until_compacted(testbed.database_url)
     hour = f"from={datetime.now(UTC) - timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}&limit=30"
     messages = []
     for tenant in tenants:

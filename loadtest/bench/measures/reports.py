@@ -12,7 +12,7 @@ from loadtest.bench.baselines import baseline
 from loadtest.bench.device_load import Flood, connected, flood
 from loadtest.bench.figures import Figure, measure, percentile
 from loadtest.bench.http_load import device_reads, open_loop
-from loadtest.bench.seeding import add_history
+from loadtest.bench.seeding import add_history, until_compacted
 from loadtest.bench.testbed import Tenant, Testbed, gather_limited
 
 
@@ -107,6 +107,7 @@ async def _reads_during_flood_and_exports(testbed: Testbed, tenants: list[Tenant
         await add_history(
             testbed.database_url, [each.devices[0]["id"] for each in large], testbed.scaled(300_000)
         )
+        await until_compacted(testbed.database_url)
         return large
 
     large = await testbed.once("large", two_large_homes)

@@ -1,0 +1,61 @@
+import random
+
+import pytest
+
+from backend_worker.history import meters
+
+
+def read(values, step_s=600, unit="kWh"):
+    """Return what was used, and the guesses. Only what a summary keeps is interpreted."""
+    scale, results = meters.scale_of(unit), []
+    readings = [(n * step_s, value) for n, value in enumerate(values)]
+    for samples in ([(*each, True) for each in readings], meters.thin(readings, scale)):
+        uses, doubts = meters.interpret(samples, [], scale)
+        results.append((round(sum(use.amount for use in uses), 6), {each.kind for each in doubts}))
+    assert results[0] == results[1]
+    return results[0]
+
+
+@pytest.mark.parametrize(
+    ("values", "used", "guesses"),
+    [
+        ([4200, 4201, 0, 4201, 4202], 2, {"glitch"}),
+        ([4200, 4201, 0, 0, 0, 4203, 4204], 4, {"glitch"}),
+        ([4200, 4201, 420.1, 4202], 2, {"glitch"}),
+        ([4200, 4201, 0, 4201, 0, 4202], 2, {"glitch"}),
+        ([4200, 4201, 99999, 4201, 4202], 2, {"glitch"}),
+        ([4200, 4201, 99999, 99999, 4202], 2, {"glitch"}),
+        ([4200, 4201, 4221, 4202, 4203], 3, {"glitch"}),
+        ([3.0, 3.1, 0, 3.2, 3.3], 0.3, {"glitch"}),
+        ([0.2, 0.21, 0, 0.21, 0.22], 0.02, {"glitch"}),
+        ([0, 4200, 4201, 4202], 2, {"jump"}),
+        ([4200, 4201, 99999], 1, {"jump"}),
+        ([4200, 4201, 0], 1, {"reset"}),
+        ([4200, 4201, 0, 1, 2], 3, {"reset"}),
+        ([4200, 4201, 0.5, 1.5], 2.5, {"reset"}),
+        ([1, 2, 0, 1, 2, 3], 4, {"reset"}),
+        ([4200, 4201, 4202, 4195, 4196, 4197], 4, {"fallback"}),
+        ([100, 101, 102, 100, 101, 102, 103], 5, {"fallback"}),
+        ([4200, 4201, 2000, 2001], 2, {"fallback"}),
+        ([10, 10.4, 250, 250.5], 0.9, {"jump"}),
+        ([5, 5.5, 5.495, 6], 1, set()),
+        ([0, 100, 200, 300, 400, 500], 500, set()),  # A factory.
+    ],
+)
+@pytest.mark.parametrize(("unit", "factor"), [("kWh", 1), ("Wh", 1000)])
+def test_what_a_meter_counted(values, used, guesses, unit, factor):
+    found = read([value * factor for value in values], unit=unit)
+    assert found == (pytest.approx(used * factor), guesses)
+
+
+@pytest.mark.parametrize("step_s", [10, 60, 600, 3600])
+def test_scattered_glitches_and_resets_change_no_total(step_s):
+    rng = random.Random(step_s)
+    for _ in range(100):
+        count, used, values = rng.choice([40, 4200, 90_000]), 0, []
+        for n in range(60):
+            step = rng.uniform(0.1, 3) * step_s / 3600 if n else 0
+            count, used = (0 if n == 55 else count) + step, used + step
+            is_glitch = n % 7 == 3 and n < 50 and rng.random() < 0.5
+            values.append(rng.choice([0, count / 10, count * 10, 2**32]) if is_glitch else count)
+        assert read(values, step_s)[0] == pytest.approx(used, abs=1e-5), values
