@@ -86,7 +86,11 @@ class ReportOrder:
         arrival, is_synced = self._arrival(entry, now)
         is_steady = False
         if arrival.own_ts is not None and not is_synced:
+            is_first = self.lag_s is None
             is_steady, misplaced = self._learn_clock(arrival, arrival.own_ts)
+            # A backlog would have begun as soon as the connection was open.
+            if is_first and 0 < session_opened_at < arrival.at - DRIFT_S:
+                arrival.measured_at = arrival.at
         fresh = [
             key
             for key in keys
