@@ -9,12 +9,14 @@ import asyncio
 import contextlib
 import sqlite3
 import sys
+import time
 from pathlib import Path
 
 from support import deployments
 from support.people import PASSWORD, World
 from support.receivers import add_rule, add_webhook, ended_delivery, receiving, run_rule
 from support.sharing import join
+from support.waiting import eventually
 
 SAMPLES = Path(__file__).with_name("samples")
 EMAIL = "sample@example.com"
@@ -29,6 +31,12 @@ async def seed_sample_data(world, receiver):
     kettle, _ = await me.job_rows(await me.post(f"{path}/imports", {"csv": table}))
     plug = {"id": kettle["device_id"], "token": kettle["token"]}
     device = await world.connect(plug)
+    for hours_ago, watts in ((4, 5), (3, 9000), (3, 7)):
+        await device.report({"power": watts}, ts=time.time() - hours_ago * 3600)
+    _, spike, _ = await me.items(f"/devices/{plug['id']}/history", property="power")
+    await me.post(
+        f"/devices/{plug['id']}/struck-readings", {"property": "power", "ts": spike["ts"]}
+    )
     for reading in (1, 2, 3.5):
         await device.report({"energy": reading})
     await me.command(plug, {"on": True}, wait_s=4)
@@ -50,8 +58,11 @@ async def main(revision):
         async with world.cleanup:
             await seed_sample_data(world, receiver)
         folder = deployment.data_dir
-        deployments.smarthome("backup", SAMPLES / f"{revision}.backup", "--data-dir", folder)
         with contextlib.closing(sqlite3.connect(folder / "smarthome.db")) as database:
+            await eventually(
+                lambda: database.execute("SELECT 1 FROM reading_blocks").fetchall(), 90
+            )
+            deployments.smarthome("backup", SAMPLES / f"{revision}.backup", "--data-dir", folder)
             database.execute("BEGIN")
             dump = "".join(f"{statement}\n" for statement in database.iterdump())
     (SAMPLES / f"{revision}.sql").write_text(dump, encoding="utf-8")

@@ -1,14 +1,20 @@
 """However readings are stored at the moment, they read the same."""
 
 import asyncio
+import io
 import itertools
 import random
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from support.harness import Harness
 from support.stored_history import DAY, HOUR, add_rows, compact_on_both, counts, energy, history
 
+from backend_worker.backup.restoring import restore
+from backend_worker.backup.saving import save
+from backend_worker.db.database import Database
+from backend_worker.db.migrate import migrate
 from backend_worker.history import compaction
 from backend_worker.history.maintenance import compact
 from backend_worker.readings import blocks
@@ -16,6 +22,7 @@ from backend_worker.readings.marks import MARK
 from smarthome_core.messages.history import RestoreReading, StrikeReading
 from smarthome_core.messages.homes import UpdateHome
 from smarthome_core.messages.sessions import DeviceIdentity, Report, StoreReports
+from smarthome_core.settings import Settings
 
 pytestmark = pytest.mark.only_on("embedded", "cluster")
 
@@ -179,3 +186,27 @@ async def test_a_reading_in_a_block_is_struck_out_and_restored(harness):
     assert await highest() == [10]
     await harness.call(RestoreReading(struck_reading_id=struck.id))
     assert await highest() == [9000]
+
+
+async def test_blocks_and_summaries_pass_through_a_backup(database_url, tmp_path):
+    urls = [f"sqlite:///{tmp_path / 'first.db'}", database_url, f"sqlite:///{tmp_path / 'last.db'}"]
+    await migrate(Database(urls[0]))
+
+    async def read(harness):
+        summary = await history(harness, plug, "power", step="hour")
+        return await counts(harness), await history(harness, plug, "power"), summary
+
+    async with Harness(urls[0]).running() as harness:
+        plug = await harness.add_device("plug")
+        entries = random_entries(random.Random(0), harness.now - 40 * DAY, harness.now)
+        await add_rows(harness, plug.id, entries)
+        await compact_on_both(harness)
+        original = await read(harness)
+        assert min(original[0][1:]) > 40
+        for source, harness.url in itertools.pairwise(urls):
+            file = io.BytesIO()
+            await save(Settings(database_url=source, secret_key="key"), file, demo_password=None)
+            file.seek(0)
+            await restore(Settings(database_url=harness.url, secret_key="key"), file)
+            await harness.restart()
+            assert await read(harness) == original

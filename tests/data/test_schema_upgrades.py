@@ -20,6 +20,7 @@ from backend_worker.backup.restoring import restore
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
 from backend_worker.db.schema import metadata
+from backend_worker.readings.marks import MARK
 from backend_worker.runtime.registry import load_features
 from smarthome_core.settings import Settings
 
@@ -96,7 +97,10 @@ async def test_every_stored_backup_restores(name, database_url):
     with (SAMPLES / f"{name}.backup").open("rb") as file:
         await restore(Settings(database_url=database_url, secret_key="key"), file)
     states = sa.select(metadata.tables["readings"].c.state)
-    assert {"energy": 3.5} in await run_on(database_url, lambda to: to.scalars(states).all())
+    stored = await run_on(database_url, lambda to: to.scalars(states).all())
+    assert {"energy": 3.5} in stored
+    # Its plug was connected for a while. No value may hold from then until today.
+    assert {MARK: "online"} in stored and {MARK: "offline"} in stored
 
 
 @pytest.mark.parametrize("name", STORED)
