@@ -117,7 +117,8 @@ class _Batch:
             command = self._commands.find_cause(event, trigger.property)
         itself = Cause(kind="device", id=device.id, name=device.name)
         cause = command.cause if command else itself.model_dump()
-        occurrence = Occurrence(trigger=trigger, ts=event.ts, value=value)
+        ts = event.happened_at if isinstance(event, StateChanged) else event.ts.timestamp()
+        occurrence = Occurrence(trigger=trigger, ts=ts, value=value)
         chain = await loops.load_trigger_chain(self._work, command)
         if isinstance(trigger, StateTrigger | OfflineTrigger) and trigger.for_s:
             # From now, not from `ts`: the report that ends it may be next in a device's backlog.
@@ -131,9 +132,7 @@ class _Batch:
             )
         else:
             # A late reading may still be true. A button pressed hours ago is only history.
-            late_s = 0.0
-            if transition.momentary and isinstance(event, StateChanged):
-                late_s = self._work.now - event.ts.timestamp() - event.clock_lag_s
+            late_s = self._work.now - ts if transition.momentary else 0
             await self._fire(rule, occurrence, cause, chain, late_s)
 
     async def _end_hold(self, transition: _Transition) -> None:
@@ -144,7 +143,7 @@ class _Batch:
         if timer and trigger.type == "state" and type(event) is StateChanged and not event.restored:
             began = Occurrence(**timer.detail["began"])
             complete_at = began.ts.timestamp() + trigger.for_s
-            if event.ts.timestamp() >= complete_at:
+            if event.happened_at >= complete_at:
                 occurrence = Occurrence(**dict(began) | {"ts": complete_at})
                 late_s = self._work.now - timer.due_at
                 await self._fire(

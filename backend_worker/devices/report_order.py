@@ -38,7 +38,7 @@ class Placement(NamedTuple):
     """Its time in history."""
     fresh: list[str]
     clock_lag_s: float
-    """How much later than `ts` it was probably measured."""
+    """How much later than `ts` it was probably measured, if that is more than drift."""
     misplaced: list[tuple[float, int, float]]
     """Earlier readings to move back to their own times: each time, number and own time."""
 
@@ -120,7 +120,8 @@ class ReportOrder:
             boot, seq = self._stamp(key)[:2] if is_answer else (arrival.boot, arrival.seq)
             seq = seq if boot == arrival.boot else None
             self.stamps[key] = Stamp(arrival.boot, seq, arrival.own_ts, is_answer)
-        return Placement(ts, fresh, max(arrival.measured_at - ts, 0), misplaced)
+        lag_s = arrival.measured_at - ts
+        return Placement(ts, fresh, lag_s if lag_s > DRIFT_S else 0, misplaced)
 
     def stored(self, keys: Collection[str]) -> dict[str, Any]:
         """As JSON, for a device that has values of these keys."""

@@ -65,6 +65,11 @@ class StateChanged(Event):
     properties: SkipValidation[list[Property]] = Field([], exclude=True)
     clock_lag_s: float = Field(0, exclude=True)
 
+    @property
+    def happened_at(self) -> float:
+        """On our clock, where `ts` may be on a slow one."""
+        return self.ts.timestamp() + self.clock_lag_s
+
 
 class PresenceChanged(Event):
     type: Literal["presence"] = "presence"

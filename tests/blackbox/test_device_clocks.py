@@ -1,6 +1,7 @@
 """A device's clock does not decide what is true now."""
 
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.rules import add_rule, runs_become, runs_of, state
@@ -73,3 +74,14 @@ async def test_a_backlog_that_arrives_late_goes_to_history_alone(world, me, home
     assert await state_of(me, sensor) == {"leak": False}
     assert await me.history(sensor, "leak") == [False, True, True, False]
     assert await runs_of(me, rule) == []
+
+
+async def test_a_time_condition_goes_by_the_homes_clock(world, me, home):
+    door, now = await me.add_device(home, "contact"), datetime.now(UTC)
+    window = {"after": f"{now - timedelta(hours=1):%H:%M}"}
+    window |= {"type": "time", "before": f"{now + timedelta(hours=1):%H:%M}"}
+    rule = await add_rule(me, home, state(door, "open", equals=True), conditions=[window])
+    device = await world.connect(door)
+    for seq, is_open in enumerate([False, True]):
+        await device.report({"open": is_open}, ts=time.time() - 5 * 3600, boot="a", seq=seq)
+    await runs_become(me, rule, "done")
