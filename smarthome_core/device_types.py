@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from smarthome_core.errors import Invalid
 from smarthome_core.fields import Flag, Key, Name, Number, OneLine, Output, Scalar, State
 
 PropertyKind = Literal["boolean", "number", "enum", "text", "color", "event"]
 Meaning = Literal["battery", "battery_low", "alarm", "energy", "power"]
+Category = Literal["state", "config", "action", "diagnostic"]
 Unit = Annotated[str, StringConstraints(min_length=1, max_length=20), OneLine]
 Option = Annotated[str, StringConstraints(min_length=1, max_length=100), OneLine]
 
 _COLOR = re.compile(r"#[0-9a-fA-F]{6}")
-_ENERGY_UNIT = re.compile(r"[kmg]?(w|va|var)h", re.IGNORECASE)
+_METER_UNIT = re.compile(r"[kmg]?(w|va|var)h|m[3³]", re.IGNORECASE)
 
 
 class Property(Output):
@@ -31,11 +32,24 @@ class Property(Output):
     meaning: Meaning | None = Field(
         None,
         description="What summaries make of it: `battery` in percent, `battery_low` and `alarm` "
-        "when true, `energy` as a rising meter, `power` in watts.",
+        "when true, `energy` as a rising meter, `power` in watts or its unit. A reading in a unit "
+        "such as kWh or W needs none.",
+    )
+    category: Category | None = Field(
+        None,
+        description="Scenes capture only a `state`, and a property without a category counts as "
+        "one. `config` is how the device is set up, an `action` happens once each time it is set, "
+        "and a `diagnostic` is about the device itself.",
     )
     max_ttl_s: Number | None = Field(
         None, gt=0, description="A command that sets it lives no longer than this."
     )
+
+    @field_validator("category", mode="before")
+    @classmethod
+    def _known_category(cls, given: Any) -> Any:
+        """Firmware that uses this field for something of its own must not lose its description."""
+        return given if given in get_args(Category) else None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -52,7 +66,7 @@ class Property(Output):
             return False
         if self.meaning:
             return self.meaning == "energy"
-        return not self.writable and bool(_ENERGY_UNIT.fullmatch(self.unit or ""))
+        return not self.writable and bool(_METER_UNIT.fullmatch(self.unit or ""))
 
     def reason_to_reject(self, value: Scalar) -> str | None:
         """Say what is wrong with `value`, if anything is."""
@@ -70,6 +84,8 @@ class Property(Output):
             return "must be a text"
         if self.kind == "color" and not _COLOR.fullmatch(value):
             return "must be a colour such as #ff8800"
+        if self.category == "action" and value == "":
+            return None  # The action is over.
         if self.kind == "enum" and self.options and value not in self.options:
             return f"must be one of {', '.join(self.options)}"
         return None

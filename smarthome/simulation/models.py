@@ -114,7 +114,7 @@ class Model:
         key = described.key
         if described.kind == "number" and described.meaning == "battery":
             self.state[key] = max(5.0, self.number(key) - elapsed / (100 * HOUR_S))
-        elif described.kind == "number" and described.meaning == "energy":
+        elif described.is_meter:
             self.state[key] = self.number(key) + self.rng.uniform(0, 0.2) * elapsed / HOUR_S
         elif described.kind == "number":
             low, high = _span(described)

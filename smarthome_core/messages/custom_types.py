@@ -43,6 +43,12 @@ class NewProperty(Input, Property):
             raise ValueError(f"must be at least {low:g}, the lowest value")
         return value
 
+    @field_validator("category", mode="before")
+    @classmethod
+    def _known_category(cls, given: Any) -> Any:
+        """Replaces the lenient check, so that a misspelt category is an error."""
+        return given
+
     @field_validator("meaning")
     @classmethod
     def _has_its_kind(cls, meaning: Meaning | None, info: ValidationInfo) -> Meaning | None:

@@ -23,6 +23,12 @@ const MEANINGS: Partial<Record<Kind, [string, string][]>> = {
     ["energy", "Energy meter"],
   ],
 };
+const CATEGORIES: [string, string][] = [
+  ["", "State"],
+  ["config", "Configuration"],
+  ["action", "One-time action"],
+  ["diagnostic", "Diagnostic"],
+];
 const WRITABLE_OPTIONS: [string, string][] = [
   ["", "Only reported"],
   ["yes", "Can be set"],
@@ -45,6 +51,7 @@ export function PropertyFields({ position, stored, remove }: { position: number;
           <Field name={name("kind")} label="Kind" initial={kind} options={Object.entries(KINDS)} />
         </div>
         {kind !== "event" && <Field name={name("writable")} label="Use" initial={stored?.writable ? "yes" : ""} options={WRITABLE_OPTIONS} />}
+        <Field name={name("category")} label="Category" initial={stored?.category === "state" ? "" : stored?.category} options={CATEGORIES} hint="Scenes capture only state" />
         {kind === "number" && (
           <>
             <Field name={name("unit")} label="Unit" optional initial={stored?.unit} />
@@ -94,6 +101,7 @@ export function propertyFrom(text: (name: string) => string, position: number, s
     step: number("step"),
     options,
     meaning: fieldText("meaning") as Property["meaning"],
+    category: fieldText("category") as Property["category"],
     max_ttl_s: stored?.max_ttl_s,
   };
 }
