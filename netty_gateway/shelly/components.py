@@ -106,10 +106,13 @@ def _electricity(prefix: str = "") -> list[Field]:
     ]
 
 
+POWER = _number("power", "apower", "W", meaning="power")
+ENERGY = _energy("energy", "aenergy.total", meaning="energy")
+RETURNED_ENERGY = _energy("returned_energy", "ret_aenergy.total")
 _METER = [
-    _number("power", "apower", "W", meaning="power"),
-    _energy("energy", "aenergy.total", meaning="energy"),
-    _energy("returned_energy", "ret_aenergy.total"),
+    POWER,
+    ENERGY,
+    RETURNED_ENERGY,
     *_electricity(),
     _number("device_temperature", "temperature.tC", "°C"),
 ]
@@ -133,6 +136,10 @@ _LIGHT = [
     ),
     *_METER,
 ]
+COLOR_MODE = Field(
+    Property(key="color_mode", kind="enum", options=list(_MODES.values()), category="diagnostic"),
+    "mode",
+)
 _MOVES = {"open": "Open", "close": "Close", "stop": "Stop"}
 _COVER = [
     Field(
@@ -143,7 +150,7 @@ _COVER = [
         is_gradual=True,
     ),
     Field(
-        Property(key="move", kind="enum", writable=True, options=list(_MOVES)),
+        Property(key="move", kind="enum", writable=True, options=list(_MOVES), category="action"),
         None,
         setter=lambda move: (_MOVES[move], {}),
         is_present=lambda status: "state" in status,
@@ -176,14 +183,14 @@ class ComponentType:
 
 
 # In the order in which a device's properties are listed. Of a meter's phases only the total has a
-# `meaning`, or summaries would count everything twice.
+# `meaning`, so that it is the default meter.
 COMPONENT_TYPES = {
     "switch": ComponentType("Switch", [_ON, *_METER], "Switch"),
     "light": ComponentType("Light", _LIGHT, "Light"),
     "rgb": ComponentType("Light", _LIGHT, "RGB"),
     "rgbw": ComponentType("Light", _LIGHT, "RGBW"),
     "cct": ComponentType("Light", _LIGHT, "CCT"),
-    "rgbcct": ComponentType("Light", _LIGHT, "RGBCCT"),
+    "rgbcct": ComponentType("Light", [*_LIGHT, COLOR_MODE], "RGBCCT"),
     "cover": ComponentType("Cover", _COVER, "Cover"),
     "smoke": ComponentType("Smoke", _ALARM),
     "flood": ComponentType("Flood", _ALARM),
@@ -349,6 +356,7 @@ def calls_for(wanted: State) -> list[RpcCall]:
         call.params |= params
         if component.kind == "rgbcct" and (mode := _MODES.get(field.path or "")):
             call.params["mode"] = mode  # In the other mode the bulb would ignore it.
+            call.outcome[component.key_of(COLOR_MODE)] = mode
         if not field.is_gradual:
             [sent] = params.values()
             call.outcome[key] = field.read(sent)

@@ -13,6 +13,7 @@ import pydantic_core
 
 from netty_gateway.shelly.components import (
     BUTTON_EVENTS,
+    COLOR_MODE,
     EVENT,
     Component,
     Document,
@@ -20,6 +21,7 @@ from netty_gateway.shelly.components import (
     calls_for,
     locate,
 )
+from netty_gateway.shelly.energy import UsedEnergy
 from netty_gateway.shelly.properties import DeviceProperties
 from smarthome_core.errors import Invalid, printable
 from smarthome_core.fields import State
@@ -97,6 +99,7 @@ class ShellyProtocol:
 
     def __init__(self, stored: SessionOpened) -> None:
         self._properties = DeviceProperties(stored)
+        self._used_energy = UsedEnergy(stored.state)
         self._call_ids = itertools.count(FIRST_CALL_ID + 1)
         self._request_ids = {GET_CONFIG: FIRST_CALL_ID}
         self._status_due_at: float | None = 0.0  # None once a full status has come
@@ -127,6 +130,10 @@ class ShellyProtocol:
             return [self._finish(_PendingCommand(command.command_id, []), now, error.message)]
         if self._status_due_at is not None and any(each.needs_output for each in calls):
             return []  # A guess could switch the light. The command will come again.
+        for call in calls:  # Not every firmware reports a colour mode.
+            for key in call.outcome.keys() - command.state.keys():
+                if not self._properties.has(key):
+                    del call.outcome[key]
         self._pending = _PendingCommand(command.command_id, calls)
         return [self._call(self._pending, now)]
 
@@ -164,6 +171,7 @@ class ShellyProtocol:
         if full and not status.keys() - {"ts"}:
             return [Skip("A full status is empty.")]
         values, invalid = self._properties.read(status, full=full)
+        values = self._used_energy.separate(values, full=full)
         actions: list[Action] = [Skip(f"{key} has an impossible value.") for key in invalid]
         if self._pending and not full:
             self._pending.drop_superseded(values, self._reported)
@@ -227,7 +235,7 @@ class ShellyProtocol:
 
 def _is_control(key: str) -> bool:
     found = locate(key)
-    return found is not None and found[1].setter is not None
+    return found is not None and (found[1].setter is not None or found[1] is COLOR_MODE)
 
 
 def _report(values: State, now: float) -> Report:

@@ -20,9 +20,9 @@ COVER = {"cover:0": {"id": 0, "state": "stopped", "pos_control": True, "current_
 class Harness:
     """Plays the cloud's part, and like it accepts only values that were described."""
 
-    def __init__(self, status=None, config=None, stored=()):
+    def __init__(self, status=None, config=None, stored=(), state=None):
         self.protocol = ShellyProtocol(
-            SessionOpened(name="", type="shelly", properties=stored, state={})
+            SessionOpened(name="", type="shelly", properties=stored, state=state or {})
         )
         self.properties = {each.key: each for each in stored}
         self.state, self.sleeps_s, self.now = {}, None, NOW
@@ -133,6 +133,67 @@ def test_a_reset_meter_is_reported_as_it_reads():
     harness.notify({"switch:0": {"aenergy": {"total": 0}}})
     assert harness.state["switch_0_energy"] == 0
     assert harness.properties["switch_0_energy"].meaning == "energy"
+
+
+def counters(total=None, returned=None, watts=None, name="switch:0"):
+    status = {"aenergy": {"total": total}, "ret_aenergy": {"total": returned}, "apower": watts}
+    return {name: status}
+
+
+def series(harness, key="switch_0_energy"):
+    return [each.state[key] for each in harness.reports if key in each.state]
+
+
+@pytest.mark.parametrize("kind", ["switch", "pm1"])
+def test_returned_energy_is_not_used_energy(kind):
+    harness = Harness(counters(5000, 1000, name=f"{kind}:0"))
+    harness.notify(counters(7000, 3000, name=f"{kind}:0"))
+    harness.notify(counters(7500, 3100, name=f"{kind}:0"))
+    assert series(harness, f"{kind}_0_energy") == [4, 4, 4.4]
+    assert series(harness, f"{kind}_0_returned_energy") == [1, 3, 3.1]
+    assert all(each.is_meter for each in harness.properties.values())
+
+
+@pytest.mark.parametrize(
+    ("frames", "used"),
+    [
+        pytest.param([(6000, None, 90), (7000, None)], [5, 6], id="only used"),
+        pytest.param([(7000, None, -90), (None, 3000)] * 2, [4, 4], id="total first"),
+        pytest.param([(None, 3000, -90), (7000, None)] * 2, [4, 4], id="returned first"),
+        pytest.param([(None, 3000), (7000, None)], [4], id="returned first, no power"),
+        pytest.param([(7000, None), (None, 3000)], [6, 4], id="corrected when power misled"),
+        pytest.param(
+            [(6000, None), (None, None, -9), (None, 3000), (8000, None)], [5, 5], id="turn"
+        ),
+        pytest.param([(None, None, -1), (5001, None, 90), (6000, None)], [5], id="none returned"),
+        pytest.param([(5001, 1000), (5001, 1001), (5002, 1001)], [4.001] * 3, id="whole Wh"),
+        pytest.param([(5000.3, 1000.3), (5000.6, 1000.601)], [4, 4], id="rounding"),
+        pytest.param([(0, 0), (10, 11), (500, 11)], [0, 0, 0.489], id="reset"),
+    ],
+)
+def test_used_energy_comes_from_counters_of_one_moment(frames, used):
+    harness = Harness(counters(5000, 1000, 0))
+    for frame in frames:
+        harness.notify(counters(*frame))
+    assert series(harness) == [4, *used]
+
+
+def test_after_a_reconnect_used_energy_waits_for_both_counters_and_does_not_dip():
+    first = Harness(counters(5000, 1000))
+    again = Harness(stored=list(first.properties.values()), state=first.state)
+    again.notify(counters(7000))
+    again.reply(counters(7000, 3001))
+    assert series(again) == [4]
+
+
+def test_a_bulb_reports_its_colour_mode_and_a_command_changes_it():
+    harness = Harness({"rgbcct:0": LAMP | COLOR | WHITE | {"mode": "cct"}})
+    assert harness.state["rgbcct_0_color_mode"] == "cct"
+    harness.command(rgbcct_0_color="#ff0000")
+    harness.reply()
+    harness.notify({"rgbcct:0": {"rgb": [255, 0, 0], "mode": "rgb"}})
+    assert harness.answers[0].state == {"rgbcct_0_color": "#ff0000", "rgbcct_0_color_mode": "rgb"}
+    assert len(harness.reports) == 1
 
 
 def test_a_repeated_command_is_sent_again_only_after_a_timeout_and_answered_once():
