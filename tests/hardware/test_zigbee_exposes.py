@@ -72,12 +72,12 @@ def test_a_locks_commands_live_seconds_and_its_pin_codes_stay_at_home():
 def test_two_notations_make_one_colour():
     notations = [leaf("composite", name, property="color") for name in ("color_xy", "color_hs")]
     features, properties = described([{"type": "light", "features": notations}])
-    both = {"x": 0.64, "y": 0.33, "hue": 120, "saturation": 100}
+    both = {"x": 0.7006, "y": 0.2993, "hue": 120, "saturation": 100}
     assert list(properties) == ["color"]
     assert features.read({"color": both, "color_mode": "xy"})[0] == {"color": "#ff0000"}
     assert features.read({"color": both, "color_mode": "hs"})[0] == {"color": "#00ff00"}
     assert features.write({"color": "#ff8800"}) == {"color": {"hex": "#ff8800"}}
-    assert to_hex({"x": 0.3127, "y": 0.329}) == "#ffffff" and to_hex({"x": 0.3}) is None
+    assert to_hex({"x": 0.3227, "y": 0.329}) == "#ffffff" and to_hex({"x": 0.3}) is None
 
 
 @pytest.mark.parametrize(
@@ -146,6 +146,8 @@ def test_every_recorded_product_has_the_right_properties_values_and_commands(sha
         features, properties = described(exposes)
         grouped = [e["features"] if "property" not in e else [e] for e in exposes]
         leaves = {each["property"]: each for group in grouped for each in group}
+        has_two_modes = {"color", "color_temp"} <= leaves.keys()
+        assert (properties.pop("color_mode", None) is not None) == has_two_modes, file.name
         assert properties.keys() == leaves.keys() - {"pin_code"}, file.name
         assert len({each.name for each in properties.values()}) == len(properties), file.name
         for key, ours in properties.items():

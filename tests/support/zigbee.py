@@ -48,6 +48,23 @@ def entry(address, name, exposes):
     return {"ieee_address": address, "friendly_name": name, "definition": {"exposes": exposes}}
 
 
+def expose(kind, name, access, **more):
+    return {"type": kind, "name": name, "property": name, "access": access, **more}
+
+
+BULB = [
+    {
+        "type": "light",
+        "features": [
+            expose("binary", "state", 7, value_on="ON", value_off="OFF"),
+            expose("numeric", "brightness", 7, value_min=0, value_max=254),
+            expose("numeric", "color_temp", 7, unit="mired", value_min=153, value_max=500),
+            expose("numeric", "color_temp_startup", 7, unit="mired"),
+            expose("composite", "color_xy", 7, property="color"),
+        ],
+    }
+]
+FEEDER = [expose("enum", "feed", 3, values=["", "START"]), expose("numeric", "serving_size", 3)]
 COORDINATOR = {"ieee_address": "0x00", "friendly_name": "Coordinator", "definition": None}
 
 

@@ -2,32 +2,25 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from smarthome.bridges.zigbee2mqtt.colors import to_hex, to_hue
-from smarthome_core.device_types import LOCKED, Meaning, Property
+from smarthome.bridges.zigbee2mqtt.meanings import meanings_of
+from smarthome_core.device_types import LOCKED, Category, Property
 from smarthome_core.errors import printable
 from smarthome_core.fields import Scalar, State, Value
 from smarthome_core.messages.sessions import MAX_PROPERTIES
+from smarthome_core.zigbee_keys import category_of_key
 
 PUBLISHED, SETTABLE, GETTABLE = 1, 2, 4
 MAX_OPTIONS = 256
 
 _KINDS = {"binary": "boolean", "numeric": "number", "enum": "enum", "text": "text"}
 _COLORS = ("color_xy", "color_hs")
-_MEANINGS: dict[tuple[str, str, str | None], Meaning] = {
-    ("battery", "number", "%"): "battery",
-    ("battery_low", "boolean", None): "battery_low",
-    ("power", "number", "W"): "power",
-    ("energy", "number", "kWh"): "energy",
-    **{
-        (name, "boolean", None): "alarm"
-        for name in ("smoke", "water_leak", "gas", "carbon_monoxide")
-    },
-}
+_COLOR_MODES = ["xy", "hs", "color_temp"]
 _STATE_LABELS = {"light": "Power", "switch": "Power", "fan": "Power", "lock": "Locked"}
 _CATEGORY_RANKS = {"diagnostic": 1, "config": 2}
 _VALUE: TypeAdapter[Scalar] = TypeAdapter(Value)
@@ -48,13 +41,15 @@ class Feature:
     """Each of our values with Zigbee2MQTT's, for booleans and enums."""
     expose_name: str
     """For a colour, this says which notation the lamp takes."""
+    suffix: str
+    """The end of its key that names its endpoint, such as `_l1`."""
 
     def read(self, payload: Mapping[str, Any]) -> Scalar | None:
         """None if the payload's value is not one that this property can have."""
         raw = payload[self.name_on_wire]
         if self.property.kind == "color":
             raw = to_hex(raw, payload.get(self.name_on_wire.replace("color", "color_mode", 1)))
-        elif self.value_map:
+        elif self.value_map and raw != "":
             raw = next((ours for ours, theirs in self.value_map if theirs == raw), None)
         elif self.property.kind != "number" and type(raw) in (int, float):
             raw = str(raw)
@@ -77,6 +72,8 @@ class Feature:
         # A lamp picks the nearest colour that it can show, and a cover is still on its way.
         if self.property.kind == "color" or self.group == "cover":
             return True
+        if (self.group, self.expose_name) == ("light", "brightness") and float(wanted) <= 1:
+            return float(published) <= 2  # Zigbee2MQTT raises a level that would switch it off.
         if self.property.kind == "number":
             return abs(float(published) - float(wanted)) <= (self.property.step or 0.5) / 2
         return published == wanted
@@ -94,6 +91,14 @@ class Features:
                 key = feature.property.key
                 if key not in self.by_key or feature.expose_name == "color_xy":
                     self.by_key[key] = feature
+        for mode in _color_modes(self.by_key)[: MAX_PROPERTIES - len(self.by_key)]:
+            self.by_key.setdefault(mode.property.key, mode)
+        named = [
+            (each.property, key.removesuffix(each.suffix)) for key, each in self.by_key.items()
+        ]
+        for key, meaning in meanings_of(named).items():
+            described = self.by_key[key].property.model_copy(update={"meaning": meaning})
+            self.by_key[key] = replace(self.by_key[key], property=described)
 
     def properties(self) -> list[dict[str, Any]]:
         return [each.property.model_dump(exclude_defaults=True) for each in self.by_key.values()]
@@ -104,14 +109,26 @@ class Features:
         invalid_keys = []
         for key, feature in self.by_key.items():
             raw = payload.get(feature.name_on_wire)
-            # An empty action only clears the one before it.
-            if raw is None or (raw == "" and feature.property.kind != "text"):
+            # An empty event only clears the one before it.
+            if raw is None or (raw == "" and not _can_be_empty(feature.property)):
                 continue
             if (value := feature.read(payload)) is None:
                 invalid_keys.append(key)
             else:
                 values[key] = value
         return values, invalid_keys
+
+    def effective(self, wanted: State) -> State:
+        """Less the brightness of a lamp that is switched off, which Zigbee2MQTT does not apply."""
+        return {
+            key: value
+            for key, value in wanted.items()
+            if not (
+                key.startswith("brightness")
+                and wanted.get(key.replace("brightness", "state", 1)) is False
+                and self.by_key[key].group == "light"
+            )
+        }
 
     def write(self, wanted: State) -> dict[str, Any]:
         features = {key: self.by_key[key] for key in wanted}
@@ -126,6 +143,27 @@ class Features:
             and each.property.kind == "boolean"
             and each.access & GETTABLE
         ]
+
+
+def _can_be_empty(described: Property) -> bool:
+    return described.kind == "text" or (described.kind, described.category) == ("enum", "action")
+
+
+def _color_modes(features: Mapping[str, Feature]) -> list[Feature]:
+    """A lamp with a colour and a white publishes which of them it shows, but does not expose it."""
+    exposes = [
+        {
+            "type": "enum",
+            "name": "color_mode",
+            "property": f"color_mode{each.suffix}",
+            "endpoint": each.suffix[1:],
+            "values": _COLOR_MODES,
+            "category": "diagnostic",
+        }
+        for each in features.values()
+        if each.property.kind == "color" and f"color_temp{each.suffix}" in features
+    ]
+    return [feature for expose in exposes if (feature := _feature(expose, {}))]
 
 
 def _objects(listed: Any) -> list[Expose]:
@@ -162,14 +200,17 @@ def _feature(expose: Expose, group: Expose) -> Feature | None:
         kind = "text"
     unit = printable(str(expose.get("unit") or ""), 20) or None
     writable = bool(access & SETTABLE)
+    key = re.sub(r"[^A-Za-z0-9_-]|^-", "_", name_on_wire)[:64]
+    suffix = f"_{expose.get('endpoint')}"
+    suffix = suffix if key.endswith(suffix) else ""
     attributes = {
-        "key": re.sub(r"[^A-Za-z0-9_-]|^-", "_", name_on_wire)[:64],
+        "key": key,
         "kind": kind,
         "name": _label(expose, group, name),
         "unit": unit,
         "writable": writable,
         "options": options or None,
-        "meaning": _MEANINGS.get((name, kind, unit)),
+        "category": _category(expose, group, key.removesuffix(suffix), access),
         "max_ttl_s": LOCKED.max_ttl_s if writable and group.get("type") == "lock" else None,
     }
     limits = {ours: expose.get(f"value_{ours}") for ours in ("min", "max", "step")}
@@ -179,8 +220,23 @@ def _feature(expose: Expose, group: Expose) -> Feature | None:
             described = Property.model_validate(attempt)
         except ValidationError:
             continue
-        return Feature(described, name_on_wire, access, group.get("type"), value_map, name)
+        return Feature(described, name_on_wire, access, group.get("type"), value_map, name, suffix)
     return None
+
+
+def _category(expose: Expose, group: Expose, name: str, access: int) -> Category | None:
+    given, listed = expose.get("category"), expose.get("values")
+    if not access & SETTABLE:
+        return "diagnostic" if given in ("config", "diagnostic") else None
+    if isinstance(listed, list) and "" in listed:  # It returns to that once it is done.
+        return "action"
+    # Outside a light, that is the brightness of a display or an indicator.
+    if given in ("config", "diagnostic") or (expose["property"] == "brightness" and not group):
+        return "config"
+    category = category_of_key(name)
+    # A choice that is never published, or the only one that there is, is a button.
+    is_button = isinstance(listed, list) and (len(listed) == 1 or not access & PUBLISHED)
+    return "action" if is_button and category == "config" else category
 
 
 def _value_map(kind: str, expose: Expose) -> tuple[tuple[Scalar, Any], ...]:

@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import functools
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
+from smarthome.bridges.zigbee2mqtt.cache import CacheDetector
 from smarthome.bridges.zigbee2mqtt.exposes import PUBLISHED, Features
 from smarthome.client import Child, HubClient, NoAnswer, Refused, State
 from smarthome_core.fields import as_name
@@ -30,6 +32,7 @@ Publish = Callable[[str, bytes], Awaitable[None]]
 
 @dataclass
 class _Device:
+    address: str
     name: str
     exposes: Any
     features: Features
@@ -52,6 +55,7 @@ class Network:
         self._by_name: dict[str, _Device] = {}
         self._unmatched: dict[str, bytes] = {}  # the last message of topics with no device yet
         self._presence_changed = asyncio.Event()
+        self._cache = CacheDetector()
 
     def connected(self, publish: Publish) -> None:
         self._publish = publish
@@ -70,10 +74,16 @@ class Network:
         elif device := self._by_name.get(topic):
             await self._handle_state(device, payload, retained)
         elif topic == DEVICE_LIST:
+            if not retained:
+                self._cache.listed_devices()
             await self._handle_device_list(payload)
+        elif topic == "bridge/info":
+            self._cache.configure(_parsed(topic, payload, dict) or {})
         elif topic == "bridge/state":
             if (running := _is_online(topic, payload)) is not None:
                 self._running = running
+                if running and not retained:
+                    self._cache.came_online(time.time())
                 log.info("Zigbee2MQTT is %s.", "running" if running else "not running")
                 self._update_presence()
         elif device := self._by_name.get(topic.removesuffix("/availability")):
@@ -110,6 +120,7 @@ class Network:
         for address in self._devices.keys() - listed.keys():
             log.info("%r has left the network.", self._devices.pop(address).name)
             self._hub.remove_child(address)
+            self._cache.forget(address)
         for address, entry in listed.items():
             self._upsert_device(address, entry)
         self._by_name = {each.name: each for each in self._devices.values()}
@@ -129,7 +140,9 @@ class Network:
             features, on_set = Features(exposes), functools.partial(self._handle_set, address)
             shown = as_name(name) or address
             child = self._hub.add_child(address, shown, features.properties(), on_set=on_set)
-            device = self._devices[address] = device or _Device(name, exposes, features, child)
+            device = self._devices[address] = device or _Device(
+                address, name, exposes, features, child
+            )
             device.name, device.exposes, device.features = name, exposes, features
         device.disabled = entry.get("disabled") is True
 
@@ -142,11 +155,13 @@ class Network:
             device.warned_keys.add(key)
             log.warning("Skipped a value of %r that does not fit its %s.", device.name, key)
         device.needs_poll = False
-        if not retained and (echo := _match_echo(device, values)) and self._hub.connected:
+        restored = retained or self._cache.is_cached(device.address, message, values, time.time())
+        self._cache.remember(device.address, values)
+        if not restored and (echo := _match_echo(device, values)) and self._hub.connected:
             # These go in the command's answer, so that the change is filed as its doing.
             values = {key: value for key, value in values.items() if key not in echo}
         if values:
-            await device.child.send(values, restored=retained)
+            await device.child.send(values, restored=restored)
 
     async def _handle_set(self, address: str, wanted: State) -> State:
         """A command is confirmed by the state that follows it, and not by the broker."""
@@ -155,6 +170,7 @@ class Network:
         features = device.features.by_key
         if lacking := wanted.keys() - features.keys():
             raise Refused(f"The device no longer has {', '.join(lacking)}.")
+        wanted = device.features.effective(wanted)
         visible = {key: value for key, value in wanted.items() if features[key].access & PUBLISHED}
         echo: asyncio.Future[State] = asyncio.get_running_loop().create_future()
         device.pending_command = (visible, echo) if visible else None
@@ -194,6 +210,9 @@ def _match_echo(device: _Device, values: State) -> State | None:
         return None
     if not all(features[key].confirms(wanted[key], value) for key, value in shown.items()):
         return None
+    # A lamp's change between colour and white is the command's doing too.
+    modes = (f"color_mode{features[key].suffix}" for key in wanted if key.startswith("color"))
+    shown |= {key: values[key] for key in modes if key in values}
     echo.set_result(shown)
     return shown
 

@@ -1,0 +1,190 @@
+"""What the bridge makes of colours, categories, meters and Zigbee2MQTT's cache, without I/O."""
+
+import pytest
+from support.zigbee import BULB, FEEDER, expose
+
+from smarthome.bridges.zigbee2mqtt.cache import CacheDetector
+from smarthome.bridges.zigbee2mqtt.colors import to_hex, to_hue
+from smarthome.bridges.zigbee2mqtt.exposes import Features
+
+
+def described(*exposes):
+    return {key: each.property for key, each in Features(list(exposes)).by_key.items()}
+
+
+def at(endpoint, leaf):
+    return leaf | {"endpoint": endpoint, "property": f"{leaf['property']}_{endpoint}"}
+
+
+# What zigbee-herdsman-converters 26.105 publishes after it is sent each hex.
+@pytest.mark.parametrize(
+    ("color", "x", "y"),
+    [
+        ("#ff8800", 0.601, 0.3837),
+        ("#ff0000", 0.7006, 0.2993),
+        ("#00ff00", 0.1724, 0.7468),
+        ("#0000ff", 0.1355, 0.0399),
+        ("#ffffff", 0.3227, 0.329),
+        ("#ffff00", 0.4442, 0.5166),
+        ("#ff00ff", 0.3855, 0.1546),
+        ("#00ffff", 0.1513, 0.3425),
+        ("#ffd9a0", 0.4164, 0.3842),
+        ("#12abff", 0.1462, 0.2054),
+        ("#8000ff", 0.2181, 0.0778),
+    ],
+)
+def test_a_colour_reads_back_as_it_was_sent(color, x, y):
+    assert to_hex({"x": x, "y": y}) == color
+    assert to_hex(to_hue(color)) == color
+
+
+@pytest.mark.parametrize(("x", "y"), [(0, 0), (1, 0), (0, 1), (1, 1)])
+def test_a_point_that_is_no_colour_gives_one_at_full_brightness(x, y):
+    assert max(bytes.fromhex(to_hex({"x": x, "y": y})[1:])) == 255
+
+
+def test_only_a_lamp_with_a_colour_and_a_white_has_a_mode():
+    state, _, white, _, color = BULB[0]["features"]
+    lights = [[at("top", each) for each in (state, white, color)], [at("ring", color)]]
+    features = Features([{"type": "light", "features": each} for each in lights])
+    modes = {"color_mode_top": "hs", "color_mode_ring": "xy"}
+    assert features.read(modes) == ({"color_mode_top": "hs"}, [])
+    assert not features.by_key["color_mode_top"].property.writable
+
+
+@pytest.mark.parametrize(
+    ("leaf", "category"),
+    [
+        (expose("binary", "state", 7), "state"),
+        (at("led_red", expose("binary", "state", 7)), "state"),
+        (expose("binary", "switch_2", 3), "state"),
+        (expose("numeric", "occupied_heating_setpoint", 7), "state"),
+        (expose("enum", "system_mode", 7, values=["heat"]), "state"),
+        (expose("binary", "state", 7, category="config"), "config"),
+        (expose("binary", "state", 3, property="child_lock"), "config"),
+        (expose("numeric", "color_temp_startup", 7), "config"),
+        (at("l1", expose("numeric", "brightness_min", 7)), "config"),
+        (expose("numeric", "brightness", 3), "config"),
+        (expose("numeric", "local_temperature_calibration", 7), "config"),
+        (expose("text", "schedule_monday", 3), "config"),
+        (expose("numeric", "never_seen_before", 3), "config"),
+        (expose("enum", "feed", 3, values=["", "START"]), "action"),
+        (expose("enum", "effect", 3, values=["blink", "okay"]), "action"),
+        (expose("enum", "identify", 2, values=["identify"]), "action"),
+        (expose("enum", "play", 2, values=["bell", "horn"]), "action"),
+        (expose("numeric", "countdown_l1", 3), "action"),
+        (expose("binary", "factory_reset", 3), "action"),
+        (expose("numeric", "linkquality", 1, category="diagnostic"), "diagnostic"),
+        (expose("numeric", "temperature", 1), None),
+    ],
+    ids=lambda each: each["property"] if isinstance(each, dict) else each,
+)
+def test_each_property_has_its_category(leaf, category):
+    assert [each.category for each in described(leaf).values()] == [category]
+
+
+def test_an_action_returns_to_empty_and_a_setting_does_not():
+    features = Features([*FEEDER, expose("enum", "mode", 3, values=["manual", "schedule"])])
+    assert features.read({"feed": "START"}) == ({"feed": "START"}, [])
+    assert features.read({"feed": "", "mode": ""}) == ({"feed": ""}, [])
+
+
+def test_only_the_lamp_that_goes_off_loses_its_brightness():
+    state, brightness, *_ = BULB[0]["features"]
+    features = Features(
+        [{"type": "light", "features": [at(n, state), at(n, brightness)]} for n in ("l1", "l2")]
+    )
+    kept = {"state_l1": False, "state_l2": True, "brightness_l2": 9}
+    assert features.effective(kept | {"brightness_l1": 9}) == kept
+
+
+@pytest.mark.parametrize(
+    ("wanted", "published", "confirms"), [(0, 1, True), (1, 2, True), (1, 80, False), (2, 3, False)]
+)
+def test_the_lowest_brightness_is_confirmed_when_it_is_raised(wanted, published, confirms):
+    assert Features(BULB).by_key["brightness"].confirms(wanted, published) == confirms
+
+
+@pytest.mark.parametrize(("meaning", "unit"), [("power", "W"), ("power", "kW"), ("energy", "Wh")])
+@pytest.mark.parametrize(
+    ("keys", "counted"),
+    [
+        ("x x_a x_b x_c", "x"),
+        ("x_a x_b x_c", "x_a x_b x_c"),
+        ("x_l1 x_l2", "x_l1 x_l2"),
+        ("x x_phase_b total_x", "total_x"),
+        ("produced_x x_today consumed_x", "consumed_x"),
+    ],
+)
+def test_only_what_adds_up_to_the_use_has_a_meaning(meaning, unit, keys, counted):
+    names = keys.replace("x", meaning).split()
+    properties = described(*(expose("numeric", name, 1, unit=unit) for name in names))
+    meant = {key: each.meaning for key, each in properties.items() if each.meaning}
+    assert meant == dict.fromkeys(counted.replace("x", meaning).split(), meaning)
+
+
+def test_every_counter_is_a_meter_and_a_limit_is_not():
+    counters = [
+        at("left", expose("numeric", "energy", 5, unit="kWh")),
+        at("right", expose("numeric", "energy", 5, unit="kWh")),
+        expose("numeric", "produced_energy", 1, unit="kWh"),
+        expose("numeric", "EAST", 1, unit="MWh"),
+        expose("numeric", "water_consumed", 1, unit="m³"),
+    ]
+    others = [expose("numeric", "balance", 3, unit="kWh"), expose("numeric", "power", 1, unit="W")]
+    meters = [key for key, each in described(*counters, *others).items() if each.is_meter]
+    assert meters == [each["property"] for each in counters]
+
+
+def test_alarms_are_known_by_their_hazard():
+    alarms = ["smoke", "gas_alarm_1", "water_leak_alarm_2", "input_3_leak_detect", "sos", "alarm"]
+    others = ["occupancy_alarm_1", "smoke_alarm_silenced", "fault_alarm", "heat", "water"]
+    properties = described(*(expose("binary", name, 1) for name in alarms + others))
+    assert [key for key, each in properties.items() if each.meaning == "alarm"] == alarms
+    assert described(expose("binary", "alarm", 3))["alarm"].meaning is None
+
+
+NOW = 1_800_000_000
+DRY = {"water_leak": False, "linkquality": 40}
+
+
+@pytest.fixture
+def started():
+    detector = CacheDetector()
+    detector.remember("known", DRY)
+    detector.came_online(NOW)
+    detector.listed_devices()
+    return detector
+
+
+@pytest.mark.parametrize(
+    ("address", "values", "more", "after_s", "cached"),
+    [
+        ("known", DRY, {}, 20, True),
+        ("known", DRY | {"linkquality": 7}, {}, 1, True),
+        ("unknown", DRY, {}, 1, True),
+        ("known", DRY, {}, 61, False),
+        ("known", {"water_leak": True}, {}, 1, False),
+        ("unknown", DRY, {"action": "single"}, 1, False),
+        ("known", {"water_leak": True}, {"last_seen": (NOW - 300) * 1000}, 1, True),
+        ("known", {"water_leak": True}, {"last_seen": "2020-01-01T10:00:00+02:00"}, 1, True),
+        ("known", {"water_leak": True}, {"last_seen": NOW * 1000}, 1, False),
+        ("known", {"water_leak": True}, {"last_seen": ["soon"]}, 1, False),
+    ],
+)
+def test_the_cache_is_told_from_news(started, address, values, more, after_s, cached):
+    assert started.is_cached(address, values | more, values, NOW + after_s) == cached
+
+
+def test_the_cache_comes_once_for_each_time_online(started):
+    assert [started.is_cached("known", DRY, DRY, NOW) for _ in range(2)] == [True, False]
+    started.came_online(NOW + 100)
+    assert not started.is_cached("unknown", DRY, DRY, NOW + 110)  # It only reconnected.
+    assert started.is_cached("known", DRY, DRY, NOW + 101)
+
+
+def test_no_cache_is_expected_where_it_is_switched_off(started):
+    advanced = {"cache_state": True, "cache_state_send_on_startup": False}
+    started.configure({"config": {"advanced": advanced}})
+    started.configure({"config": None})
+    assert not started.is_cached("unknown", DRY, DRY, NOW)
