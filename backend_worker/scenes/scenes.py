@@ -1,4 +1,4 @@
-"""Creating, capturing and changing scenes. `automations/scene_deletion.py` deletes them."""
+"""Creating, changing and repairing scenes. `automations/scene_deletion.py` deletes them."""
 
 from collections.abc import Sequence
 
@@ -10,12 +10,12 @@ from backend_worker.db.tables.scenes import scenes
 from backend_worker.devices.records import load_devices, own_device, properties_of
 from backend_worker.homes.access import Permission, authorize, authorize_home
 from backend_worker.runtime.events import Events, Phase, on_event
-from backend_worker.runtime.paging import all_where, as_model, page_of
+from backend_worker.runtime.paging import all_where, joined_page_of, page_of
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
+from backend_worker.scenes.device_state import DeviceState
 from smarthome_core.device_types import check_values
 from smarthome_core.errors import Conflict, Invalid
-from smarthome_core.fields import State
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.devices import DeviceRemoved
@@ -25,15 +25,16 @@ from smarthome_core.messages.scenes import (
     CreateScene,
     GetScene,
     ListScenes,
+    PreviewCapture,
+    RepairScene,
     Scene,
     SceneChanged,
+    SceneProblem,
     Setting,
     UpdateScene,
 )
 
 MAX_SCENES_PER_HOME = 200
-
-present_scene = as_model(Scene)
 
 _IN_HOME = all_where(scenes.c.home_id)
 
@@ -53,13 +54,13 @@ async def capture_scene(work: UnitOfWork, request: Request[CaptureScene]) -> Sce
     rows = await work.rows(all_where(devices.c.home_id).order_by(devices.c.id), home_id=home_id)
     in_home = {row.id: row for row in rows}
     chosen = request.call.capture.device_ids
-    states = {} if chosen else {row.id: _settable(row, with_locks=False) for row in rows}
+    states = {} if chosen else {row.id: DeviceState(row).capture(with_locks=False) for row in rows}
     for position, device_id in enumerate(chosen or ()):
         field = f"device_ids.{position}"
         device = own_device(in_home, home_id, device_id, field)
-        states[device_id] = _settable(device, with_locks=True)
+        states[device_id] = DeviceState(device).capture(with_locks=True)
         if not states[device_id]:
-            raise Invalid(f"{device.name} has reported nothing that can be set", field=field)
+            raise Invalid(f"{device.name} has reported no state that can be set", field=field)
     settings = [Setting(device_id=key, set=state) for key, state in states.items() if state]
     if not settings:
         raise Conflict(
@@ -70,26 +71,55 @@ async def capture_scene(work: UnitOfWork, request: Request[CaptureScene]) -> Sce
     return await _add(work, home_id, request.call.capture.name, settings)
 
 
+@handles(PreviewCapture)
+async def preview_capture(work: UnitOfWork, request: Request[PreviewCapture]) -> Page[Setting]:
+    access = await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
+
+    def present(device: Row) -> Setting | None:
+        state = DeviceState(device).capture(with_locks=True)
+        return Setting(device_id=device.id, set=state) if state else None
+
+    in_home = all_where(devices.c.home_id)
+    page = await page_of(work, in_home, request.call.page, present, home_id=access.home_id)
+    return Page(items=[each for each in page.items if each], next=page.next)
+
+
 @handles(ListScenes)
 async def list_scenes(work: UnitOfWork, request: Request[ListScenes]) -> Page[Scene]:
     access = await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
-    return await page_of(work, _IN_HOME, request.call.page, present_scene, home_id=access.home_id)
+    return await joined_page_of(
+        work, _IN_HOME, request.call.page, _present_all, home_id=access.home_id
+    )
 
 
 @handles(GetScene)
 async def get_scene(work: UnitOfWork, request: Request[GetScene]) -> Scene:
-    return present_scene(
-        (await authorize(work, request.user, scenes, request.call.scene_id, Permission.VIEW)).row
-    )
+    access = await authorize(work, request.user, scenes, request.call.scene_id, Permission.VIEW)
+    return await _present(work, access.row)
 
 
 @handles(UpdateScene)
 async def update_scene(work: UnitOfWork, request: Request[UpdateScene]) -> Scene:
     access = await authorize(work, request.user, scenes, request.call.scene_id, Permission.MANAGE)
     await _check(work, access.home_id, request.call.patch.devices or [])
-    return announce_scene(
+    return await _saved(
         work, await work.update(scenes, access.row.id, **request.call.patch.model_dump())
     )
+
+
+@handles(RepairScene)
+async def repair_scene(work: UnitOfWork, request: Request[RepairScene]) -> Scene:
+    access = await authorize(work, request.user, scenes, request.call.scene_id, Permission.MANAGE)
+    scene = await _present(work, access.row)
+    if not scene.needs_repair:
+        return scene
+    unwanted = {(each.device_id, each.property) for each in scene.problems}
+    kept = [
+        {"device_id": each.device_id, "set": values}
+        for each in scene.devices
+        if (values := {k: v for k, v in each.set.items() if (each.device_id, k) not in unwanted})
+    ]
+    return await _saved(work, await work.update(scenes, scene.id, devices=kept))
 
 
 @on_event(Phase.CLEAN_UP)
@@ -101,18 +131,6 @@ async def drop_deleted_devices(work: UnitOfWork, events: Events) -> None:
                 kept = [each for each in scene.devices if each["device_id"] not in gone]
                 if kept != scene.devices:
                     announce_scene(work, await work.update(scenes, scene.id, devices=kept))
-
-
-def _settable(device: Row, *, with_locks: bool) -> State:
-    """A scene must not open a door just because it was unlocked when the scene was captured."""
-    return {
-        each.key: device.state[each.key]
-        for each in properties_of(device)
-        if each.writable
-        and each.kind != "event"
-        and each.key in device.state
-        and (with_locks or each.max_ttl_s is None)
-    }
 
 
 async def _check(work: UnitOfWork, home_id: str, settings: Sequence[Setting]) -> None:
@@ -137,9 +155,34 @@ async def _add(work: UnitOfWork, home_id: str, name: str, settings: Sequence[Set
     row = await work.insert(
         scenes, id=new_id(), home_id=home_id, name=name, devices=stored, created_at=work.now
     )
-    return announce_scene(work, row)
+    return await _saved(work, row)
 
 
-def announce_scene(work: UnitOfWork, row: Row) -> Scene:
+def announce_scene(work: UnitOfWork, row: Row) -> None:
     work.emit(row.home_id, SceneChanged(scene_id=row.id))
-    return present_scene(row)
+
+
+async def _saved(work: UnitOfWork, row: Row) -> Scene:
+    announce_scene(work, row)
+    return await _present(work, row)
+
+
+async def _present(work: UnitOfWork, row: Row) -> Scene:
+    return (await _present_all(work, [row]))[0]
+
+
+async def _present_all(work: UnitOfWork, rows: Sequence[Row]) -> list[Scene]:
+    """Problems are worked out here, since they follow the devices' descriptions."""
+    found = await load_devices(work, {each["device_id"] for row in rows for each in row.devices})
+    states = {key: DeviceState(device) for key, device in found.items()}
+
+    def present(row: Row) -> Scene:
+        problems = [
+            SceneProblem(device_id=each["device_id"], property=key, reason=reason)
+            for each in row.devices
+            if (state := states.get(each["device_id"]))
+            for key, reason in state.problems(each["set"]).items()
+        ]
+        return Scene(needs_repair=bool(problems), problems=problems, **row._asdict())
+
+    return [present(row) for row in rows]

@@ -19,6 +19,12 @@ async def capture_scene(home_id: Id, body: scenes.Capture, backend: Backend) -> 
     return await backend.forward(scenes.CaptureScene(home_id=home_id, capture=body))
 
 
+@router.get("/homes/{home_id}/scenes/capture")
+async def preview_capture(home_id: Id, page: Paging, backend: Backend) -> Page[scenes.Setting]:
+    """Lists what a capture would take from each device now, if that device is chosen."""
+    return await backend.forward(scenes.PreviewCapture(home_id=home_id, page=page))
+
+
 @router.get("/homes/{home_id}/scenes")
 async def list_scenes(home_id: Id, page: Paging, backend: Backend) -> Page[Scene]:
     return await backend.forward(scenes.ListScenes(home_id=home_id, page=page))
@@ -32,6 +38,12 @@ async def get_scene(scene_id: Id, backend: Backend) -> Scene:
 @router.patch("/scenes/{scene_id}")
 async def update_scene(scene_id: Id, body: scenes.ScenePatch, backend: Backend) -> Scene:
     return await backend.forward(scenes.UpdateScene(scene_id=scene_id, patch=body))
+
+
+@router.post("/scenes/{scene_id}/repair")
+async def repair_scene(scene_id: Id, backend: Backend) -> Scene:
+    """Takes out the values that its `problems` name, and any device that is left with none."""
+    return await backend.forward(scenes.RepairScene(scene_id=scene_id))
 
 
 @router.delete("/scenes/{scene_id}", status_code=204)

@@ -19,11 +19,27 @@ class Setting(Input):
 Settings = Annotated[list[Setting], Field(min_length=1, max_length=MAX_DEVICES_PER_SCENE)]
 
 
+Reason = Literal["config", "action", "overridden"]
+
+
+class SceneProblem(Output):
+    """A value that is no part of a device's state."""
+
+    device_id: str
+    property: str
+    reason: Reason = Field(
+        description="`config`: each run rewrites a setting. `action`: each run does it again. "
+        "`overridden`: it conflicts with another value, as a colour does with a white."
+    )
+
+
 class Scene(Output):
     id: str
     home_id: str
     name: str
     devices: list[Setting]
+    needs_repair: bool = Field(description="Whether it has `problems`.")
+    problems: list[SceneProblem] = Field(description="What a repair would take out.")
     created_at: Time
 
 
@@ -38,7 +54,7 @@ class Capture(Input):
         None,
         min_length=1,
         max_length=MAX_DEVICES_PER_SCENE,
-        description="Default: every device that has reported something settable, except locks.",
+        description="Default: every device that has reported a state to set, except locks.",
     )
 
 
@@ -81,6 +97,11 @@ class CaptureScene(Write[Scene]):
     capture: Capture
 
 
+class PreviewCapture(Read[Page[Setting]]):
+    home_id: Id
+    page: PageQuery
+
+
 class ListScenes(Read[Page[Scene]]):
     home_id: Id
     page: PageQuery
@@ -93,6 +114,10 @@ class GetScene(Read[Scene]):
 class UpdateScene(Write[Scene]):
     scene_id: Id
     patch: ScenePatch
+
+
+class RepairScene(Write[Scene]):
+    scene_id: Id
 
 
 class DeleteScene(Write[None]):

@@ -12,15 +12,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from support.relay import Relay
+from support.rules import add_rule, runs_become, state
 from support.waiting import eventually
-from support.zigbee import Mosquitto, Zigbee2mqtt, bridge, entry
+from support.zigbee import BULB, FEEDER, Mosquitto, Zigbee2mqtt, bridge, entry, expose
 
 # The bridge is the same program on every deployment, and test_hubs.py covers the cloud's side.
 pytestmark = pytest.mark.only_on("embedded", "external")
-
-
-def expose(kind, name, access, **more):
-    return {"type": kind, "name": name, "property": name, "access": access, **more}
 
 
 LAMP = [
@@ -137,6 +134,87 @@ async def test_retained_messages_renames_and_availability(me, home, hub, broker,
                 await me.until(path(door), online=online)
             await zigbee.publish_devices(entry("0x1", "Door", LAMP))
             await me.until(path(door), online=False)
+
+
+async def test_a_scene_brings_back_the_state_and_nothing_else(me, home, hub, broker, bridged):
+    movement = expose("enum", "state", 3, values=["OPEN", "CLOSE", "STOP"])
+    levels = [expose("numeric", name, 7) for name in ("position", "tilt")]
+    target = expose("numeric", "current_heating_setpoint", 3)
+    products = {
+        "Bulb": BULB,
+        "Feeder": FEEDER,
+        "Blind": [{"type": "cover", "features": [movement, *levels]}],
+        "Valve": [{"type": "climate", "features": [target]}, expose("text", "schedule_monday", 3)],
+    }
+    lit = {"state": "ON", "brightness": 80, "color_temp_startup": 370}
+    red = lit | {"color_mode": "xy", "color": {"x": 0.7006, "y": 0.2993}, "color_temp": 153}
+    white = lit | {"color_mode": "color_temp", "color": {"x": 0.46, "y": 0.41}, "color_temp": 370}
+
+    async def capture():
+        scene = await me.post(f"/homes/{home['id']}/scenes/capture", {"name": "Now"}, status=201)
+        assert not scene["needs_repair"]
+        return scene, [each["set"] for each in scene["devices"]]
+
+    async with Zigbee2mqtt.on(broker) as zigbee:
+        await zigbee.publish_devices(*(entry(f"0x{n}", n, products[n]) for n in products))
+        with bridged():
+            bulb, feeder, _, valve = (await children(me, hub, 4)).values()
+            await zigbee.publish("Bulb", red)
+            await zigbee.publish("Feeder", {"feed": "START", "serving_size": 2})
+            await zigbee.publish("Blind", {"state": "OPEN", "position": 40, "tilt": 10})
+            await zigbee.publish("Valve", {target["name"]: 21, "schedule_monday": "06:00/21"})
+            await me.until(path(valve), state={target["name"]: 21, "schedule_monday": "06:00/21"})
+            scene, settings = await capture()
+            assert settings == [
+                {"state": True, "brightness": 80, "color": "#ff0000"},
+                {"position": 40},
+                {"current_heating_setpoint": 21},
+            ]
+
+            await zigbee.publish("Bulb", white)
+            await zigbee.publish("Feeder", {"feed": ""})
+            await me.until(path(feeder), state={"feed": "", "serving_size": 2})
+            assert (await capture())[1][0] == {"state": True, "brightness": 80, "color_temp": 370}
+
+            run = await me.post(f"/scenes/{scene['id']}/runs", status=202)
+            sent = await zigbee.next_message("Bulb/set")
+            assert sent == {"state": "ON", "brightness": 80, "color": {"hex": "#ff0000"}}
+            await zigbee.publish("Bulb", red)
+            await me.until(f"/commands/{run['outcomes'][0]['command']['id']}", status="confirmed")
+
+            off = await me.command(bulb, {"state": False, "brightness": 200})
+            assert await zigbee.next_message("Bulb/set") == {"state": "OFF"}
+            await zigbee.publish("Bulb", red | {"state": "OFF"})
+            await me.until(f"/commands/{off['id']}", status="confirmed")
+            assert (await capture())[1][0] == {"state": False}
+
+
+async def test_the_cache_at_its_start_is_no_reading_and_no_event(me, home, hub, broker, bridged):
+    listed = [entry(f"0x{n}", name, DOOR) for n, name in enumerate(("Dead", "Unheard", "Alive"))]
+    async with Zigbee2mqtt.on(broker) as zigbee:
+        await zigbee.publish_devices(*listed)
+        with bridged():
+            dead, unheard, alive = (await children(me, hub, 3)).values()
+            rule = await add_rule(me, home, state(unheard, "contact", equals=True))
+            for name in ("Dead", "Alive"):
+                await zigbee.publish(name, {"contact": True, "battery": 9})
+            await me.until(path(alive), state={"contact": False, "battery": 9})
+
+            for word in ("offline", "online"):
+                await zigbee.publish("bridge/state", {"state": word}, retain=True)
+            await zigbee.publish_devices(*listed)
+            await zigbee.publish("Dead", {"contact": True, "battery": 9})
+            await zigbee.publish("Unheard", {"contact": False})
+            await zigbee.publish("Alive", {"contact": False, "battery": 9})
+            await me.until(path(alive), state={"contact": True, "battery": 9})
+            assert await me.history(dead, "battery") == [9]
+            assert await me.history(alive, "contact") == [False, True]
+            assert (await me.get(path(unheard)))["state"] == {"contact": True}
+
+            for contact in (True, False):
+                await zigbee.publish("Unheard", {"contact": contact})
+            await runs_become(me, rule, "done")
+            assert await me.history(unheard, "contact") == [False, True]
 
 
 async def test_it_rides_out_the_loss_of_either_side(world, me, hub, broker, bridged):

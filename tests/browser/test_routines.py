@@ -48,6 +48,30 @@ async def test_capture_edit_and_run_a_scene(world, me, home, lamp, browse, scree
     assert (await me.get(f"/devices/{lamp['id']}"))["state"]["brightness"] == 55
 
 
+async def test_repair_a_scene(world, me, home, lamp, browse, screen):
+    properties = [
+        {"key": "feed", "kind": "enum", "options": ["START"], "category": "action"},
+        {"key": "serving_size", "kind": "number", "category": "config"},
+    ]
+    properties = [each | {"writable": True} for each in properties]
+    await me.post("/device-types", {"key": "feeder", "name": "Feeder", "properties": properties})
+    feeder = await me.add_device(home, "feeder", "Feeder")
+    scene = await add_scene(
+        me, home, (lamp, {"on": True}), (feeder, {"feed": "START", "serving_size": 2})
+    )
+    guest = await browse(await join(me, home, "guest"), f"/homes/{home['id']}/scenes")
+    await guest.sees("Needs repair")
+    await expect(guest.role("button", "Repair Evening")).to_have_count(0)
+
+    tab = await browse(me, f"/homes/{home['id']}/scenes")
+    await tab.sees("Repeats an action: Feeder, feed START")
+    await tab.sees("Rewrites configuration: Feeder, serving size 2")
+    await tab.check("scene-repair")
+    await tab.press("Repair Evening")
+    await expect(tab.page.get_by_text("Needs repair")).to_have_count(0)
+    assert (await me.get(f"/scenes/{scene['id']}"))["devices"] == scene["devices"][:1]
+
+
 async def test_write_a_rule_and_see_why_it_ran_and_why_not(
     world, me, home, lamp, sensor, browse, screen
 ):

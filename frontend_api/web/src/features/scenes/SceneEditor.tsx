@@ -2,8 +2,9 @@ import { mdiClose } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
 import { call, getAll } from "../../api/client";
-import type { State } from "../../api/types";
+import type { LiveMessage, State } from "../../api/types";
 import { useHome } from "../../live/home";
+import { useLiveLoad } from "../../live/useLiveLoad";
 import { NotFound } from "../../shell/App";
 import { Card, IconButton, PageHeader } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
@@ -11,23 +12,26 @@ import { Loaded, useLoad } from "../../ui/loading";
 import { deviceName, deviceOptions } from "../automations/describe";
 import { isSettable, requireSetting, SettingFields } from "../automations/inputs";
 import { deviceIn, devicesIn } from "../automations/model";
-import type { Scene } from "./model";
-import { settingsOf } from "./Scenes";
+import { previewCapture, type Scene, type Setting } from "./model";
 
 export default function SceneEditor({ sceneId }: { sceneId?: string }) {
   const live = useHome();
   const scenes = useLoad(() => getAll<Scene>(`${live.path}/scenes`), [live, sceneId]);
+  const setsSomething = (message: LiveMessage) =>
+    message.type === "state" && Boolean(deviceIn(live, message.device_id)?.properties.some((each) => each.writable && each.key in message.state));
+  const current = useLiveLoad(() => previewCapture(live), [], setsSomething);
   return (
     <Loaded from={scenes}>
       {(items) => {
         const stored = items.find((each) => each.id === sceneId);
-        return (sceneId && !stored) || !live.hasRole("member") ? <NotFound /> : <SceneForm key={sceneId} stored={stored} />;
+        if ((sceneId && !stored) || !live.hasRole("member")) return <NotFound />;
+        return <Loaded from={current}>{(settings) => <SceneForm key={sceneId} stored={stored} current={settings} />}</Loaded>;
       }}
     </Loaded>
   );
 }
 
-function SceneForm({ stored }: { stored?: Scene }) {
+function SceneForm({ stored, current }: { stored?: Scene; current: Setting[] }) {
   const live = useHome();
   const { route } = useLocation();
   const [chosen, setChosen] = useState(stored?.devices ?? []);
@@ -37,7 +41,7 @@ function SceneForm({ stored }: { stored?: Scene }) {
 
   function add(select: HTMLSelectElement) {
     const device = deviceIn(live, select.value);
-    if (device) setChosen([...settings, { device_id: device.id, set: settingsOf(device) }]);
+    if (device) setChosen([...settings, current.find((each) => each.device_id === device.id) ?? { device_id: device.id, set: {} }]);
     select.value = "";
   }
 

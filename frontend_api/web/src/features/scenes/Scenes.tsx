@@ -12,8 +12,9 @@ import { Menu } from "../../ui/Menu";
 import { toastError } from "../../ui/toasts";
 import { deviceName, valuesText } from "../automations/describe";
 import { devicesIn } from "../automations/model";
-import { runScene, type Scene, type SceneRun, useScenes } from "./model";
+import { previewCapture, runScene, type Scene, type SceneRun, useScenes } from "./model";
 import { LiveRun } from "./Outcomes";
+import { RepairNotice } from "./Repair";
 
 const MAX_SETTINGS_SHOWN = 6;
 
@@ -25,7 +26,7 @@ export default function Scenes() {
       <PageHeader title="Scenes" subtitle="Set several devices with one press">
         {live.hasRole("member") && (
           <>
-            <button onClick={() => capture(live)}>Capture now</button>
+            <button onClick={() => capture(live).catch(toastError)}>Capture now</button>
             <a class="button primary" href={`${live.path}/scenes/new`}>
               <Icon path={mdiPlus} /> New scene
             </a>
@@ -76,6 +77,7 @@ function SceneCard({ scene }: { scene: Scene }) {
           />
         )}
       </header>
+      {scene.needs_repair && <RepairNotice scene={scene} />}
       {run ? (
         <LiveRun run={run} />
       ) : (
@@ -86,19 +88,17 @@ function SceneCard({ scene }: { scene: Scene }) {
             </li>
           ))}
           {hidden > 0 && <li class="muted">and {hidden} more</li>}
-          {!scene.devices.length && <li class="muted">All its devices were deleted.</li>}
+          {!scene.devices.length && <li class="muted">It has no devices left.</li>}
         </ul>
       )}
     </li>
   );
 }
 
-const capturable = (device: Device) => device.properties.filter((each) => each.writable && each.kind !== "event" && each.key in device.state);
-
-export const settingsOf = (device: Device): State => Object.fromEntries(capturable(device).map(({ key }) => [key, device.state[key]!]));
-
-function capture(live: LiveHome) {
-  const devices = devicesIn(live).filter((each) => capturable(each).length);
+async function capture(live: LiveHome) {
+  const settings = new Map((await previewCapture(live)).map((each) => [each.device_id, each.set as State]));
+  const devices = devicesIn(live).filter((each) => settings.has(each.id));
+  const isLock = (device: Device) => device.properties.some((each) => each.max_ttl_s !== null && each.key in settings.get(device.id)!);
   const fields = (
     <>
       <Field name="name" label="Name" />
@@ -108,9 +108,9 @@ function capture(live: LiveHome) {
         {devices.map((device) => (
           <label class="check">
             {/* A lock is only ever included on purpose. */}
-            <input type="checkbox" name={device.id} defaultChecked={capturable(device).every((each) => each.max_ttl_s === null)} />
+            <input type="checkbox" name={device.id} defaultChecked={!isLock(device)} />
             <span>
-              {device.name} <span class="muted">{valuesText(live, device.id, settingsOf(device))}</span>
+              {device.name} <span class="muted">{valuesText(live, device.id, settings.get(device.id)!)}</span>
             </span>
           </label>
         ))}

@@ -1,10 +1,11 @@
 import { call, getAll } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { useHome } from "../../live/home";
+import { type LiveHome, useHome } from "../../live/home";
 import { useLiveLoad } from "../../live/useLiveLoad";
 
 export type Scene = Schemas["Scene"];
 export type SceneRun = Schemas["SceneRun"];
+export type Setting = Schemas["Setting"];
 
 export const runScene = (scene: Scene) => call<SceneRun>("POST", `/scenes/${scene.id}/runs`);
 
@@ -12,3 +13,6 @@ export function useScenes() {
   const live = useHome();
   return useLiveLoad(() => getAll<Scene>(`${live.path}/scenes`), [], ({ type }) => type === "scene");
 }
+
+/** What a capture would take from each device now. */
+export const previewCapture = (live: LiveHome) => getAll<Setting>(`${live.path}/scenes/capture`);

@@ -1,0 +1,112 @@
+"""Which of a device's settable values are its state. Capture and repair both go by this.
+
+Values that belong together are found by their keys, which differ in one word: `color_l1` goes with
+`color_temp_l1`, and `cover_0_move` with `cover_0_position`.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from backend_worker.db.schema import Row
+from backend_worker.devices.records import properties_of
+from smarthome_core.colors import SRGB, WIDE_RGB, channels_of, white_at
+from smarthome_core.device_types import Category, Property
+from smarthome_core.fields import Scalar, State
+from smarthome_core.messages.scenes import Reason
+from smarthome_core.zigbee_keys import category_of_key
+
+_ZIGBEE_ADDRESS = re.compile(r"0x[0-9a-f]+")
+_WHITE_MODES = ("color_temp", "color_temperature", "cct", "ct", "white")
+# A stored colour may have come from x and y by either matrix, or from a hue, which has no gamma.
+_COLOR_SPACES = (WIDE_RGB, SRGB, replace(WIDE_RGB, has_gamma=False))
+SAME_WHITE_WITHIN = 0.015  # in x and y
+SAME_REPORT_WITHIN_S = 2.0
+
+
+class DeviceState:
+    def __init__(self, device: Row) -> None:
+        self._device = device
+        self._properties = {each.key: each for each in properties_of(device) if each.writable}
+        self._is_zigbee = bool(_ZIGBEE_ADDRESS.fullmatch(device.child_key or ""))
+
+    def capture(self, *, with_locks: bool) -> State:
+        """A scene must not open a door just because it was unlocked when the scene was captured."""
+        values = {
+            key: self._device.state[key]
+            for key, each in self._properties.items()
+            if key in self._device.state
+            and each.kind != "event"
+            and (with_locks or each.max_ttl_s is None)
+        }
+        unwanted = {*self.problems(values), *self._unlit(values)}
+        return {key: value for key, value in values.items() if key not in unwanted}
+
+    def problems(self, values: State) -> dict[str, Reason]:
+        """The values that a scene should not hold, each with its reason."""
+        known = {key: value for key, value in values.items() if key in self._properties}
+        reasons = {key: self._reason(self._properties[key], known) for key in known}
+        return {key: reason for key, reason in reasons.items() if reason} | dict.fromkeys(
+            self._inactive_color_modes(known), "overridden"
+        )
+
+    def _reason(self, described: Property, values: State) -> Reason | None:
+        key = described.key
+        is_movement = {"open", "close"} <= {each.lower() for each in described.options or ()}
+        if is_movement and (position := _sibling(key, "state|move", "position")):
+            if position in values:
+                return "overridden"
+            return "action" if str(values[key]).lower() == "stop" else None
+        # Of a position and a tilt in one command, Zigbee2MQTT carries out only one.
+        if self._is_zigbee and _sibling(key, "tilt", "position") in values:
+            return "overridden"
+        category = self._category(described)
+        return None if category == "state" else "action" if category == "action" else "config"
+
+    def _category(self, described: Property) -> Category:
+        if described.category is None and self._is_zigbee:
+            return category_of_key(described.key)  # An earlier bridge described it.
+        return described.category or "state"
+
+    def _unlit(self, values: State) -> Iterator[str]:
+        """How a light that is off would look if it were on. To set that can switch it on."""
+        for key in values:
+            looks = "brightness|color_temperature|color_temp|color|white"
+            if any(values.get(_sibling(key, looks, each)) is False for each in ("on", "state")):
+                yield key
+
+    def _inactive_color_modes(self, values: State) -> Iterator[str]:
+        for color in (key for key in values if self._properties[key].kind == "color"):
+            for word in ("color_temp", "color_temperature"):
+                if (white := _sibling(color, "color", word)) in values:
+                    yield color if self._shows_white(values, color, white) else white
+
+    def _shows_white(self, values: State, color: str, white: str) -> bool:
+        """By the lamp's own word if it has these values now, or else by what they suggest."""
+        state, times = self._device.state, self._device.state_times
+        if all(state.get(key) == values[key] for key in (color, white)):
+            if mode := state.get(_sibling(color, "color", "color_mode")):
+                return mode in _WHITE_MODES
+            later_by = times.get(white, 0) - times.get(color, 0)
+            if abs(later_by) > SAME_REPORT_WITHIN_S:
+                return bool(later_by > 0)
+        return _is_white(self._properties[color], values[color], values[white])
+
+
+def _sibling(key: str, words: str, other: str) -> str:
+    """The key with `other` in place of one of `words`, or "" if it has none of them."""
+    changed, count = re.subn(rf"(?<![^_])({words})(?![^_])", other, key, count=1)
+    return changed if count else ""
+
+
+def _is_white(described: Property, color: Scalar, temperature: Scalar) -> bool:
+    """Zigbee2MQTT sets the colour of a white lamp to that of its temperature."""
+    if described.reason_to_reject(color) or isinstance(temperature, str) or temperature <= 0:
+        return False
+    channels = channels_of(str(color))
+    kelvin = temperature if temperature >= 1000 else 1e6 / temperature  # or else mireds
+    return len(set(channels)) == 1 or any(
+        math.dist(space.xy_of(channels), white_at(kelvin)) < SAME_WHITE_WITHIN
+        for space in _COLOR_SPACES
+    )
