@@ -55,28 +55,33 @@ export function findNumber(device: Device, predicate: (property: Property) => bo
 
 /** What the control on its tile sets. */
 export function mainProperty(device: Device): Property | undefined {
-  const writable = device.properties.filter((each) => each.writable && each.key !== "child_lock");
+  const writable = device.properties.filter((each) => each.writable && each.category !== "config" && each.key !== "child_lock");
   return ["boolean", "number", "enum"].flatMap((kind) => writable.filter((each) => each.kind === kind))[0];
 }
 
 /** A rising counter, as the server's `Property.is_meter` has it. */
 export const isMeter = ({ kind, meaning, writable, unit }: Property) =>
-  kind === "number" && (meaning ? meaning === "energy" : !writable && /^[kmg]?(w|va|var)h$/i.test(unit ?? ""));
+  kind === "number" && (meaning ? meaning === "energy" : !writable && /^([kmg]?(w|va|var)h|m[3³])$/i.test(unit ?? ""));
 
-const isSecondary = (property: Property) => isMeter(property) || ["battery", "battery_low"].includes(property.meaning ?? "") || property.key === "linkquality";
+const isAboutTheDevice = ({ meaning, category, key }: Property) =>
+  meaning === "battery" || meaning === "battery_low" || key === "linkquality" || (!meaning && category !== null && category !== "state");
+
+/** What a tile may show. A meter's count gives way to anything else. */
+function shownProperties(device: Device): Property[] {
+  const reported = device.properties.filter((each) => each.key in device.state && !isAboutTheDevice(each));
+  return reported.every(isMeter) ? reported : reported.filter((each) => !isMeter(each));
+}
 
 /** A sensor's first measurement, which its tile shows large in place of a control. */
 export function headlineProperty(device: Device): Property | undefined {
-  const first = device.properties.find((each) => each.key in device.state && !isSecondary(each));
+  const first = shownProperties(device)[0];
   return first?.kind === "number" && !mainProperty(device) ? first : undefined;
 }
 
 export function summaryOf(device: Device, { except }: { except?: Property } = {}): string {
   const main = mainProperty(device);
   const isOff = main && device.state[main.key] === false;
-  const relevant = device.properties.filter(
-    (each) => each.key in device.state && each !== except && !isSecondary(each) && !(isOff && each !== main && (each.writable || !device.state[each.key])),
-  );
+  const relevant = shownProperties(device).filter((each) => each !== except && !(isOff && each !== main && (each.writable || !device.state[each.key])));
   const parts = relevant.slice(0, 2).map((each) => {
     const text = formatValue(each, device.state[each.key]);
     // Beside the setting, a measurement in the same unit needs telling apart.

@@ -1,7 +1,8 @@
 import { mdiAlert, mdiBatteryAlertVariantOutline, mdiDoorOpen, mdiFlash, mdiLanDisconnect, mdiLightbulb, mdiLockOpenVariant, mdiRadiator, mdiShieldCheck } from "@mdi/js";
 import type { Device } from "../../api/types";
 import { appearanceOf, type Category } from "../../devices/appearance";
-import { findNumber, formatQuantity, hasLowBattery, isAlarmed, isOpen, statusOf } from "../../devices/describe";
+import { formatQuantity, hasLowBattery, isAlarmed, isOpen, statusOf } from "../../devices/describe";
+import { wattsOf } from "../../devices/power";
 import { useHome } from "../../live/home";
 import { Icon } from "../../ui/basics";
 
@@ -15,7 +16,6 @@ export interface StatusChip {
 }
 
 const countLabel = (one: string, many = one) => (devices: Device[]) => `${devices.length} ${devices.length === 1 ? one : many}`;
-const watts = (device: Device) => findNumber(device, (each) => each.meaning === "power");
 const isClosed = (device: Device) => device.state.locked === true || device.state.open === false || device.state.contact === true;
 
 const CHIPS: StatusChip[] = [
@@ -25,8 +25,8 @@ const CHIPS: StatusChip[] = [
   {
     icon: mdiFlash,
     tone: "power",
-    matches: (each) => each.online && watts(each) !== undefined,
-    label: (devices) => formatQuantity(Math.round(devices.reduce((sum, each) => sum + watts(each)!, 0)), "W"),
+    matches: (each) => each.online && wattsOf(each) !== undefined,
+    label: (devices) => formatQuantity(Math.round(devices.reduce((sum, each) => sum + wattsOf(each)!, 0)), "W"),
   },
   { icon: mdiDoorOpen, tone: "door", matches: isOpen, label: countLabel("open") },
   { icon: mdiLockOpenVariant, tone: "door", matches: (each) => each.state.locked === false, label: countLabel("unlocked") },
