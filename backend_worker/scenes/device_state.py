@@ -40,7 +40,8 @@ class DeviceState:
             and each.kind != "event"
             and (with_locks or each.max_ttl_s is None)
         }
-        unwanted = {*self.problems(values), *self._unlit(values)}
+        tilts = (key for key in values if _is_tilt_beside_position(key, values))
+        unwanted = {*self.problems(values), *self._unlit(values), *tilts}
         return {key: value for key, value in values.items() if key not in unwanted}
 
     def problems(self, values: State) -> dict[str, Reason]:
@@ -59,7 +60,7 @@ class DeviceState:
                 return "overridden"
             return "action" if str(values[key]).lower() == "stop" else None
         # Of a position and a tilt in one command, Zigbee2MQTT carries out only one.
-        if self._is_zigbee and _sibling(key, "tilt", "position") in values:
+        if self._is_zigbee and _is_tilt_beside_position(key, values):
             return "overridden"
         category = self._category(described)
         return None if category == "state" else "action" if category == "action" else "config"
@@ -98,6 +99,10 @@ def _sibling(key: str, words: str, other: str) -> str:
     """The key with `other` in place of one of `words`, or "" if it has none of them."""
     changed, count = re.subn(rf"(?<![^_])({words})(?![^_])", other, key, count=1)
     return changed if count else ""
+
+
+def _is_tilt_beside_position(key: str, values: State) -> bool:
+    return _sibling(key, "tilt", "position") in values
 
 
 def _is_white(described: Property, color: Scalar, temperature: Scalar) -> bool:

@@ -73,7 +73,7 @@ async def test_devices_of_an_earlier_bridge_are_captured_as_they_look(me, home, 
     await child(BULB, lit | {"color": "#ff0000", "color_temp": 153})
     await child(BULB, lit | {"color": "#ffad59", "color_temp": 370})
     await child(BULB, lit | {"state": False, "color": "#ff0000", "color_temp": 153})
-    await child(BLIND, {"state": "OPEN", "position": 40})
+    await child([*BLIND, settable("tilt")], {"state": "OPEN", "position": 40, "tilt": 5})
     await child(BLIND[:1], {"state": "CLOSE"})
     await child(BLIND[:1], {"state": "STOP"})
     await child(FEEDER, {"feed": "START", "schedule_monday": "07:00"})
