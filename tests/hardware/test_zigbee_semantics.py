@@ -70,7 +70,7 @@ def test_only_a_lamp_with_a_colour_and_a_white_has_a_mode():
         (expose("numeric", "never_seen_before", 3), "config"),
         (expose("enum", "feed", 3, values=["", "START"]), "action"),
         (expose("enum", "effect", 3, values=["blink", "okay"]), "action"),
-        (expose("enum", "identify", 2, values=["identify"]), "action"),
+        (expose("enum", "identify", 2, values=["identify"], category="config"), "action"),
         (expose("enum", "play", 2, values=["bell", "horn"]), "action"),
         (expose("numeric", "countdown_l1", 3), "action"),
         (expose("binary", "factory_reset", 3), "action"),

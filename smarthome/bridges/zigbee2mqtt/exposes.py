@@ -228,7 +228,8 @@ def _category(expose: Expose, group: Expose, name: str, access: int) -> Category
     given, listed = expose.get("category"), expose.get("values")
     if not access & SETTABLE:
         return "diagnostic" if given in ("config", "diagnostic") else None
-    if isinstance(listed, list) and "" in listed:  # It returns to that once it is done.
+    # It returns to "" once it is done, or has nothing to choose between.
+    if isinstance(listed, list) and ("" in listed or listed == [name]):
         return "action"
     # Outside a light, that is the brightness of a display or an indicator.
     if given in ("config", "diagnostic") or (expose["property"] == "brightness" and not group):
