@@ -46,6 +46,11 @@ class Field:
             found = found.get(step) if isinstance(found, dict) else None
         return found
 
+    def is_unread(self, status: Document) -> bool:
+        """Whether it is a sensor that is there, but has failed to measure."""
+        is_sensor = self.template.kind == "number" and not self.template.writable
+        return is_sensor and self.is_present(status) and self.raw_in(status) is None
+
     def value_of(self, raw: Any) -> Scalar | None:
         """None if it is not a value of this property."""
         value = self.read(raw)

@@ -59,6 +59,15 @@ class DeviceProperties:
             self._changed = True
         return values, invalid
 
+    def unread(self, status: Document) -> tuple[str, ...]:
+        """The keys of the sensors that a status gives as `null`."""
+        return tuple(
+            component.key_of(field)
+            for component, part in components_in(status)
+            for field in component.type.fields
+            if field.is_unread(part) and self.has(component.key_of(field))
+        )
+
     def has(self, key: str) -> bool:
         return key in self._properties
 

@@ -189,7 +189,10 @@ class ShellyProtocol:
             values = {k: v for k, v in values.items() if k not in pending.calls[0].outcome}
             actions.append(self._advance(pending, now))
         self._reported |= values
-        return [*actions, _report(values, now)] if values else actions
+        unread = self._properties.unread(status)
+        for key in unread:
+            self._reported.pop(key, None)  # The same value again is news after a gap.
+        return [*actions, _report(values, now, unread)] if values or unread else actions
 
     def _is_echo(self, pending: _PendingCommand, changes: State) -> bool:
         outcome = pending.calls[0].outcome
@@ -238,8 +241,8 @@ def _is_control(key: str) -> bool:
     return found is not None and (found[1].setter is not None or found[1] is COLOR_MODE)
 
 
-def _report(values: State, now: float) -> Report:
-    return Report(identity=new_id(), ts=now, state=values)
+def _report(values: State, now: float, unread: tuple[str, ...] = ()) -> Report:
+    return Report(identity=new_id(), ts=now, state=values, unread=unread)
 
 
 def _reason(error: Any) -> str:

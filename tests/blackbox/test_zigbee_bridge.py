@@ -217,6 +217,19 @@ async def test_the_cache_at_its_start_is_no_reading_and_no_event(me, home, hub, 
             assert await me.history(unheard, "contact") == [False, True]
 
 
+async def test_a_null_or_a_bad_value_costs_no_other(me, hub, broker, bridged):
+    probes = [expose("numeric", name, 1) for name in ("temperature", "humidity")]
+    async with Zigbee2mqtt.on(broker) as zigbee:
+        await zigbee.publish_devices(entry("0x1", "Cellar", probes))
+        with bridged():
+            [cellar] = (await children(me, hub, 1)).values()
+            for temperature, humidity in ((5, None), (4, 60), (3, None), (2, "wet"), (1, None)):
+                await zigbee.publish("Cellar", {"temperature": temperature, "humidity": humidity})
+            await me.until(path(cellar), state={"temperature": 1, "humidity": 60})
+            assert await me.history(cellar, "temperature") == [5, 4, 3, 2, 1]
+            assert await me.history(cellar, "humidity") == [60]
+
+
 async def test_it_rides_out_the_loss_of_either_side(world, me, hub, broker, bridged):
     broker.stop()
     async with Relay(world.deployment.gateway_url) as relay:

@@ -313,6 +313,19 @@ def test_an_uncalibrated_cover_has_no_position_until_it_is_calibrated():
     assert harness.state["cover_0_position"] == 100
 
 
+def test_a_dead_probe_is_no_reading_and_costs_no_other_value():
+    working = {"temperature:0": {"tC": 3}, "humidity:0": {"rh": 50}, "input:0": {"state": None}}
+    harness = Harness(working)
+    harness.notify({"temperature:0": {"tC": 2}, "humidity:0": {"rh": None}})
+    harness.notify({"temperature:0": {"tC": None}, "humidity:0": {"rh": "wet"}})
+    harness.notify(working | {"temperature:0": {"tC": 2}}, "NotifyFullStatus")
+    assert [(each.state, each.unread) for each in harness.reports[1:]] == [
+        ({"temperature_0_temperature": 2}, ("humidity_0_humidity",)),
+        ({}, ("temperature_0_temperature",)),
+        ({"temperature_0_temperature": 2, "humidity_0_humidity": 50}, ()),
+    ]
+
+
 def test_sensors_that_no_recording_has():
     status = {
         "cct:0": LAMP | WHITE,

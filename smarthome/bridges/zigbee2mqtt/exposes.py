@@ -118,6 +118,16 @@ class Features:
                 values[key] = value
         return values, invalid_keys
 
+    def unread(self, payload: Mapping[str, Any]) -> list[str]:
+        """The keys of the measurements that a state message gives as `null`."""
+        return [
+            key
+            for key, each in self.by_key.items()
+            if payload.get(each.name_on_wire, "") is None
+            and each.property.kind in ("number", "boolean")
+            and not each.property.writable
+        ]
+
     def effective(self, wanted: State) -> State:
         """Less the brightness of a lamp that is switched off, which Zigbee2MQTT does not apply."""
         return {

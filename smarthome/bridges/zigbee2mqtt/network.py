@@ -42,6 +42,7 @@ class _Device:
     needs_poll: bool = True
     pending_command: tuple[State, asyncio.Future[State]] | None = None
     warned_keys: set[str] = field(default_factory=set)
+    measured_keys: set[str] = field(default_factory=set)
 
 
 class Network:
@@ -157,11 +158,14 @@ class Network:
         device.needs_poll = False
         restored = retained or self._cache.is_cached(device.address, message, values, time.time())
         self._cache.remember(device.address, values)
+        # A value that the device has never had is `null` in each message, which is no news.
+        lost = set() if restored else device.measured_keys & {*device.features.unread(message)}
+        device.measured_keys = (device.measured_keys | values.keys()) - lost
         if not restored and (echo := _match_echo(device, values)) and self._hub.connected:
             # These go in the command's answer, so that the change is filed as its doing.
             values = {key: value for key, value in values.items() if key not in echo}
-        if values:
-            await device.child.send(values, restored=restored)
+        if values or lost:
+            await device.child.send({**values, **dict.fromkeys(lost)}, restored=restored)
 
     async def _handle_set(self, address: str, wanted: State) -> State:
         """A command is confirmed by the state that follows it, and not by the broker."""
