@@ -151,7 +151,7 @@ DRY = {"water_leak": False, "linkquality": 40}
 @pytest.fixture
 def started():
     detector = CacheDetector()
-    detector.remember("known", DRY)
+    detector.remember("known", DRY, DRY)
     detector.came_online(NOW)
     detector.listed_devices()
     return detector
@@ -188,3 +188,13 @@ def test_no_cache_is_expected_where_it_is_switched_off(started):
     started.configure({"config": {"advanced": advanced}})
     started.configure({"config": None})
     assert not started.is_cached("unknown", DRY, DRY, NOW)
+
+
+def test_a_repeat_with_an_old_last_seen_is_the_cache_at_any_time():
+    detector, message = CacheDetector(), DRY | {"last_seen": NOW * 1000}
+    detector.remember("known", message, DRY)
+    later = NOW + 3600
+    assert detector.is_cached("known", message, DRY, later)
+    assert not detector.is_cached("known", message, {"water_leak": True}, later)
+    assert not detector.is_cached("known", DRY | {"last_seen": later * 1000}, DRY, later)
+    assert not detector.is_cached("known", message, DRY, NOW + 1)

@@ -25,6 +25,7 @@ class CacheDetector:
         self._online_at = float("-inf")
         self._republished: set[str] = set()
         self._known: dict[str, State] = {}
+        self._last_seen: dict[str, float] = {}
 
     def configure(self, info: Mapping[str, Any]) -> None:
         """From `bridge/info`."""
@@ -42,28 +43,33 @@ class CacheDetector:
 
     def forget(self, address: str) -> None:
         self._known.pop(address, None)
+        self._last_seen.pop(address, None)
 
-    def remember(self, address: str, values: State) -> None:
+    def remember(self, address: str, message: Mapping[str, Any], values: State) -> None:
         self._known[address] = self._known.get(address, {}) | values
+        self._last_seen[address] = _last_seen(message)
 
     def is_cached(
         self, address: str, message: Mapping[str, Any], values: State, now: float
     ) -> bool:
-        if self._is_starting:
-            is_expected = self._is_sent_at_start and now <= self._online_at + WITHIN_S_OF_START
-        else:
-            is_expected = now <= self._online_at + WITHIN_S
-        # Zigbee2MQTT keeps no action in its cache.
-        if not is_expected or address in self._republished or message.get("action"):
+        if message.get("action"):  # Zigbee2MQTT keeps no action in its cache.
             return False
-        known = self._known.get(address, {})
+        known, last_seen = self._known.get(address, {}), _last_seen(message)
         # The link's quality is added afresh to every message.
         is_same = not known or all(
             known.get(key) == value for key, value in values.items() if key != "linkquality"
         )
-        if is_same or _last_seen(message) < self._online_at - CLOCK_TOLERANCE_S:
-            self._republished.add(address)
-        return address in self._republished
+        if address not in self._republished and self._is_expected(now):
+            if is_same or last_seen < self._online_at - CLOCK_TOLERANCE_S:
+                self._republished.add(address)
+            return address in self._republished
+        # At any time, as when the `online` was missed: the device has not been heard since.
+        return is_same and self._last_seen.get(address) == last_seen < now - CLOCK_TOLERANCE_S
+
+    def _is_expected(self, now: float) -> bool:
+        if self._is_starting:
+            return self._is_sent_at_start and now <= self._online_at + WITHIN_S_OF_START
+        return now <= self._online_at + WITHIN_S
 
 
 def _last_seen(message: Mapping[str, Any]) -> float:

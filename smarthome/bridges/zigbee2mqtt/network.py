@@ -157,7 +157,7 @@ class Network:
             log.warning("Skipped a value of %r that does not fit its %s.", device.name, key)
         device.needs_poll = False
         restored = retained or self._cache.is_cached(device.address, message, values, time.time())
-        self._cache.remember(device.address, values)
+        self._cache.remember(device.address, message, values)
         # A value that the device has never had is `null` in each message, which is no news.
         lost = set() if restored else device.measured_keys & {*device.features.unread(message)}
         device.measured_keys = (device.measured_keys | values.keys()) - lost
