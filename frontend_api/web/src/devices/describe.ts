@@ -64,7 +64,7 @@ export const isMeter = ({ kind, meaning, writable, unit }: Property) =>
   kind === "number" && (meaning ? meaning === "energy" : !writable && /^([kmg]?(w|va|var)h|m[3³])$/i.test(unit ?? ""));
 
 const isAboutTheDevice = ({ meaning, category, key }: Property) =>
-  meaning === "battery" || meaning === "battery_low" || key === "linkquality" || (!meaning && category !== null && category !== "state");
+  meaning === "battery" || meaning === "battery_low" || key === "linkquality" || (!meaning && (category ?? "state") !== "state");
 
 /** What a tile may show. A meter's count gives way to anything else. */
 function shownProperties(device: Device): Property[] {
