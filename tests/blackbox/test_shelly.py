@@ -45,6 +45,23 @@ async def test_readings_presses_and_commands(me, home, shelly, plug):
     await me.until(f"/devices/{shelly['id']}", online=False)
 
 
+@pytest.mark.parametrize("kind", ["switch", "pm1"])
+async def test_returned_energy_is_a_meter_of_its_own(world, me, shelly, kind):
+    def status(total, returned):
+        return {f"{kind}:0": {"aenergy": {"total": total}, "ret_aenergy": {"total": returned}}}
+
+    async def counted(key):
+        days = await me.items(f"/devices/{shelly['id']}/energy", property=key)
+        return sum(day["value"] for day in days)
+
+    socket = await connect_shelly(world, shelly, PLUG | {"status": status(5000, 1000)})
+    used, returned = f"{kind}_0_energy", f"{kind}_0_returned_energy"
+    await me.until(f"/devices/{shelly['id']}", state={used: 4, returned: 1})
+    await socket.notify(status(7000, 3000))
+    await me.until(f"/devices/{shelly['id']}", state={used: 4, returned: 3})
+    assert (await counted(used), await counted(returned)) == (0, pytest.approx(2))
+
+
 async def test_a_malformed_frame_is_logged_and_skipped(world, me, shelly, plug):
     for text in ("{", "[]", "[" * 5000, "{}", '{"method": "NotifyStatus", "params": 1}'):
         await plug.socket.send(text)
