@@ -64,7 +64,7 @@ async def test_repair_a_scene(world, me, home, lamp, browse, screen):
     await expect(guest.role("button", "Repair Evening")).to_have_count(0)
 
     tab = await browse(me, f"/homes/{home['id']}/scenes")
-    await tab.sees("Repeats an action: Feeder, feed START")
+    await tab.sees("Repeats an action: Feeder, feed “START”")
     await tab.sees("Rewrites configuration: Feeder, serving size 2")
     await tab.check("scene-repair")
     await tab.press("Repair Evening")
