@@ -3,17 +3,21 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, cast
 
+import orjson
 from fastapi import Depends, Query
 from starlette.requests import HTTPConnection
+from starlette.types import Scope
 
 from frontend_api.broadcasts import LevelBroadcasts
 from frontend_api.credentials import token_of
+from frontend_api.middleware import ETAG
 from frontend_api.rate_limiter import RateLimiter
 from frontend_api.routing import RESPONSE_MODEL
 from smarthome_core.addresses import origin_of
 from smarthome_core.bus import wire
 from smarthome_core.bus.wire import Context
 from smarthome_core.command_outcomes import CommandOutcomes
+from smarthome_core.editing import Editable
 from smarthome_core.errors import Invalid
 from smarthome_core.live import LiveViews
 from smarthome_core.messages.base import Call, PageQuery, Result
@@ -42,7 +46,7 @@ class Client:
 
     replica: Replica
     context: Context
-    response_model: Any = None
+    scope: Scope
 
     async def call(self, call: Call[Result]) -> Result:
         return wire.result_of(call, await self._call_for_json(call))
@@ -50,7 +54,10 @@ class Client:
     async def forward(self, call: Call[Result]) -> Result:
         """For a result that the route returns untouched: it may still be the worker's JSON."""
         json = await self._call_for_json(call)
-        if self.response_model is not None and self.response_model == call.result_type():
+        kind = call.result_type()
+        if isinstance(kind, type) and issubclass(kind, Editable):
+            self.scope[ETAG] = kind.etag_of(orjson.loads(json))
+        if kind is not None and self.scope.get(RESPONSE_MODEL) == kind:
             return cast(Result, json)
         return wire.result_of(call, json)
 
@@ -75,8 +82,9 @@ async def anonymous(connection: HTTPConnection) -> Client:
         key=f"{scope['path']} {key}" if key else scope["request_id"],
         key_is_clients=key is not None,
         client_ip=scope["client"][0] if scope.get("client") else None,
+        if_match=connection.headers.get("if-match"),
     )
-    return Client(scope["app"].state.replica, context, scope.get(RESPONSE_MODEL))
+    return Client(scope["app"].state.replica, context, scope)
 
 
 async def signed_in(connection: HTTPConnection) -> Client:

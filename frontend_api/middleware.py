@@ -17,6 +17,8 @@ from smarthome_core.node import Node
 
 log = get_logger(__name__)
 
+ETAG = "etag"
+"""In the scope of a request that has one for its response."""
 MAX_BODY_BYTES = 2**20
 MAX_JSON_DEPTH = 32
 MAX_REQUESTS = 400
@@ -77,6 +79,8 @@ class RequestMiddleware:
                     *self._headers,
                     (b"x-request-id", request_id.encode("latin-1")),
                 ]
+                if etag := scope.get(ETAG):
+                    message["headers"].append((b"etag", etag.encode()))
                 if given:
                     message["headers"].append((b"x-max-requests", b"%d" % self._max_requests()))
             await send(message)

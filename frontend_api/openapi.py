@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from frontend_api.backend import MAX_IDEMPOTENCY_KEY_LENGTH
 from frontend_api.problems import MEDIA_TYPE, Problem
+from smarthome_core.editing import Editable
 from smarthome_core.messages.base import Event
 from smarthome_core.messages.live import Snapshot
 
@@ -22,6 +23,12 @@ _IDEMPOTENCY_KEY = {
     "in": "header",
     "description": "A repeat within 24 hours gets the first result and has no second effect.",
     "schema": {"type": "string", "minLength": 1, "maxLength": MAX_IDEMPOTENCY_KEY_LENGTH},
+}
+_IF_MATCH = {
+    "name": "If-Match",
+    "in": "header",
+    "description": "The `ETag` that you read. If it was edited since, the answer is 412.",
+    "schema": {"type": "string"},
 }
 
 
@@ -44,6 +51,7 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
         for other, definition in schema.pop("$defs").items():
             schemas.setdefault(other, definition)
         schemas[name] = schema
+    editable = {f"{_SCHEMAS}{each.__name__}" for each in Editable.__subclasses__()}
     for operations in document["paths"].values():
         for method, operation in operations.items():
             responses = operation["responses"]
@@ -52,4 +60,7 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
             responses["503"] = {"description": "No answer in time; outcome unknown.", **_PROBLEM}
             if method != "get":
                 operation.setdefault("parameters", []).append(_IDEMPOTENCY_KEY)
+            result = responses.get("200", {}).get("content", {}).get("application/json", {})
+            if method in ("patch", "put") and result.get("schema", {}).get("$ref") in editable:
+                operation["parameters"].append(_IF_MATCH)
     return document

@@ -8,7 +8,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from smarthome_core.errors import FieldError, Invalid, Kind, Malformed, NotFound, PlatformError
+from smarthome_core.errors import (
+    EDIT_CONFLICT,
+    FieldError,
+    Invalid,
+    Kind,
+    Malformed,
+    NotFound,
+    PlatformError,
+)
 from smarthome_core.fields import Output
 
 MEDIA_TYPE = "application/problem+json"
@@ -42,7 +50,7 @@ class Problem(Output):
 
 
 def problem_response(error: PlatformError, status: int | None = None) -> Response:
-    status = status or STATUS[error.kind]
+    status = status or (412 if error.code == EDIT_CONFLICT else STATUS[error.kind])
     problem = Problem(
         title=HTTPStatus(status).phrase,
         status=status,

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
+from smarthome_core.editing import Editable
 from smarthome_core.errors import Invalid
 from smarthome_core.fields import Flag, Key, Name, Number, OneLine, Output, Scalar, State
 
@@ -91,7 +92,9 @@ class Property(Output):
         return None
 
 
-class DeviceType(Output):
+class DeviceType(Editable):
+    editable_fields = ("name", "properties")
+
     key: Key
     name: Name
     properties: list[Property]

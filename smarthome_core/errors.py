@@ -19,6 +19,7 @@ Kind = Literal[
 ]
 MAX_FIELDS_NAMED = 10
 OVERLOADED = "overloaded"
+EDIT_CONFLICT = "edit_conflict"
 SEND_IN_PARTS = "send_in_parts"
 """The code for a call of many entries that crashed: halve it, to find the one at fault."""
 

@@ -89,6 +89,7 @@ async def update_automation(work: UnitOfWork, request: Request[UpdateAutomation]
         )
     ).row
     stored = row._asdict()
+    Automation(next_at=None, last_run=None, **stored).require_match(request.context.if_match)
     changes: dict[str, Any] = {
         name: value
         for name, value in request.call.patch.model_dump().items()

@@ -72,6 +72,7 @@ async def redefine_device_type(
     work: UnitOfWork, request: Request[RedefineDeviceType]
 ) -> DeviceType:
     old = await _lock_own(work, request.user.id, request.call.key)
+    present_type(old).require_match(request.context.if_match)
     where = {"type_id": old.id, "user_id": request.user.id, "now": work.now}
     await work.lock_homes({each.home_id for each in await work.rows(_AUTHORIZED_DEVICES, **where)})
     using = [

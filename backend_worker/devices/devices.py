@@ -84,6 +84,7 @@ async def get_devices(
 @handles(UpdateDevice)
 async def update_device(work: UnitOfWork, request: Request[UpdateDevice]) -> Device:
     access = await authorize(work, request.user, devices, request.call.device_id, Permission.MANAGE)
+    present_device(access.row).require_match(request.context.if_match)
     await _check_room(work, access.home_id, request.call.patch.room_id)
     changes = request.call.patch.model_dump()
     return announce_device(work, await work.update(devices, access.row.id, **changes))

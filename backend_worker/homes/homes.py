@@ -61,6 +61,7 @@ async def get_home(work: UnitOfWork, request: Request[GetHome]) -> Home:
 @handles(UpdateHome)
 async def update_home(work: UnitOfWork, request: Request[UpdateHome]) -> Home:
     access = await authorize_home(work, request.user, request.call.home_id, Permission.MANAGE)
+    present_home(access.row, access.role).require_match(request.context.if_match)
     home = await work.update(homes, access.home_id, **request.call.patch.model_dump())
     work.emit(home.id, HomeChanged(home=as_model(HomeDetails)(home)))
     return present_home(home, access.role)

@@ -49,6 +49,7 @@ async def get_room(work: UnitOfWork, request: Request[GetRoom]) -> Room:
 @handles(UpdateRoom)
 async def update_room(work: UnitOfWork, request: Request[UpdateRoom]) -> Room:
     access = await authorize(work, request.user, rooms, request.call.room_id, Permission.MANAGE)
+    present_room(access.row).require_match(request.context.if_match)
     return _announce(
         work, await work.update(rooms, access.row.id, **request.call.patch.model_dump())
     )

@@ -57,6 +57,7 @@ async def create_webhook(
 @handles(calls.UpdateWebhook)
 async def update_webhook(work: UnitOfWork, request: Request[calls.UpdateWebhook]) -> Destination:
     row = await _authorize(work, request.user, "webhook", request.call.webhook_id)
+    _present(row).require_match(request.context.if_match)
     return await _change(work, request.user, row, request.call.patch.model_dump())
 
 
@@ -80,6 +81,7 @@ async def create_topic(work: UnitOfWork, request: Request[calls.CreateNtfyTopic]
 @handles(calls.UpdateNtfyTopic)
 async def update_topic(work: UnitOfWork, request: Request[calls.UpdateNtfyTopic]) -> Destination:
     row = await _authorize(work, request.user, "ntfy", request.call.topic_id)
+    _present(row).require_match(request.context.if_match)
     changes = request.call.patch.model_dump()
     # Otherwise one member could have another's token sent to a server of their own.
     if "token" in changes or changes.get("url", row.url) != row.url:

@@ -10,7 +10,7 @@ from backend_worker.db.tables.scenes import scenes
 from backend_worker.devices.records import load_devices, own_device, properties_of
 from backend_worker.homes.access import Permission, authorize, authorize_home
 from backend_worker.runtime.events import Events, Phase, on_event
-from backend_worker.runtime.paging import all_where, joined_page_of, page_of
+from backend_worker.runtime.paging import all_where, as_model, joined_page_of, page_of
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.scenes.device_state import DeviceState
@@ -101,6 +101,7 @@ async def get_scene(work: UnitOfWork, request: Request[GetScene]) -> Scene:
 @handles(UpdateScene)
 async def update_scene(work: UnitOfWork, request: Request[UpdateScene]) -> Scene:
     access = await authorize(work, request.user, scenes, request.call.scene_id, Permission.MANAGE)
+    as_model(Scene)(access.row).require_match(request.context.if_match)
     await _check(work, access.home_id, request.call.patch.devices or [])
     return await _saved(
         work, await work.update(scenes, access.row.id, **request.call.patch.model_dump())

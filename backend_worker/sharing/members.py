@@ -21,6 +21,7 @@ from backend_worker.sharing.membership_end import cancel_unauthorized_work, end_
 from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.sharing import (
+    GetMember,
     ListMembers,
     Member,
     MemberSaved,
@@ -62,12 +63,21 @@ async def list_members(work: UnitOfWork, request: Request[ListMembers]) -> Page[
     )
 
 
+@handles(GetMember)
+async def get_member(work: UnitOfWork, request: Request[GetMember]) -> Member:
+    call = request.call
+    permission = Permission.VIEW if call.user_id == request.user.id else Permission.MANAGE
+    await authorize_home(work, request.user, call.home_id, permission)
+    return _present(await _member(work, call.home_id, call.user_id))
+
+
 @handles(UpdateMember)
 async def update_member(work: UnitOfWork, request: Request[UpdateMember]) -> Member:
     home_id = (
         await authorize_home(work, request.user, request.call.home_id, Permission.OWN)
     ).home_id
     member = await _member(work, home_id, request.call.user_id)
+    _present(member).require_match(request.context.if_match)
     changes = request.call.patch.model_dump()
     role = changes.get("role", member.role)
     until = seconds(changes["access_until"]) if "access_until" in changes else member.access_until

@@ -23,6 +23,12 @@ async def list_members(home_id: Id, page: Paging, backend: Backend) -> Page[Memb
     return await backend.forward(sharing.ListMembers(home_id=home_id, page=page))
 
 
+@router.get("/homes/{home_id}/members/{user_id}")
+async def get_member(home_id: Id, user_id: Id, backend: Backend) -> Member:
+    """Viewers and guests see only themselves."""
+    return await backend.forward(sharing.GetMember(home_id=home_id, user_id=user_id))
+
+
 @router.patch("/homes/{home_id}/members/{user_id}")
 async def update_member(
     home_id: Id, user_id: Id, body: sharing.MemberPatch, backend: Backend

@@ -26,6 +26,8 @@ class Context(Struct, omit_defaults=True):
     key_is_clients: bool = False
     """The client chose the key, and may come back with it much later."""
     client_ip: str | None = None
+    if_match: str | None = None
+    """The ETags of which an edited object must still have one."""
 
 
 class Request(Struct, tag_field="kind", tag="request"):

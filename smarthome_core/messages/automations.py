@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from smarthome_core.editing import Editable
 from smarthome_core.fields import (
     Flag,
     Id,
@@ -82,7 +83,9 @@ class AutomationRun(RunSummary):
     outcomes: list[Outcome]
 
 
-class Automation(Output):
+class Automation(Editable):
+    editable_fields = ("name", "triggers", "conditions", "actions", "mode", "catch_up_s", "enabled")
+
     id: str
     home_id: str
     name: str

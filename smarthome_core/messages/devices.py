@@ -5,11 +5,14 @@ from typing import Literal
 from pydantic import Field, SkipValidation
 
 from smarthome_core.device_types import DeviceType, Property
-from smarthome_core.fields import Id, Input, Key, Name, Output, Patch, State, Time, omitted
+from smarthome_core.editing import Editable
+from smarthome_core.fields import Id, Input, Key, Name, Patch, State, Time, omitted
 from smarthome_core.messages.base import Cause, Event, Page, PageQuery, Read, Write
 
 
-class Device(Output):
+class Device(Editable):
+    editable_fields = ("name", "room_id")
+
     id: str
     home_id: str
     room_id: str | None

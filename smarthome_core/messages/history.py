@@ -132,6 +132,7 @@ class StruckReading(Output):
 class NewExport(Period):
     spreadsheet: Literal["decimal_point", "decimal_comma"] | None = Field(
         None,
+        exclude_if=_is_none,  # So a repeat from before an upgrade still matches its key.
         description="Both give a byte order mark and the home's local time. `decimal_comma` also "
         "gives semicolons and numbers such as 21,5.",
     )

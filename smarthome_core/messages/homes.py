@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from smarthome_core.editing import Editable
 from smarthome_core.fields import Id, Input, Name, Number, Output, Patch, Time, omitted
 from smarthome_core.messages.base import Event, Page, PageQuery, Read, Write
 
@@ -34,7 +35,9 @@ class HomeDetails(Output):
     created_at: Time
 
 
-class Home(HomeDetails):
+class Home(HomeDetails, Editable):
+    editable_fields = ("name", "timezone", "latitude", "longitude")
+
     role: Role = Field(description="Your role in it.")
 
 
@@ -52,7 +55,9 @@ class HomePatch(Patch):
     longitude: Longitude | None = None
 
 
-class Room(Output):
+class Room(Editable):
+    editable_fields = ("name",)
+
     id: str
     home_id: str
     name: str

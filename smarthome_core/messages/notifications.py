@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, HttpUrl, StringConstraints, TypeAdapter, ValidationError
 
+from smarthome_core.editing import Editable
 from smarthome_core.fields import Flag, Id, Input, Name, Output, Patch, Storable, Time, omitted
 from smarthome_core.messages.base import Event, Page, PageQuery, Read, Write
 
@@ -64,7 +65,9 @@ class ReadMark(Input):
     up_to: Id = Field(description="The newest notification that you have seen.")
 
 
-class Destination(Output):
+class Destination(Editable):
+    editable_fields = ("name", "url", "enabled", "has_secret")
+
     id: str
     home_id: str
     kind: DestinationKind

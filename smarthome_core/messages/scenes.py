@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from smarthome_core.editing import Editable
 from smarthome_core.fields import Id, Input, Name, Output, Patch, Time, Values, omitted
 from smarthome_core.messages.base import Cause, Event, Page, PageQuery, Read, Write
 from smarthome_core.messages.commands import Command
@@ -33,13 +34,15 @@ class SceneProblem(Output):
     )
 
 
-class Scene(Output):
+class Scene(Editable):
+    editable_fields = ("name", "devices")
+
     id: str
     home_id: str
     name: str
     devices: list[Setting]
-    needs_repair: bool = Field(description="Whether it has `problems`.")
-    problems: list[SceneProblem] = Field(description="What a repair would take out.")
+    needs_repair: bool = Field(False, description="Whether it has `problems`.")
+    problems: list[SceneProblem] = Field([], description="What a repair would take out.")
     created_at: Time
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
+from smarthome_core.editing import Editable
 from smarthome_core.fields import GivenTime, Id, Input, Name, OneLine, Output, Patch, Time, omitted
 from smarthome_core.messages.base import Call, Event, Page, PageQuery, Read, Write
 from smarthome_core.messages.homes import Home, Role
@@ -19,7 +20,9 @@ AccessUntil = Annotated[
 ]
 
 
-class Member(Output):
+class Member(Editable):
+    editable_fields = ("role", "access_until")
+
     id: str = Field(description="The user's id.")
     name: str
     email: str
@@ -89,6 +92,11 @@ class MemberSaved(Event):
 class ListMembers(Read[Page[Member]]):
     home_id: Id
     page: PageQuery
+
+
+class GetMember(Read[Member]):
+    home_id: Id
+    user_id: Id
 
 
 class UpdateMember(Write[Member]):
