@@ -11,6 +11,7 @@ users = sa.Table(
     required("password_hash", sa.Text),
     required("operator", sa.Boolean),
     required("created_at", INSTANT),
+    required("disabled", sa.Boolean, default=False),
 )
 
 tokens = sa.Table(

@@ -37,6 +37,8 @@ dead_letters = sa.Table(
     required("error", sa.Text),
     required("tries", sa.Integer),
     required("created_at", INSTANT, index=True),
+    sa.Column("home_id", ID, sa.ForeignKey("homes.id", ondelete="CASCADE"), index=True),
+    sa.Column("device_id", ID, sa.ForeignKey("devices.id", ondelete="CASCADE"), index=True),
 )
 
 idempotency_results = sa.Table(
