@@ -14,13 +14,15 @@ from smarthome_core.messages.sessions import Answer, Report
 MAX_BOOTS = 8
 # A device's time and ours may differ by this much, beyond its known lag.
 DRIFT_S = 30.0
-# After an answer without a time, a clock that has never been seen gets this much.
+# A clock that has not been seen yet may be slow by this much.
 UNKNOWN_CLOCK_S = 45 * 60.0
 # Reports with the same lag are live: a backlog's lag shrinks as it is sent.
 SAME_LAG_S = 2.0
-SAME_LAG_PER_S = 1e-4
+SAME_LAG_PER_S = 2e-3
+JITTER_S = 0.1
 STEADY_AFTER_S = 10.0
 UNTIMED_STEADY_AFTER_S = 60.0
+UNTIMED_STEADY_AFTER_REPORTS = 3
 MAX_SHIFTED = 20
 
 
@@ -58,7 +60,10 @@ class ReportOrder:
     """What a device's reports have shown so far. It is stored with the device."""
 
     boots: dict[str, int] = field(default_factory=dict)
+    highest_seqs: dict[str, int] = field(default_factory=dict)
     stamps: dict[str, Stamp] = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)
+    """The keys that were `null` when last reported."""
     clock_lag_s: float | None = None
     """How far its clock is behind, if that is known."""
     shift_s: float = 0
@@ -69,6 +74,20 @@ class ReportOrder:
     lag_since: float = 0
     is_catching_up: bool = False
     stale_since: float | None = None
+    stale_reports: int = 0
+
+    def is_repeat(self, entry: Report | Answer) -> bool | None:
+        """By its numbers, for a report whose fingerprint may have gone. `None`: they cannot say."""
+        if entry.kind == "answer" or entry.boot is None or entry.seq is None or not self.boots:
+            return None
+        highest = self.highest_seqs.get(entry.boot, -1)
+        return None if entry.seq < highest else entry.seq == highest
+
+    def newly_unread(self, read: Collection[str], unread: Collection[str]) -> list[str]:
+        """Only a key's first `null` says anything: it ends the time for which its value held."""
+        news = [key for key in unread if key not in self.unread]
+        self.unread = [key for key in self.unread if key not in read] + news
+        return news
 
     def place(
         self,
@@ -89,7 +108,9 @@ class ReportOrder:
             is_first = self.lag_s is None
             is_steady, misplaced = self._learn_clock(arrival, arrival.own_ts)
             # A backlog would have begun as soon as the connection was open.
-            if is_first and 0 < session_opened_at < arrival.at - DRIFT_S:
+            is_unprompted = 0 < session_opened_at < arrival.at - DRIFT_S
+            is_near = arrival.is_numbered and arrival.at - arrival.own_ts <= UNKNOWN_CLOCK_S
+            if is_first and self.clock_lag_s is None and (is_unprompted or is_near):
                 arrival.measured_at = arrival.at
         fresh = [
             key
@@ -99,10 +120,10 @@ class ReportOrder:
             or self._follows(arrival, key, times[key], session_opened_at)
         ]
         if len(fresh) == len(keys):
-            self.stale_since = None
+            self.stale_since, self.stale_reports = None, 0
         elif not is_synced and self._is_stuck(arrival, is_steady):
             # Its counter or its clock went back without a new `boot` to say so.
-            fresh, self.stamps, self.stale_since = list(keys), {}, None
+            fresh, self.stamps, self.stale_since, self.stale_reports = list(keys), {}, None, 0
 
         ts = arrival.at
         if arrival.own_ts is not None:
@@ -135,20 +156,24 @@ class ReportOrder:
         at = max(now, entry.ts) if entry.received_at is None else entry.received_at
         own_ts = None if entry.ts == entry.received_at else entry.ts
         boot = max(self.boots.values(), default=0)
+        if entry.kind == "report" and entry.boot is not None:
+            if entry.boot not in self.boots:
+                self._add_boot(entry.boot, boot + 1, at - entry.ts)
+            if entry.seq is not None and entry.seq > self.highest_seqs.get(entry.boot, -1):
+                self.highest_seqs = self.highest_seqs | {entry.boot: entry.seq}
         if entry.kind == "answer" or entry.boot is None or is_synced:
             return _Arrival(at, own_ts, boot, None, False, entry.ts), is_synced
-        if entry.boot not in self.boots:
-            self._add_boot(entry.boot, boot + 1, at - entry.ts)
         return _Arrival(at, own_ts, self.boots[entry.boot], entry.seq, True, entry.ts), False
 
     def _add_boot(self, name: str, number: int, lag_s: float) -> None:
         recent = {key: each for key, each in self.boots.items() if each > number - MAX_BOOTS}
         self.boots = recent | {name: number}
+        self.highest_seqs = {key: seq for key, seq in self.highest_seqs.items() if key in recent}
         self.shifted, self.is_catching_up = [], False
         if abs(lag_s - self.shift_s) > DRIFT_S:
             self.shift_s = 0
         if self.lag_s is not None and abs(lag_s - self.lag_s) > DRIFT_S:
-            self.lag_s = None
+            self.lag_s = self.clock_lag_s = None
 
     def _learn_clock(
         self, arrival: _Arrival, own_ts: float
@@ -157,11 +182,13 @@ class ReportOrder:
         lag_s, misplaced = arrival.at - own_ts, []
         lasted_s = arrival.at - self.lag_since
         margin_s = SAME_LAG_S + SAME_LAG_PER_S * lasted_s
-        is_same = self.lag_s is not None and abs(lag_s - self.lag_s) <= margin_s
+        before_s = lag_s if self.lag_s is None else self.lag_s
+        is_same = self.lag_s is not None and abs(lag_s - before_s) <= margin_s
         is_steady = is_same and lasted_s >= STEADY_AFTER_S
         if not is_same:
-            self.is_catching_up = self.lag_s is not None and DRIFT_S < lag_s < self.lag_s
-            if lag_s < self.shift_s - SAME_LAG_S:
+            is_newest_first = DRIFT_S < before_s < lag_s - lasted_s - DRIFT_S
+            self.is_catching_up = DRIFT_S < lag_s < before_s or is_newest_first
+            if lag_s < self.shift_s - SAME_LAG_S or (is_newest_first and self.shifted):
                 self.shift_s = 0
                 if self.is_catching_up and self.shifted:  # It was a backlog, not a slow clock.
                     misplaced, self.clock_lag_s = self.shifted, 0
@@ -170,11 +197,14 @@ class ReportOrder:
             self.shifted = []
         if is_steady:
             self.is_catching_up = False
+            self.lag_s, self.lag_since = lag_s, arrival.at - STEADY_AFTER_S  # To follow a drift.
         if is_steady or lag_s < (DRIFT_S if self.clock_lag_s is None else self.clock_lag_s):
             self.clock_lag_s = lag_s
+        # Old readings a second apart have nearly the same lag too.
+        is_credible = lag_s <= UNKNOWN_CLOCK_S or lag_s >= before_s - JITTER_S
         if self.clock_lag_s is not None:
             arrival.measured_at += self.clock_lag_s
-        elif is_same and not self.is_catching_up:
+        elif is_same and is_credible and not self.is_catching_up:
             arrival.measured_at = arrival.at
         return is_steady, misplaced
 
@@ -212,8 +242,10 @@ class ReportOrder:
         if self.stale_since is None:
             self.stale_since = arrival.at
         stale_s = arrival.at - self.stale_since
+        self.stale_reports += 1
         if arrival.own_ts is None:
-            return stale_s >= UNTIMED_STEADY_AFTER_S
+            is_long = stale_s >= UNTIMED_STEADY_AFTER_S
+            return is_long and self.stale_reports >= UNTIMED_STEADY_AFTER_REPORTS
         return is_steady and stale_s >= STEADY_AFTER_S
 
     def _in_order(

@@ -72,17 +72,23 @@ class _ReportBatch:
             return None
         pending = self._pending_state(device)
         values, failure = _sort_out(pending.properties, entry)
+        if fingerprint in self._known or self._is_compacted(pending, entry, values):
+            return failure
         recorded: dict[str, Any] = values
-        if entry.unread:
-            declared = {each.key for each in pending.properties}
-            recorded = values | dict.fromkeys(declared.intersection(entry.unread))
-        is_repeat = fingerprint in self._known or recorded in self._compacted.get(
-            (device.id, entry.ts), ()
-        )
-        if recorded and not is_repeat:
+        if entry.unread or pending.order.unread:
+            unread = {each.key for each in pending.properties}.intersection(entry.unread)
+            recorded = values | dict.fromkeys(pending.order.newly_unread(values, unread))
+        if recorded:
             self._known.add(fingerprint)
             self._apply(pending, entry, recorded, fingerprint, command)
         return failure
+
+    def _is_compacted(self, pending: _PendingState, entry: Report | Answer, values: State) -> bool:
+        if self._work.settings.unsafe_no_dedup:
+            return False
+        if (by_number := pending.order.is_repeat(entry)) is not None:
+            return by_number
+        return values in self._compacted.get((pending.row.id, entry.ts), ())
 
     def _apply(
         self,

@@ -33,6 +33,8 @@ from smarthome_core.messages.history import EnergyDay, GetEnergy, Guess
 DEFAULT_DAYS = 30
 ESTIMATED_AFTER_S = 3600
 MAX_GUESSES_PER_DAY = 20
+# Interpreting them holds the event loop. A year of a sound meter has about 18,000.
+SAMPLES_PER_PAGE = 40_000
 ONE_DAY = timedelta(days=1)
 
 
@@ -49,7 +51,9 @@ class _Readings:
     ) -> None:
         started_at = time.monotonic()
         start, end = midnight(first, zone), midnight(last + ONE_DAY, zone)
-        since = await _last_known_before(work, series, start - LONGEST_GLITCH_S)
+        # The last reading before the start may be a glitch, which only earlier ones can show.
+        since = await _last_known_before(work, series, start)
+        since = await _last_known_before(work, series, since - LONGEST_GLITCH_S)
         window_s = min(end - start + 2 * LONGEST_GLITCH_S, MAX_WINDOW_S)
         days = calendar_steps("day", zone)
         async for batch in scan(work, series, since, END_OF_TIME, days, window_s=window_s):
@@ -64,10 +68,11 @@ class _Readings:
                 page_end = min(end, page_start[1] + limit * ONE_DAY.total_seconds())
                 settled = self.samples[max(len(self.samples) - meters.NEIGHBOURS, 0)][0]
                 settled = min(settled, self.samples[-1][0] - LONGEST_GLITCH_S)
-                if settled > (page_start[1] if taken_s > PAGE_WITHIN_S else page_end):
+                is_full = taken_s > PAGE_WITHIN_S or len(self.samples) > SAMPLES_PER_PAGE
+                if settled > (page_start[1] if is_full else page_end):
                     self.complete_until = settled
                     return
-            if taken_s > GIVE_UP_AFTER_S:
+            if taken_s > GIVE_UP_AFTER_S or len(self.samples) > 2 * SAMPLES_PER_PAGE:
                 raise too_many_readings()
 
 

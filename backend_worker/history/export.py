@@ -134,6 +134,8 @@ async def _add_lines(
     loaded, rest = await store.load(
         work, device.id, (at.ts, at.number), store.just_after(at.end), limit=room
     )
+    if len(loaded) > room:  # Blocks come whole.
+        loaded, rest = loaded[:room], store.position_of(loaded[room - 1])
     if loaded and not at.number:
         at.first_ts = loaded[0][0]
     found = [

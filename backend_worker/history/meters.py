@@ -16,10 +16,10 @@ from smarthome_core.messages.history import GuessKind
 
 # Limits are in kWh and kW. A volume is scaled as gas would be, which leaves room for water.
 _KWH_PER_UNIT = {
-    **{f"{base}h": 1e-3 for base in ("W", "VA", "var", "VAr", "VAR")},
-    **{f"k{base}h": 1.0 for base in ("W", "VA", "var", "VAr", "VAR")},
-    **{"MWh": 1e3, "m³": 10.0, "m3": 10.0, "L": 0.01, "l": 0.01},
-}
+    prefix + base: scale
+    for prefix, scale in {"": 1e-3, "m": 1e-6, "k": 1.0, "K": 1.0, "M": 1e3, "G": 1e6}.items()
+    for base in ("wh", "vah", "varh")
+} | {"m³": 10.0, "m3": 10.0, "l": 0.01}
 UNKNOWN_SCALE = 0.0
 """Nothing is physically impossible for such a meter, so only the other readings can tell."""
 
@@ -32,12 +32,15 @@ SHORTEST_RATE_H = 1 / 60
 ROUNDING_KWH = 0.011
 ROUNDING_SHARE = 3e-7  # Of the count, in a float of 32 bits.
 NOTABLE_RISE_KWH = 0.5
+ALWAYS_POSSIBLE_KWH = 5.0
 SAME_HARDWARE_WITHIN_KWH = 1.0
 UNUSUAL_FACTOR = 3
 IMPOSSIBLE_FACTOR = 10
+LEAP_FACTOR = 20
 NEIGHBOURS = 5
 LONGEST_GLITCH_S = 2 * 86400
 MAX_GLITCH_SAMPLES = 120
+MAX_SAMPLES_PER_SPAN = 60
 
 Sample = tuple[float, float, bool]
 """A time, the count, and whether it is the very next reading after the sample before."""
@@ -58,11 +61,31 @@ class Doubt(NamedTuple):
 
 
 def scale_of(unit: str | None) -> float:
-    return _KWH_PER_UNIT.get(unit or "", UNKNOWN_SCALE)
+    """Case counts only in a prefix, where `m` is not `M`."""
+    unit = unit or ""
+    prefixed = _KWH_PER_UNIT.get(unit[:1] + unit[1:].lower())
+    return prefixed or _KWH_PER_UNIT.get(unit.lower(), UNKNOWN_SCALE)
 
 
 def thin(readings: Sequence[tuple[float, float]], scale: float) -> list[Sample]:
-    """Keep the ends, and the readings around each fall and each rise that stands out."""
+    """Keep what it takes to interpret them later, within a limit."""
+    samples = _around_changes(readings, scale)
+    if len(samples) > MAX_SAMPLES_PER_SPAN:
+        # Those at the ends may yet prove right, and the first ones mark the day.
+        _, doubts = interpret(samples, [], scale)
+        since, until = samples[4 * NEIGHBOURS][0], samples[-NEIGHBOURS][0]
+        glitches = {
+            each[:2] for each in doubts if each.kind == "glitch" and since < each.ts < until
+        }
+        samples = _around_changes([each for each in readings if each not in glitches], scale)
+    if len(samples) > MAX_SAMPLES_PER_SPAN:  # It does not behave like a meter at all.
+        half = MAX_SAMPLES_PER_SPAN // 2
+        samples[half:-half] = []
+    return samples
+
+
+def _around_changes(readings: Sequence[tuple[float, float]], scale: float) -> list[Sample]:
+    """The ends, and the readings around each fall and each rise that stands out."""
     if not readings:
         return []
     values = [value for _, value in readings]
@@ -70,7 +93,7 @@ def thin(readings: Sequence[tuple[float, float]], scale: float) -> list[Sample]:
     notable = min(notable, _always_possible(scale))
     kept = {0, len(values) - 1}
     for index, (before, value) in enumerate(itertools.pairwise(values), 1):
-        if not 0 <= value - before < notable:
+        if not -_rounding(value, scale) <= value - before < notable:
             kept.update(range(max(index - 3, 0), min(index + 3, len(values))))
     return [(*readings[index], index == 0 or index - 1 in kept) for index in sorted(kept)]
 
@@ -102,7 +125,11 @@ def interpret(
 
 
 def _always_possible(scale: float) -> float:
-    return HOUSE_KW * SLOWEST_UPDATE_H / scale if scale else math.inf
+    return ALWAYS_POSSIBLE_KWH / scale if scale else math.inf
+
+
+def _rounding(value: float, scale: float) -> float:
+    return max(ROUNDING_KWH / (scale or 1), abs(value) * ROUNDING_SHARE)
 
 
 class _Meter:
@@ -152,14 +179,17 @@ class _Meter:
             below, top = uses[at - 1].sample, uses[at].sample
             if ts - uses[at].ts > LONGEST_GLITCH_S:
                 return False
-            if self._value(below) > value + self._rounding(value):
+            is_lone_jump = top == fall - 1 and self.doubts.get(top) == "jump"
+            if self._value(below) > value + self._rounding(value) and not is_lone_jump:
                 continue
             rise = self._value(top) - self._value(below)
             is_taken_back = rise >= height / 2 and self._value(top) - value >= rise / 2
+            # A count that stayed up for long and then falls to nearly nothing was reset.
+            is_brief = ts - uses[at].ts <= 3600 * SLOWEST_UPDATE_H
             is_sudden = self.doubts.get(top) == "jump" or (
                 self._samples[top][2]
                 and self._is_unusual(rise, below, top)
-                and ts - uses[at].ts <= 3600 * SLOWEST_UPDATE_H
+                and (is_brief or value > height)
             )
             if is_taken_back and is_sudden:
                 self.doubts |= dict.fromkeys(range(top, fall), "glitch")
@@ -168,19 +198,25 @@ class _Meter:
         return False
 
     def _end_of_dip(self, last: int, fall: int) -> int | None:
-        """The sample that is back at the old count, if it got there in one sudden step."""
-        level = self._value(last)
+        """The sample that is back at the old count, or at a saved one, in one sudden step."""
+        level, previous = self._value(last), fall
         depth = level - self._value(fall)
         for index in range(fall + 1, min(fall + MAX_GLITCH_SAMPLES, self._stop)):
             ts, value, is_next = self._samples[index]
+            rise = value - self._value(previous)
             if value < level - self._rounding(level):
                 if ts - self._samples[fall][0] > LONGEST_GLITCH_S:
                     return None
-                continue
-            rise = value - self._value(index - 1)
-            is_exact_return = max(value - level, abs(rise - depth)) < depth / 10
-            is_sudden = is_exact_return or self._is_unusual(rise, index - 1, index)
-            return index if is_next and rise >= depth / 2 and is_sudden else None
+                is_nearly_back = is_next and min(rise, depth) > level / 2 and value > level * 0.8
+                if is_nearly_back and self._is_unusual(rise, previous, index):
+                    return index
+                previous = index
+            elif self._is_possible(value - level, last, index):
+                is_exact_return = max(value - level, abs(rise - depth)) < depth / 10
+                is_sudden = is_exact_return or self._is_unusual(rise, previous, index)
+                return index if is_next and rise >= depth / 2 and is_sudden else None
+            elif index - previous > NEIGHBOURS:  # No spike, but another count.
+                return None
         return None
 
     def _is_reset(self, last: int, fall: int) -> bool:
@@ -195,10 +231,13 @@ class _Meter:
 
     def _is_possible(self, amount: float, since: int, until: int) -> bool:
         """For a house, or failing that for this meter, which may be a factory's."""
-        if amount * self._scale <= HOUSE_KW * self._hours(since, until, SLOWEST_UPDATE_H):
+        hours, kwh = self._hours(since, until, SHORTEST_RATE_H), amount * self._scale
+        if kwh <= max(HOUSE_KW * hours, ALWAYS_POSSIBLE_KWH):
             return True
-        rate = IMPOSSIBLE_FACTOR * (self._usual_rate(until, at_least=2) or 0)
-        return amount <= rate * self._hours(since, until, SHORTEST_RATE_H)
+        usual = self._usual_rate(until, at_least=2)
+        if kwh <= HOUSE_KW * SLOWEST_UPDATE_H:
+            return usual is None or amount <= LEAP_FACTOR * usual * hours
+        return amount <= IMPOSSIBLE_FACTOR * (usual or 0) * hours
 
     def _is_unusual(self, amount: float, since: int, until: int) -> bool:
         usual = self._usual_rate(until)
@@ -213,16 +252,19 @@ class _Meter:
             for index in nearby[1:]
             if index != around
         }
-        deepest_fall = -min([*rises.values(), 0])
+        falls = [-rise for rise in rises.values() if rise < 0]
+        if self._start < around:
+            falls.append(self._value(around - 1) - self._value(around))
+        small = _always_possible(self._scale)
         rates = [
             rise / self._hours(index - 1, index, SHORTEST_RATE_H)
             for index, rise in rises.items()
-            if rise > 0 and not (rise > _always_possible(self._scale) and rise < 2 * deepest_fall)
+            if rise > 0 and not (rise > small and any(rise / 2 < each < 2 * rise for each in falls))
         ]
         return statistics.median_low(rates) if len(rates) >= at_least else None
 
     def _rounding(self, value: float) -> float:
-        return max(ROUNDING_KWH / (self._scale or 1), abs(value) * ROUNDING_SHARE)
+        return _rounding(value, self._scale)
 
     def _hours(self, since: int, until: int, at_least: float) -> float:
         return max((self._samples[until][0] - self._samples[since][0]) / 3600, at_least)

@@ -6,6 +6,7 @@ has rows that await compaction, or if one of its spans crosses the end of a step
 
 import asyncio
 import bisect
+import itertools
 from collections.abc import AsyncIterator, Iterable, Sequence
 
 import sqlalchemy as sa
@@ -21,6 +22,7 @@ from backend_worker.readings.marks import MARK
 from backend_worker.runtime.unit_of_work import UnitOfWork
 
 MAX_WINDOW_S = 128 * DAY_S
+MAX_WINDOW_BYTES = 2**18
 PERIODS_PER_ROUND_TRIP = 20
 
 Entry = Span | Mark
@@ -77,8 +79,13 @@ async def scan(
                 work.rows(_OLDEST_BLOCK, **device),
             )
         )
+        following = min((row[0] for row in (*next_row, *next_spans, *next_marks)), default=stop)
+        sizes = list(itertools.accumulate(len(day.data) for day in spans))
+        if surplus := spans[bisect.bisect(sizes, MAX_WINDOW_BYTES) + 1 :]:
+            spans, end, following = spans[: -len(surplus)], surplus[0].day, surplus[0].day
         stored = _stored([] if series.key == MARK else spans, marks, start, end)
-        raw_hours = {row[0] * HOUR_S for row in hours} | _crossing(stored, start, end, steps)
+        raw_hours = {hour for row in hours if (hour := row[0] * HOUR_S) < end}
+        raw_hours |= _crossing(stored, start, end, steps)
         raw_from = hour_of(oldest[0].ts) if oldest else store.END_OF_TIME
         expired = stored[: bisect.bisect(stored, (raw_from,))]
         raw_hours -= {hour_of(each.ts) for each in expired if isinstance(each, Span)}
@@ -86,7 +93,7 @@ async def scan(
             work, series, stored, _periods(raw_hours), start, end, steps
         ):
             yield entries
-        start = min((row[0] for row in (*next_row, *next_spans, *next_marks)), default=stop)
+        start = following
 
 
 async def entries_before(work: UnitOfWork, series: Series, stop: float) -> list[Entry]:

@@ -1,7 +1,8 @@
 """Recognises a report that is already stored.
 
 A row has a fingerprint, and a block has none. So compaction leaves the reports that may still be
-unacknowledged as rows, and a report old enough to be in a block is looked up by time and values.
+unacknowledged as rows, and a report old enough to be in a block is known by its numbers, or
+failing those by its time and values.
 """
 
 import asyncio
@@ -52,5 +53,6 @@ async def compacted_states(
     for ((device_id, _), times), rows in zip(by_hour.items(), found, strict=True):
         for ts, _, state in (each for row in rows for each in blocks.decode(row.data)):
             if ts in times:
-                states.setdefault((device_id, ts), []).append(state)
+                values = {key: value for key, value in state.items() if value is not None}
+                states.setdefault((device_id, ts), []).append(values)
     return states

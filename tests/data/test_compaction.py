@@ -15,7 +15,7 @@ from backend_worker.backup.restoring import restore
 from backend_worker.backup.saving import save
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate
-from backend_worker.history import compaction
+from backend_worker.history import compaction, scanning
 from backend_worker.history.maintenance import compact
 from backend_worker.readings import blocks
 from backend_worker.readings.marks import MARK
@@ -210,3 +210,39 @@ async def test_blocks_and_summaries_pass_through_a_backup(database_url, tmp_path
             await restore(Settings(database_url=harness.url, secret_key="key"), file)
             await harness.restart()
             assert await read(harness) == original
+
+
+async def test_a_new_boot_is_no_repeat_even_if_its_clock_starts_at_the_same_time(harness):
+    lamp, start = await harness.add_device("light"), harness.now - DAY
+    identity = DeviceIdentity(device_id=lamp.id, home_id=lamp.home_id, token_version=1)
+    for boot, seq, hours, is_on in (("a", 1, 0, True), ("a", 2, 2, False), ("b", 1, 0, True)):
+        times = {"ts": start + hours * HOUR, "received_at": harness.now}
+        entry = Report(identity=f"{boot}{seq}", state={"on": is_on}, boot=boot, seq=seq, **times)
+        await harness.call(StoreReports(device=identity, entries=[entry]))
+        await compact_on_both(harness)
+    assert [each.value for each in await history(harness, lamp, "on")] == [True, False, True]
+
+
+async def test_a_dead_probe_is_recorded_once(harness):
+    plug = await harness.add_device("plug")
+    identity = DeviceIdentity(device_id=plug.id, home_id=plug.home_id, token_version=1)
+    entries = [
+        Report(identity=str(n), ts=harness.now - 60 + n, **values)
+        for n, values in enumerate(
+            [{"state": {"power": 1}}, *[{"state": {}, "unread": ["power"]}] * 9] * 2
+        )
+    ]
+    await harness.call(StoreReports(device=identity, entries=entries))
+    assert (await counts(harness))[0] == 4 + 1  # And a mark: it is not connected.
+
+
+async def test_a_days_energy_is_the_same_in_every_window(harness, monkeypatch):
+    monkeypatch.setattr(scanning, "MAX_WINDOW_BYTES", 1)
+    plug, start = await harness.add_device("plug"), harness.now - 12 * DAY
+    values = {0: 4200, 1: 4201, 2: 0, 240: 4201, 241: 4202, 270: 4203}
+    await add_rows(harness, plug.id, [(start + HOUR * n, {"energy": v}) for n, v in values.items()])
+    await compact_on_both(harness)
+    days = await energy(harness, plug)
+    assert sum(day.value for day in days) == pytest.approx(3)
+    assert await energy(harness, plug, limit=1) == days
+    assert await energy(harness, plug, **{"from": days[5].date}) == days[5:]

@@ -38,14 +38,47 @@ def read(values, step_s=600, unit="kWh"):
         ([100, 101, 102, 100, 101, 102, 103], 5, {"fallback"}),
         ([4200, 4201, 2000, 2001], 2, {"fallback"}),
         ([10, 10.4, 250, 250.5], 0.9, {"jump"}),
+        ([10, 10.4, 0, 10.2, 10.6], 0.8, {"glitch", "fallback"}),
+        ([100, 100.1, 120, 120, 120, 120, 120, 100.7, 100.8], 0.8, {"glitch"}),
+        ([4200, 4201, 99999, 0, 4202, 4203], 3, {"glitch"}),
+        ([10, 10.4, 30, 30.5], 0.9, {"jump"}),
+        ([4200, 4201, 0, 99999, 4202, 4203], 3, {"glitch"}),
+        ([4200, 4201, 0, 1, 2, 99999, 4, 5], 6, {"reset", "glitch"}),
+        ([0, 20, 20.1, 20.2], 0.2, {"jump"}),
+        ([1000, 1100, 1200, 0, 1300, 1400], 400, {"glitch"}),
+        ([0, 0, 0.1, 3, 3, 3, 3, 3, 3, 0, 0.1], 3.1, {"reset"}),
         ([5, 5.5, 5.495, 6], 1, set()),
         ([0, 100, 200, 300, 400, 500], 500, set()),  # A factory.
     ],
 )
-@pytest.mark.parametrize(("unit", "factor"), [("kWh", 1), ("Wh", 1000)])
+@pytest.mark.parametrize(("unit", "factor"), [("kWh", 1), ("Wh", 1000), ("KWH", 1)])
 def test_what_a_meter_counted(values, used, guesses, unit, factor):
     found = read([value * factor for value in values], unit=unit)
     assert found == (pytest.approx(used * factor), guesses)
+
+
+@pytest.mark.parametrize(
+    ("step_s", "values", "used"),
+    [
+        (60, [10, 10.01, 34, 34.01], 0.02),
+        (60, [10, 10, 10, 19, 19, 19], 9),  # It updates less often than it reports.
+        (3600, [40, 41, 0, 39, 40], 2),
+        (3600, [4200, 4201, 4241, 4203, 4204], 4),
+        (86400, [4200, 4210, 5000, 4230, 4240], 40),
+        (86400, [100, 110, 5, 15], 25),
+    ],
+)
+def test_what_is_plausible_depends_on_the_interval(step_s, values, used):
+    assert read(values, step_s)[0] == pytest.approx(used)
+
+
+@pytest.mark.parametrize("noise", [lambda n, count: count - n % 2 / 200, lambda n, c: n % 3 and c])
+def test_a_summary_of_a_noisy_meter_is_small_and_right(noise):
+    readings = [(n, noise(n + 1, 4200 + n / 1000)) for n in range(1000)]
+    samples = meters.thin(readings, 1)
+    assert len(samples) <= meters.MAX_SAMPLES_PER_SPAN
+    uses, _ = meters.interpret(samples, [], 1)
+    assert sum(use.amount for use in uses) == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("step_s", [10, 60, 600, 3600])

@@ -65,5 +65,26 @@ def test_a_clock_that_goes_back_without_numbers_hides_one_report_only(device):
 
 def test_a_counter_that_starts_again_under_the_same_boot_recovers(device):
     device.report(boot="fixed", seq=5000)
-    fresh = [device.report(after_s=60, boot="fixed", seq=n)[0] for n in range(4)]
-    assert fresh == [False, True, True, True]
+    fresh = [device.report(after_s=61, boot="fixed", seq=n)[0] for n in range(4)]
+    assert fresh == [False, False, True, True]
+
+
+def test_a_clock_that_loses_a_minute_a_day_is_followed(device):
+    for day in range(60):
+        device.connected_at = device.now + 86400
+        assert device.report(after_s=86400, slow_s=60 * day) == (True, 0)
+    assert device.report(after_s=60, slow_s=60 * 59 + 1200) == (False, 1200)
+
+
+def test_a_button_that_wakes_with_a_slow_clock_is_live(device):
+    device.report(slow_s=0, boot="a", seq=1)
+    device.connected_at = device.now + 86400
+    assert device.report(after_s=86400, slow_s=1800, boot="b", seq=1) == (True, 0)
+
+
+def test_old_presses_a_second_apart_are_all_late(device):
+    assert [device.report(slow_s=7200 - n, boot="a", seq=n)[1] for n in range(3)] == [
+        7200,
+        7199,
+        7198,
+    ]
