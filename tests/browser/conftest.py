@@ -51,10 +51,9 @@ async def browse(chromium_address, request):
             signed_in = [{"name": "signed-in", "value": "true"}] if person.token else []
             context = await browser.new_context(
                 base_url=url,
-                locale="en-GB",
                 reduced_motion="reduce",
                 storage_state={"origins": [{"origin": url, "localStorage": signed_in}]},
-                **SCREENS[screen] | options,
+                **{"locale": "en-GB"} | SCREENS[screen] | options,
             )
             if person.token:
                 cookie = {"name": "smarthome_session", "value": person.token, "httpOnly": True}

@@ -1,4 +1,6 @@
 import csv
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.async_api import expect
@@ -64,11 +66,11 @@ async def test_a_phone_and_a_webhook_are_added_tested_and_deleted(
     await expect(tab.row("Boiler")).to_have_count(0)
 
 
-async def downloaded(tab, link):
+async def downloaded(tab, link, delimiter=","):
     async with tab.page.expect_download() as started:
         await tab.follow(link)
-    with (await (await started.value).path()).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+    with (await (await started.value).path()).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
 
 
 async def test_devices_are_imported_and_history_is_exported(world, me, home, browse, screen):
@@ -91,6 +93,29 @@ async def test_devices_are_imported_and_history_is_exported(world, me, home, bro
     [row] = await downloaded(tab, "Download")
     assert (row["device"], row["open"]) == ("Tür", "true")
     await tab.check("import-and-export")
+
+
+@pytest.mark.parametrize(
+    ("locale", "delimiter", "written"),
+    [("en-GB", ",", "21.5"), ("de-DE", ";", "21,5"), ("de-CH", ",", "21.5")],
+)
+async def test_an_export_has_the_browsers_decimal_mark_and_the_homes_days(
+    world, me, browse, locale, delimiter, written
+):
+    home = await me.add_home(timezone="Australia/Brisbane")
+    device = await world.connect(await me.add_device(home, "climate_sensor"))
+    day = datetime.now(ZoneInfo(home["timezone"])) - timedelta(days=3)
+    start = day.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+    for after_s, temperature in {-1: 1, 0: 21.5, 86399: 3, 86400: 4}.items():
+        await device.report({"temperature": temperature}, ts=start + after_s)
+    path = f"/homes/{home['id']}/settings"
+    tab = await browse(me, path, locale=locale, timezone_id="America/Los_Angeles")
+    await tab.sees("Dates and times are the home's (Australia/Brisbane).")
+    await tab.fill({"From": f"{day:%F}", "To": f"{day:%F}"})
+    await tab.press("Export as CSV")
+    rows = await downloaded(tab, "Download", delimiter)
+    assert [row["temperature"] for row in rows] == [written, "3"]
+    assert rows[0]["time"].startswith(f"{day:%F} 00:00:00")
 
 
 async def test_a_job_shows_its_progress_until_it_ends(me, home, browse):

@@ -5,6 +5,7 @@ import { useHome } from "../../live/home";
 import { Card, DateTime } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
 import { Loaded, type LoadState, useLoad } from "../../ui/loading";
+import { addDays, midnight, zoneNote } from "../../ui/localTime";
 
 const MAX_JOBS_PER_KIND = 3;
 const MAX_FILE_BYTES = 900_000;
@@ -66,11 +67,17 @@ function Import({ jobs }: { jobs: JobPage }) {
   );
 }
 
+const hasDecimalComma = () => new Intl.NumberFormat().formatToParts(0.5).some((part) => part.type === "decimal" && part.value === ",");
+
 function Export({ jobs }: { jobs: JobPage }) {
   const live = useHome();
+  const { timezone } = live.home.value!;
+  const note = zoneNote(timezone);
   async function start(text: (name: string) => string) {
-    const at = (name: string, time: string) => (text(name) ? new Date(`${text(name)}T${time}`).toISOString() : null);
-    await call("POST", `${live.path}/exports`, { from: at("from", "00:00"), to: at("to", "23:59:59.999") });
+    // The file has the home's times, so these are the home's days.
+    const from = text("from") ? new Date(1000 * midnight(text("from"), timezone)).toISOString() : null;
+    const to = text("to") ? new Date(1000 * midnight(addDays(text("to"), 1), timezone) - 1).toISOString() : null;
+    await call("POST", `${live.path}/exports`, { from, to, spreadsheet: hasDecimalComma() ? "decimal_comma" : "decimal_point" });
     jobs.reload();
   }
   return (
@@ -80,6 +87,7 @@ function Export({ jobs }: { jobs: JobPage }) {
           <Field name="from" label="From" type="date" optional hint="Empty: the beginning" />
           <Field name="to" label="To" type="date" optional hint="Empty: now" />
         </div>
+        {note && <small class="muted">{note}</small>}
       </Form>
       <JobList jobs={jobs} kind="export" download="Download" />
     </Card>
