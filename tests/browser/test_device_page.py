@@ -60,6 +60,7 @@ async def test_history_shows_its_gaps_and_zooms_and_energy_is_by_day(
             for ago in hours_ago
         )
     )
+    await device.report({"power": None}, ts=now - 14 * 3600)
     tab = await browse(me, page_of(plug))
     await tab.sees("Lowest 100 W · highest 120 W · 1 gap without readings")
     await expect(tab.page.locator("dt:text('Last 7 days') + dd")).to_have_text("20 kWh")

@@ -1,9 +1,10 @@
 import { mdiDeleteOutline, mdiKeyChange, mdiPencilOutline } from "@mdi/js";
 import { useLocation } from "preact-iso";
+import { useState } from "preact/hooks";
 import { call } from "../../api/client";
 import type { Device, Schemas } from "../../api/types";
 import { commandStatus, Control } from "../../devices/Control";
-import { formatValue, labelOf } from "../../devices/describe";
+import { formatValue, isMeter, labelOf } from "../../devices/describe";
 import { editDevice, showToken } from "../../devices/dialogs";
 import { DeviceIcon, Tile } from "../../devices/Tile";
 import { useHome } from "../../live/home";
@@ -24,7 +25,9 @@ export default function DevicePage({ deviceId }: { deviceId: string }) {
 
 function Details({ device }: { device: Device }) {
   const live = useHome();
-  const meter = device.properties.find((each) => each.meaning === "energy");
+  // Rises when a reading is struck out or restored, which changes all that is made from readings.
+  const [revision, setRevision] = useState(0);
+  const history = { device, revision, onRevised: () => setRevision((count) => count + 1) };
   const children = [...live.devices.value.values()].filter((each) => each.peek().hub_id === device.id);
   return (
     <>
@@ -39,9 +42,9 @@ function Details({ device }: { device: Device }) {
         </ul>
       )}
       {(device.properties.length > 0 || children.length === 0) && <CurrentState device={device} />}
-      <History device={device} />
+      <History {...history} />
       <div class="columns">
-        {meter && <Energy device={device} meter={meter} />}
+        {device.properties.some(isMeter) && <Energy {...history} />}
         {device.properties.some((each) => each.writable) && <RecentCommands device={device} />}
       </div>
       {fromFeatures("deviceSections").map((Section) => (

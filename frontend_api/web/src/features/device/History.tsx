@@ -1,39 +1,51 @@
 import { mdiChevronLeft, mdiChevronRight, mdiMagnifyMinusOutline, mdiMagnifyPlusOutline } from "@mdi/js";
 import { useState } from "preact/hooks";
-import type { Device, Property } from "../../api/types";
+import type { Property } from "../../api/types";
 import { labelOf } from "../../devices/describe";
+import { useHome } from "../../live/home";
 import { Card, IconButton } from "../../ui/basics";
 import { Loaded, useLoad } from "../../ui/loading";
+import { DAY, HOUR, zoneNote } from "../../ui/localTime";
 import { SegmentedControl } from "../../ui/SegmentedControl";
 import { Chart } from "./Chart";
-import { loadSeries, type TimeRange } from "./series";
+import type { HistoryProps, TimeRange } from "./readings";
+import { showReadings } from "./ReadingsDialog";
+import { loadSeries } from "./series";
+import { StruckReadings } from "./StruckReadings";
 
-const [HOUR, DAY] = [3600, 86400];
-const PERIODS = [[HOUR, "Hour"], [DAY, "Day"], [7 * DAY, "Week"], [30 * DAY, "Month"]] as const;
+const PERIODS = [[HOUR, "Hour"], [DAY, "Day"], [7 * DAY, "Week"], [30 * DAY, "Month"], [365 * DAY, "Year"]] as const;
 const [MIN_RANGE_S, MAX_RANGE_S] = [10, 3660 * DAY];
-const REFRESH_MS = 15_000;
+const [REFRESH_MS, LONG_REFRESH_MS] = [15_000, 60_000];
 
 const now = () => Date.now() / 1000;
 
-export function History({ device }: { device: Device }) {
-  const chartable = ["number", "boolean"].flatMap((kind) => device.properties.filter((each) => each.kind === kind));
-  return chartable.length ? <HistoryCard device={device} chartable={chartable} /> : null;
+export function History(props: HistoryProps) {
+  const chartable = ["number", "boolean"].flatMap((kind) => props.device.properties.filter((each) => each.kind === kind));
+  return chartable.length ? <HistoryCard {...props} chartable={chartable} /> : null;
 }
 
-function HistoryCard({ device, chartable }: { device: Device; chartable: Property[] }) {
+function HistoryCard({ chartable, ...props }: HistoryProps & { chartable: Property[] }) {
+  const { device, revision, onRevised } = props;
+  const live = useHome();
+  const timeZone = live.home.value!.timezone;
   const [key, setKey] = useState<string>();
   // A number is the last so many seconds, and moves with the clock. A range is fixed.
   const [period, setPeriod] = useState<number | TimeRange>();
   const property = chartable.find((each) => each.key === key) ?? chartable[0]!;
+  const source = { device, property, timeZone };
 
   async function load() {
-    const last = (length: number) => loadSeries(device, property, [now() - length, now()]);
-    if (period) return Array.isArray(period) ? loadSeries(device, property, period) : last(period);
+    const last = (length: number) => loadSeries(source, [now() - length, now()]);
+    if (period) return Array.isArray(period) ? loadSeries(source, period) : last(period);
     // A new device's few minutes would be a sliver at the edge of a day.
     const day = await last(DAY);
-    return day.lines[0][0]! > now() - HOUR ? last(HOUR) : day;
+    return (day.steps[0]?.start ?? 0) > now() - HOUR ? last(HOUR) : day;
   }
-  const series = useLoad(load, [property.key, period], Array.isArray(period) ? undefined : REFRESH_MS);
+  const refreshMs = Array.isArray(period) ? undefined : (period ?? DAY) > DAY ? LONG_REFRESH_MS : REFRESH_MS;
+  const series = useLoad(load, [property.key, period, timeZone, revision], refreshMs);
+  // One property's chart must not stand under another's name.
+  const data = series.data?.property.key === property.key ? series.data : undefined;
+  const notes = [data?.hasExpired && "This shows hourly summaries, because the oldest single readings of this period are no longer kept.", zoneNote(timeZone)].filter(Boolean);
 
   const [start, end] = Array.isArray(period) ? period : (series.data?.timeRange ?? [now() - DAY, now()]);
   function panAndZoom(by: number, scale: number) {
@@ -42,7 +54,7 @@ function HistoryCard({ device, chartable }: { device: Device; chartable: Propert
     setPeriod([until - length, until]);
   }
   const choices = (
-    <div class="actions">
+    <div class="actions chart-choices">
       {chartable.length > 1 && (
         <select aria-label="Property to chart" value={property.key} onChange={(event) => setKey(event.currentTarget.value)}>
           {chartable.map((each) => (
@@ -56,8 +68,14 @@ function HistoryCard({ device, chartable }: { device: Device; chartable: Propert
   return (
     <Card title="History" action={choices}>
       <div class="history">
-        <Loaded from={series}>
-          {(shown) => (shown.lines[0].length ? <Chart series={shown} onZoom={setPeriod} /> : <p class="chart blank">No readings in this period.</p>)}
+        <Loaded from={{ ...series, data }}>
+          {(shown) =>
+            shown.steps.length ? (
+              <Chart series={shown} onZoom={([from, to]) => setPeriod([Math.min(from, to - MIN_RANGE_S), to])} onShowReadings={(sought) => showReadings({ live, source, onRevised }, sought)} />
+            ) : (
+              <p class="chart blank">No readings in this period.</p>
+            )
+          }
         </Loaded>
         <div class="chart-tools">
           <IconButton icon={mdiChevronLeft} label="Earlier" onClick={() => panAndZoom(-0.5, 1)} />
@@ -66,6 +84,8 @@ function HistoryCard({ device, chartable }: { device: Device; chartable: Propert
           <IconButton icon={mdiChevronRight} label="Later" onClick={() => panAndZoom(0.5, 1)} />
         </div>
       </div>
+      {notes.length > 0 && <small class="muted">{notes.join(" ")}</small>}
+      <StruckReadings {...props} />
     </Card>
   );
 }

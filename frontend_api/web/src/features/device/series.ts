@@ -1,49 +1,80 @@
-// From a device's history to what a chart draws.
-import { get, getAll, type Page } from "../../api/client";
-import type { Device, Property, Schemas } from "../../api/types";
+// From a device's history to the steps that a chart draws.
+import { addDays, dateAt, DAY, HOUR, midnight, MINUTE, offsetAt } from "../../ui/localTime";
+import { firstReadings, getPoints, secondsOf, type Source, TICK, type TimeRange } from "./readings";
 
-export type TimeRange = [start: number, end: number];
-type Point = Schemas["Point"];
-type Line = (number | null)[];
+export interface Step {
+  start: number;
+  end: number;
+  mean: number;
+  min: number;
+  max: number;
+  /** With 0, an earlier value held through it. */
+  readings: number;
+}
 
-export interface Series {
-  property: Property;
+/** Seconds, or a part of the home's calendar. */
+type StepSize = number | "hour" | "day" | "week";
+
+export interface Series extends Source {
   timeRange: TimeRange;
-  /** A setting keeps its value between reports; a measurement does not. */
-  stepped: boolean;
-  /** Times, then values, and for a summary the highest and lowest of each step. `null` is a gap. */
-  lines: [number[], Line, Line, Line];
+  stepSize: StepSize;
+  /** No value held between two that do not meet: the device was offline, or had no reading. */
+  steps: Step[];
+  /** The steps are longer than the range asks for, because single readings are no longer kept. */
+  hasExpired?: boolean;
 }
 
-const BUCKETS = 300;
-const MAX_RAW_RANGE_S = 2 * 3600;
-// An interval this many times the median means that the device was silent.
-const GAP_FACTOR = 5;
-const MIN_GAP_S = 60;
+// Each divides a quarter of an hour, so its steps start on round times in every zone.
+const SHORT_STEPS_S = [1, 2, 5, 15, 30, MINUTE, 3 * MINUTE, 5 * MINUTE, 15 * MINUTE];
+const MAX_SHORT_STEPS = 300;
+const MAX_CALENDAR_STEPS = 1100;
 
-export async function loadSeries(device: Device, property: Property, timeRange: TimeRange): Promise<Series> {
-  const path = `/devices/${device.id}/history`;
-  const [from, to] = timeRange.map((ts) => new Date(ts * 1000).toISOString()) as [string, string];
-  const query = { property: property.key, from, to };
-  const stepped = property.kind === "boolean" || property.writable;
-  // The mean of a step would be held as if it had been the last value, so prefer each report.
-  const raw = stepped || timeRange[1] - timeRange[0] <= MAX_RAW_RANGE_S ? await get<Page<Point>>(`${path}?${new URLSearchParams(query)}`) : null;
-  const step_s = String(Math.ceil((timeRange[1] - timeRange[0]) / BUCKETS));
-  const points = raw && raw.next === null ? raw.items : await getAll<Point>(path, { ...query, step_s });
-  const onlineUntil = device.online ? timeRange[1] : Math.min(timeRange[1], Date.parse(device.last_seen ?? from) / 1000);
-  return { property, timeRange, stepped, lines: linesOf(points, stepped, onlineUntil) };
+/** The server makes short steps from single readings, which is quick for a few days only. */
+function stepSizeFor(length: number): StepSize {
+  const short = SHORT_STEPS_S.find((size) => length / size <= MAX_SHORT_STEPS);
+  return short ?? (length / HOUR <= MAX_CALENDAR_STEPS ? "hour" : length / DAY <= MAX_CALENDAR_STEPS ? "day" : "week");
 }
 
-function linesOf(points: Point[], stepped: boolean, onlineUntil: number): Series["lines"] {
-  const times = points.map((each) => Date.parse(each.ts) / 1000);
-  const intervals = times.slice(1).map((ts, index) => ts - times[index]!);
-  const median = intervals.toSorted((a, b) => a - b)[Math.floor((intervals.length - 1) / 2)] ?? Infinity;
-  const lines: Series["lines"] = [[], [], [], []];
-  const add = (ts: number, ...values: Line) => lines.forEach((line, index) => (line as Line).push(index ? (values[index - 1] ?? null) : ts));
-  points.forEach(({ value, min, max }, index) => {
-    if (!stepped && index && intervals[index - 1]! > Math.max(GAP_FACTOR * median, MIN_GAP_S)) add(times[index - 1]! + intervals[index - 1]! / 2);
-    add(times[index]!, Number(value), max ?? null, min ?? null);
-  });
-  if (stepped && points.length && onlineUntil > times.at(-1)!) add(onlineUntil, lines[1].at(-1)!);
-  return lines;
+export async function loadSeries(source: Source, timeRange: TimeRange): Promise<Series> {
+  const stepSize = stepSizeFor(timeRange[1] - timeRange[0]);
+  const steps = await loadSteps(source, timeRange, stepSize);
+  if (typeof stepSize !== "number" || !(await hasExpired(source, steps))) return { ...source, timeRange, stepSize, steps };
+  // Short steps would each repeat their hour's lowest and highest.
+  const hourOf = (ts: number) => ts - ((ts + offsetAt(ts, source.timeZone)) % HOUR);
+  const hours: TimeRange = [Math.round(hourOf(timeRange[0])), Math.min(Math.round(hourOf(timeRange[1] - TICK)) + HOUR, Date.now() / 1000)];
+  return { ...source, timeRange: hours, stepSize: "hour", steps: await loadSteps(source, hours, "hour"), hasExpired: true };
 }
+
+/** The oldest readings go first, and none within a day. */
+async function hasExpired(source: Source, steps: Step[]): Promise<boolean> {
+  const oldest = steps.find((step) => step.readings);
+  if (!oldest || oldest.start > Date.now() / 1000 - DAY) return false;
+  return !(await firstReadings(source, [oldest.start, oldest.end], 1)).length;
+}
+
+export async function loadSteps(source: Source, [from, to]: TimeRange, size: StepSize): Promise<Step[]> {
+  const points = await getPoints(source, [from, to - TICK], typeof size === "number" ? { step_s: String(size) } : { step: size });
+  const starts = points.map((point) => secondsOf(point.ts));
+  return points.map(({ value, min, max, readings }, index) => ({
+    start: Math.max(starts[index]!, from),
+    end: Math.min(endOf(starts[index]!, size, source.timeZone), starts[index + 1] ?? to),
+    mean: Number(value),
+    min: min!,
+    max: max!,
+    readings: readings!,
+  }));
+}
+
+function endOf(start: number, size: StepSize, timeZone: string): number {
+  if (size === "day" || size === "week") return midnight(addDays(dateAt(start, timeZone), size === "day" ? 1 : 7), timeZone);
+  return start + (size === "hour" ? HOUR : size);
+}
+
+/** The steps, split at each gap. */
+export function runsOf(steps: Step[]): Step[][] {
+  const runs: Step[][] = [];
+  steps.forEach((step, index) => (step.start === steps[index - 1]?.end ? runs.at(-1)!.push(step) : runs.push([step])));
+  return runs;
+}
+
+export const middleOf = (step: Step) => (step.start + step.end) / 2;
