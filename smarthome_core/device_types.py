@@ -61,6 +61,10 @@ class Property(Output):
         return self
 
     @property
+    def label(self) -> str:
+        return self.name or self.key.replace("_", " ")
+
+    @property
     def is_meter(self) -> bool:
         """Whether it is a rising counter. An amount of energy that can be set is a limit."""
         if self.kind != "number":

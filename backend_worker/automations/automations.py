@@ -1,18 +1,22 @@
 """Creating, reading, changing and deleting automations."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from backend_worker.automations.edits import announce, update_timers
+from backend_worker.automations.problems import Referents
 from backend_worker.automations.rule_index import Rule
 from backend_worker.automations.runner import running
-from backend_worker.automations.timers import DELAY
+from backend_worker.automations.runs import present_runs
+from backend_worker.automations.timers import DELAY, Timers
 from backend_worker.automations.validation import check_rule
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
-from backend_worker.db.tables.automations import automation_runs, automation_timers, automations
+from backend_worker.db.tables.automations import automation_runs, automations
+from backend_worker.devices.commands import withdraw_commands_of
 from backend_worker.homes.access import Permission, authorize, authorize_home
 from backend_worker.runtime.paging import all_where, joined_page_of
 from backend_worker.runtime.registry import Request, handles
@@ -33,11 +37,6 @@ from smarthome_core.messages.timeline import Edit
 MAX_AUTOMATIONS_PER_HOME = 200
 
 _BEHAVIOUR = {"triggers", "conditions", "actions"}
-_NEXT_TIMES = (
-    sa.select(automation_timers.c.automation_id, sa.func.min(automation_timers.c.due_at))
-    .where(among(automation_timers.c.automation_id), automation_timers.c.slot != DELAY)
-    .group_by(automation_timers.c.automation_id)
-)
 _runs = automation_runs.alias()
 _NEWEST = sa.select(sa.func.max(_runs.c.id)).where(_runs.c.automation_id == automations.c.id)
 _LAST_RUNS = sa.select(automation_runs).where(
@@ -119,16 +118,28 @@ async def delete_automation(work: UnitOfWork, request: Request[DeleteAutomation]
     )
     rule = Rule(**access.row._asdict())
     async with running(work, rule.home_id, [rule]) as runner:
-        runner.cancel(rule, "The automation was deleted.")
+        runner.cancel(rule, reason := "The automation was deleted.")
+    await withdraw_commands_of(work, rule.home_id, rule.id, reason)
     await work.write(automations.delete().where(automations.c.id == rule.id))
     await announce(work, rule, "deleted", request.user.cause)
 
 
 async def _present(work: UnitOfWork, rows: Sequence[Row]) -> list[Automation]:
-    ids = [row.id for row in rows]
-    next_times = {row[0]: row[1] for row in await work.rows(_NEXT_TIMES, ids=ids)}
-    last_runs = {run.automation_id: run._asdict() for run in await work.rows(_LAST_RUNS, ids=ids)}
+    rules = [Rule(**row._asdict()) for row in rows]
+    timers, referents, runs = await asyncio.gather(
+        Timers.open(work, rules),
+        Referents.load(work, rules),
+        work.rows(_LAST_RUNS, ids=[rule.id for rule in rules]),
+    )
+    last_runs = {run.automation_id: dict(run) for run in await present_runs(work, runs)}
+    due = {(each.automation_id, each.slot == DELAY): each.due_at for each in timers.all()[::-1]}
     return [
-        Automation(next_at=next_times.get(row.id), last_run=last_runs.get(row.id), **row._asdict())
-        for row in rows
+        Automation(
+            next_at=due.get((rule.id, False)),
+            resumes_at=due.get((rule.id, True)),
+            last_run=last_runs.get(rule.id),
+            problems=referents.problems_of(rule),
+            **row._asdict(),
+        )
+        for row, rule in zip(rows, rules, strict=True)
     ]

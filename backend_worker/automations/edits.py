@@ -6,6 +6,7 @@ from backend_worker.automations.schedule import Place
 from backend_worker.automations.timers import Timers
 from backend_worker.db.tables.automations import automations
 from backend_worker.db.tables.homes import homes
+from backend_worker.devices.commands import withdraw_commands_of
 from backend_worker.homes.access import ROLE_PERMISSIONS, Permission
 from backend_worker.notifications.outbox import notify_home
 from backend_worker.runtime.events import Events, Phase, on_event
@@ -19,6 +20,7 @@ from smarthome_core.messages.homes import HomeChanged, MemberRemoved
 from smarthome_core.messages.sharing import MemberSaved
 from smarthome_core.messages.timeline import Edit, EditEntry
 
+SWITCHED_OFF = "The automation was switched off."
 AUTHOR_LEFT = "The person who set it up is no longer a member of this home."
 
 
@@ -33,10 +35,12 @@ async def update_timers(work: UnitOfWork, before: Rule | None, after: Rule) -> N
                 timers.put(after, slot, timer.due_at, timer.cause, **timer.detail)
             else:
                 timers.schedule(after, slot, runner.place, after=work.now)
-        if before and before.enabled and not after.enabled:
-            runner.cancel(after, "The automation was switched off.")
+        if old and not after.enabled:
+            runner.cancel(after, SWITCHED_OFF)
         elif before and before.actions != after.actions:
             runner.cancel(after, "The automation's actions were changed.")
+    if old and not after.enabled:
+        await withdraw_commands_of(work, after.home_id, after.id, SWITCHED_OFF)
 
 
 async def announce(

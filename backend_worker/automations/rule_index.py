@@ -52,6 +52,18 @@ class Rule(BaseModel):
     def scene_ids(self) -> set[str]:
         return {action.scene_id for action in self.actions if action.type == "scene"}
 
+    @cached_property
+    def webhook_ids(self) -> set[str]:
+        return {action.webhook_id for action in self.actions if action.type == "webhook"}
+
+    def parts(self) -> list[tuple[str, Trigger | Condition | Action]]:
+        """Each with the name of its field, such as `actions.0`."""
+        return [
+            (f"{section}.{position}", part)
+            for section in ("triggers", "conditions", "actions")
+            for position, part in enumerate(getattr(self, section))
+        ]
+
 
 class RuleIndex:
     def __init__(self, rules: Iterable[Rule]) -> None:

@@ -7,7 +7,7 @@ A run commits with the report or timer that caused it, under the home's lock. Th
 import contextlib
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, assert_never
+from typing import Any, TypedDict, assert_never
 
 import sqlalchemy as sa
 
@@ -22,6 +22,7 @@ from backend_worker.db.tables.automations import automation_runs
 from backend_worker.db.tables.scenes import scenes
 from backend_worker.notifications.outbox import call_webhook, notify_home
 from backend_worker.runtime.unit_of_work import UnitOfWork
+from backend_worker.scenes.results import EMPTY_SCENE
 from backend_worker.scenes.run_commands import IssuedCommand, RunCommands
 from smarthome_core.errors import NotFound, PlatformError
 from smarthome_core.fields import State
@@ -36,6 +37,14 @@ from smarthome_core.messages.rules import (
 
 _SCENES = sa.select(scenes).where(among(scenes.c.id))
 _RUNS = sa.select(automation_runs).where(among(automation_runs.c.id))
+
+
+class StoredStep(TypedDict):
+    position: int
+    type: str
+    ts: float
+    error: str | None
+    delivery_ids: list[str]
 
 
 @dataclass
@@ -55,6 +64,7 @@ class StoredRun:
     actions_taken: int = 0
     resumes_at: float | None = None
     orders: list[IssuedCommand] = field(default_factory=list)
+    steps: list[StoredStep] = field(default_factory=list)
 
 
 @contextlib.asynccontextmanager
@@ -180,6 +190,14 @@ class Runner:
     async def _advance(self, rule: Rule, run: StoredRun) -> None:
         """An action that fails stops no other: a deleted lamp must not keep the heating off."""
         for action in rule.actions[run.actions_taken :]:
+            step = StoredStep(
+                position=run.actions_taken,
+                type=action.type,
+                ts=self._work.now,
+                error=None,
+                delivery_ids=[],
+            )
+            run.steps.append(step)
             run.actions_taken += 1
             if action.type == "delay":
                 run.status, run.resumes_at = "waiting", self._work.now + action.for_s
@@ -188,11 +206,13 @@ class Runner:
                 self._waiting[rule.id] = run
                 return
             try:
-                given = await self._act(rule, run, action)
+                given = await self._act(rule, run, action, step)
+                for issued in given:
+                    issued["step"] = step["position"]
                 run.orders += given
                 error = next((issued["error"] for issued in given if issued["error"]), None)
             except PlatformError as refusal:
-                error = refusal.message
+                error = step["error"] = refusal.message
             if error and not run.reason:
                 run.reason = f"Action {run.actions_taken} failed. {error}"
         run.status = "failed" if run.reason else "done"
@@ -202,6 +222,7 @@ class Runner:
         rule: Rule,
         run: StoredRun,
         action: CommandAction | SceneAction | NotificationAction | WebhookAction,
+        step: StoredStep,
     ) -> list[IssuedCommand]:
         match action.type:
             case "command":
@@ -209,17 +230,22 @@ class Runner:
             case "scene":
                 if (scene := self._scenes.get(action.scene_id)) is None:
                     raise NotFound("The scene was deleted.")
+                step["error"] = None if scene.devices else EMPTY_SCENE
                 return self._commands.issue_scene(scene, rule.cause, run.id)
             case "notification":
                 title = action.title or rule.name
-                await notify_home(self._work, rule.home_id, title=title, message=action.message)
+                step["delivery_ids"] = await notify_home(
+                    self._work, rule.home_id, title=title, message=action.message
+                )
             case "webhook":
                 payload = {
                     "automation": {"id": rule.id, "name": rule.name},
                     "run_id": run.id,
                     "occurrence": run.occurrence,
                 }
-                await call_webhook(self._work, rule.home_id, action.webhook_id, payload)
+                step["delivery_ids"] = [
+                    await call_webhook(self._work, rule.home_id, action.webhook_id, payload)
+                ]
             case _:
                 assert_never(action)
         return []

@@ -1,5 +1,6 @@
 """Listing runs, and starting one by hand."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from backend_worker.automations.rule_index import Rule
@@ -10,7 +11,7 @@ from backend_worker.homes.access import Permission, authorize
 from backend_worker.runtime.paging import all_where, joined_page_of
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
-from backend_worker.scenes.run_commands import outcomes_of
+from backend_worker.scenes.results import Records, Verdict, combine
 from smarthome_core.messages.automations import (
     AutomationRun,
     ListAutomationRuns,
@@ -18,11 +19,40 @@ from smarthome_core.messages.automations import (
     RunAutomation,
 )
 from smarthome_core.messages.base import Page
+from smarthome_core.messages.results import Result
+
+_UNFINISHED: dict[str, Result] = {"waiting": "pending", "cancelled": "cancelled"}
 
 
 async def present_runs(work: UnitOfWork, rows: Sequence[Row]) -> list[AutomationRun]:
-    outcomes = await outcomes_of(work, rows)
-    return [AutomationRun(outcomes=outcomes[row.id], **row._asdict()) for row in rows]
+    delivery_ids = [each for row in rows for step in row.steps for each in step["delivery_ids"]]
+    records = await Records.load(work, rows, delivery_ids)
+    return [_present(row, records) for row in rows]
+
+
+def _present(run: Row, records: Records) -> AutomationRun:
+    by_step: dict[int | None, list[Verdict]] = defaultdict(list)
+    for issued in run.orders:
+        by_step[issued.get("step")].append(records.of_command(issued))
+    for step in run.steps:
+        verdicts = by_step[step["position"]]
+        verdicts += map(records.of_delivery, step["delivery_ids"])
+        if step["error"]:
+            verdicts.append(Verdict("failed", step["error"]))
+    if run.status in _UNFINISHED:
+        by_step[run.actions_taken - 1].append(
+            Verdict(_UNFINISHED[run.status], run.reason or "It is waiting in a delay.")
+        )
+    elif run.status == "failed":
+        by_step[None].append(Verdict("failed", run.reason))
+    overall = combine(each for verdicts in by_step.values() for each in verdicts)
+    if not run.actions_taken:
+        overall = Verdict("not_run", run.reason)
+    presented = {
+        "outcomes": [records.outcome(each) for each in run.orders],
+        "steps": [step | combine(by_step[step["position"]])._asdict() for step in run.steps],
+    }
+    return AutomationRun.model_validate(run._asdict() | presented | overall._asdict())
 
 
 @handles(ListAutomationRuns)

@@ -11,6 +11,7 @@ from backend_worker.automations.schedule import Place, Schedule, next_due
 from backend_worker.db.dialects import among
 from backend_worker.db.tables.automations import automation_timers
 from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.messages.live import Outdated
 
 DELAY = -1
 """The slot of a rule's one waiting run. Every other slot is a trigger's position."""
@@ -78,3 +79,7 @@ class Timers:
         new = [vars(timer) for key, timer in current.items() if stored.get(key) != timer]
         await self._work.write_many(_DELETE, [{"automation_id": a, "slot": s} for a, s in gone])
         await self._work.insert_many(automation_timers, new)
+        # A hold starts and ends without a run, which would otherwise tell of the change.
+        held = [each for each in (*stored.values(), *current.values()) if "began" in each.detail]
+        if any(stored.get(key := (t.automation_id, t.slot)) != current.get(key) for t in held):
+            self._work.emit(held[0].home_id, Outdated(list="automations"))

@@ -13,30 +13,22 @@ from smarthome_core.device_types import Property, check_values
 from smarthome_core.errors import Conflict, Invalid
 from smarthome_core.messages.homes import HomeChanged
 from smarthome_core.messages.rules import (
-    Action,
     Comparison,
-    Condition,
     EventTrigger,
     StateTrigger,
-    Trigger,
 )
 
 
 async def check_rule(work: UnitOfWork, rule: Rule) -> None:
     """Raise `Invalid`, naming the field at fault. The home must be locked."""
     devices = await load_devices(work, rule.device_ids)
-    parts: list[tuple[str, Trigger | Condition | Action]] = [
-        (f"{section}.{position}", part)
-        for section in ("triggers", "conditions", "actions")
-        for position, part in enumerate(getattr(rule, section))
-    ]
-    for field, part in parts:
+    for field, part in rule.parts():
         if hasattr(part, "device_id"):
             device = own_device(devices, rule.home_id, part.device_id, f"{field}.device_id")
             if part.type == "command":
                 check_values(properties_of(device), part.set, field=f"{field}.set", writing=True)
             elif isinstance(part, Comparison | EventTrigger):
-                _check_comparison(part, _property(device, part.property, field), field)
+                check_comparison(part, _property(device, part.property, field), field)
         elif part.type == "sun" and Place.of(work.homes[rule.home_id]).observer is None:
             advice = "needs the home's latitude and longitude; set them first"
             raise Invalid(advice, code="no_location", field=f"{field}.type")
@@ -77,7 +69,7 @@ def _property(device: Row, key: str, field: str) -> Property:
     return properties[key]
 
 
-def _check_comparison(part: Comparison | EventTrigger, target: Property, field: str) -> None:
+def check_comparison(part: Comparison | EventTrigger, target: Property, field: str) -> None:
     if isinstance(part, EventTrigger):
         if target.kind != "event":
             raise Invalid("is not an event; use a state trigger", field=f"{field}.property")

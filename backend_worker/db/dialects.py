@@ -78,6 +78,12 @@ number_at = _function(
     """ THEN json_extract({0}, '$."' || {1} || '"') END""",
 )
 """A document's value under a key, with booleans as 0 and 1; NULL if it is anything else."""
+without_key = _function(
+    "without_key",
+    sa.JSON(),
+    postgresql="({0} - CAST({1} AS text))",
+    sqlite="""json_remove({0}, '$."' || {1} || '"')""",
+)
 whole_part = _function(
     "whole_part", sa.BigInteger(), postgresql="floor({0})::bigint", sqlite="CAST({0} AS INTEGER)"
 )

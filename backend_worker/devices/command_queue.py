@@ -143,10 +143,12 @@ class CommandQueue:
             self._finish(command, "refused", answer.refusal)
         return command
 
-    def cancel(self, device_id: str, command_id: str) -> StoredCommand | None:
+    def cancel(
+        self, device_id: str, command_id: str, reason: str = "It was withdrawn."
+    ) -> StoredCommand | None:
         """Return the command, unless it is too late."""
         if command := self._find(device_id, command_id, "queued"):
-            self._finish(command, "cancelled", "It was withdrawn.")
+            self._finish(command, "cancelled", reason)
         return command
 
     async def flush(self, *, resend: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from backend_worker.db.schema import Row
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
 from backend_worker.devices.command_queue import CommandQueue, StoredCommand
@@ -30,6 +31,11 @@ _DUE = (
     .where(commands.c.due_at <= sa.bindparam("now"))
     .order_by(commands.c.due_at)
     .limit(COMMANDS_PER_STEP)
+)
+_OPEN_IN_HOME = (
+    sa.select(*commands.c["id", "device_id", "status", "cause"], devices.c.name)
+    .join_from(commands, devices)
+    .where(devices.c.home_id == sa.bindparam("home_id"), commands.c.due_at.is_not(None))
 )
 
 
@@ -99,6 +105,21 @@ async def cancel_command(work: UnitOfWork, request: Request[CancelCommand]) -> C
         raise Conflict(f"Only a queued command can be withdrawn; this one is {row.status}.")
     await queue.flush()
     return cancelled.present()
+
+
+async def queued_commands_of(work: UnitOfWork, home_id: str, cause_id: str) -> list[Row]:
+    """Those of this person or automation that have not been sent, with their devices' names."""
+    waiting = await work.rows(_OPEN_IN_HOME, home_id=home_id)
+    return [each for each in waiting if each.status == "queued" and each.cause["id"] == cause_id]
+
+
+async def withdraw_commands_of(work: UnitOfWork, home_id: str, cause_id: str, reason: str) -> None:
+    if theirs := await queued_commands_of(work, home_id, cause_id):
+        targets = await load_devices(work, {each.device_id for each in theirs})
+        queue = await CommandQueue.open(work, targets.values())
+        for command in theirs:
+            queue.cancel(command.device_id, command.id, reason)
+        await queue.flush()
 
 
 @periodic(every_s=0.5)

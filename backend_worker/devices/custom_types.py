@@ -93,6 +93,14 @@ async def delete_device_type(work: UnitOfWork, request: Request[DeleteDeviceType
     await work.write(custom_types.delete().where(custom_types.c.id == row.id))
 
 
+async def devices_of_type(work: UnitOfWork, user_id: str, key: str) -> list[Row]:
+    """Those that a change of this user's type would reach."""
+    if (own := await work.row(OWN_TYPE, user_id=user_id, key=key)) is None:
+        raise NotFound("No such device type.")
+    whole = _AUTHORIZED_DEVICES.with_only_columns(devices)
+    return await work.rows(whole, type_id=own.id, user_id=user_id, now=work.now)
+
+
 async def _lock_own(work: UnitOfWork, user_id: str, key: str) -> Row:
     if row := await work.write_row(_LOCK, user_id=user_id, key=key):
         return row

@@ -33,15 +33,7 @@ async def replace_hardware(work: UnitOfWork, request: Request[ReplaceHardware]) 
     old = (
         await authorize(work, request.user, devices, request.call.device_id, Permission.MANAGE)
     ).row
-    if old.hub_id is None:
-        reason = "It has a token of its own. Make a new one, and give that to the new hardware."
-        raise Conflict(reason, code="has_own_token")
-    new_id = request.call.replacement.device_id
-    new = (await load_devices(work, [new_id])).get(new_id)
-    if new is None or new.home_id != old.home_id or new.hub_id is None or new.id == old.id:
-        reason = "must be another device behind a hub of this home"
-        raise Invalid(reason, code="unknown_device", field="device_id")
-
+    new = await load_replacement(work, old, request.call.replacement.device_id)
     await work.write(_DELETE_DECLARED, old_id=old.id)
     await work.write(_MOVE_DECLARED, old_id=old.id, new_id=new.id)
     await remove_devices(work, devices.c.id == new.id)
@@ -54,6 +46,17 @@ async def replace_hardware(work: UnitOfWork, request: Request[ReplaceHardware]) 
     else:
         await go_offline(work, [moved])
     return announce_device(work, (await load_devices(work, [old.id]))[old.id])
+
+
+async def load_replacement(work: UnitOfWork, old: Row, new_id: str) -> Row:
+    if old.hub_id is None:
+        reason = "It has a token of its own. Make a new one, and give that to the new hardware."
+        raise Conflict(reason, code="has_own_token")
+    new = (await load_devices(work, [new_id])).get(new_id)
+    if new is None or new.home_id != old.home_id or new.hub_id is None or new.id == old.id:
+        reason = "must be another device behind a hub of this home"
+        raise Invalid(reason, code="unknown_device", field="device_id")
+    return new
 
 
 async def _start_new_baseline(work: UnitOfWork, old: Row, new: Row) -> None:

@@ -36,13 +36,14 @@ KEEP_DELIVERIES_S = 30 * 86400
 
 _IS_DUE = sa.and_(deliveries.c.due_at.is_not(None), deliveries.c.due_at <= sa.bindparam("now"))
 _DUE = (
-    sa.select(deliveries, *destinations.c["user_id", "kind", "url", "secret"])
+    sa.select(sa.func.coalesce(destinations.c.user_id, "").label("user_id"))
+    .add_columns(deliveries, *destinations.c["kind", "url", "secret", "last_error"])
     .join_from(deliveries, destinations)
     .where(
         _IS_DUE,
         sa.not_(among(deliveries.c.destination_id, "busy_destinations")),
         sa.not_(among(deliveries.c.home_id, "busy_homes")),
-        sa.not_(among(destinations.c.user_id, "busy_accounts")),
+        sa.not_(among(sa.func.coalesce(destinations.c.user_id, ""), "busy_accounts")),
     )
     .order_by(deliveries.c.due_at, deliveries.c.id)
     .limit(MAX_CONCURRENT_PER_ACCOUNT)
@@ -52,6 +53,11 @@ _IF_UNCHANGED = (
     .where(deliveries.c.id == sa.bindparam("delivery"), deliveries.c.claim == sa.bindparam("held"))
     .values(claim=deliveries.c.claim + 1)
     .returning(deliveries.c.claim)
+)
+
+
+_SET_LAST_ERROR = destinations.update().where(
+    destinations.c.id == sa.bindparam("destination"), destinations.c.url == sa.bindparam("tried")
 )
 
 
@@ -170,6 +176,9 @@ async def _record(work: UnitOfWork, row: Row, outcome: Outcome, took_s: float) -
         "http_status": outcome.http_status,
         "error": outcome.error,
     }
+    if outcome.error != row.last_error:
+        tried = {"destination": row.destination_id, "tried": row.url}
+        await work.write(_SET_LAST_ERROR, last_error=outcome.error, **tried)
     await work.write(
         _IF_UNCHANGED,
         delivery=row.id,

@@ -10,7 +10,7 @@ from backend_worker.db.encryption import ColumnCipher
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.notifications import deliveries, destinations
 from backend_worker.homes.access import ROLE_PERMISSIONS, Permission, authorize, authorize_home
-from backend_worker.notifications.outbox import cancellation, enqueue, require_room
+from backend_worker.notifications.outbox import cancellation, enqueue, notify_home, require_room
 from backend_worker.notifications.sending import new_webhook_secret
 from backend_worker.notifications.ssrf_guard import AddressRefused, Policy
 from backend_worker.runtime.events import Events, Phase, on_event
@@ -23,6 +23,7 @@ from smarthome_core.ids import new_id
 from smarthome_core.messages import notifications as calls
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.homes import MemberRemoved
+from smarthome_core.messages.live import Outdated
 from smarthome_core.messages.notifications import (
     Delivery,
     Destination,
@@ -32,15 +33,17 @@ from smarthome_core.messages.notifications import (
 from smarthome_core.messages.sharing import MemberSaved
 
 MAX_OF_A_KIND_PER_HOME = 20
+AUTHOR_LEFT = "Whoever set it up is no longer a member."
 NOUNS: dict[DestinationKind, str] = {"webhook": "webhook", "ntfy": "ntfy topic"}
 
+_OUTDATED = Outdated(list="destinations")
 _OF_KIND = all_where(destinations.c.home_id).where(destinations.c.kind == sa.bindparam("kind"))
 _TURN_OFF = (
     destinations.update()
     .where(destinations.c.home_id == sa.bindparam("home"))
-    .where(destinations.c.user_id == sa.bindparam("person"))
-    .values(enabled=False)
-    .returning(destinations.c.id)
+    .where(destinations.c.user_id == sa.bindparam("person"), destinations.c.enabled)
+    .values(enabled=False, disabled_reason=AUTHOR_LEFT)
+    .returning(destinations.c.id, destinations.c.name)
 )
 
 
@@ -56,7 +59,7 @@ async def create_webhook(
 
 @handles(calls.UpdateWebhook)
 async def update_webhook(work: UnitOfWork, request: Request[calls.UpdateWebhook]) -> Destination:
-    row = await _authorize(work, request.user, "webhook", request.call.webhook_id)
+    row = await authorize_destination(work, request.user, "webhook", request.call.webhook_id)
     _present(row).require_match(request.context.if_match)
     return await _change(work, request.user, row, request.call.patch.model_dump())
 
@@ -65,7 +68,7 @@ async def update_webhook(work: UnitOfWork, request: Request[calls.UpdateWebhook]
 async def rotate_secret(
     work: UnitOfWork, request: Request[calls.RotateWebhookSecret]
 ) -> WebhookWithSecret:
-    row = await _authorize(work, request.user, "webhook", request.call.webhook_id)
+    row = await authorize_destination(work, request.user, "webhook", request.call.webhook_id)
     secret = new_webhook_secret()
     changed = await _change(work, request.user, row, {"secret": secret})
     return WebhookWithSecret(secret=secret, **dict(changed))
@@ -80,7 +83,7 @@ async def create_topic(work: UnitOfWork, request: Request[calls.CreateNtfyTopic]
 
 @handles(calls.UpdateNtfyTopic)
 async def update_topic(work: UnitOfWork, request: Request[calls.UpdateNtfyTopic]) -> Destination:
-    row = await _authorize(work, request.user, "ntfy", request.call.topic_id)
+    row = await authorize_destination(work, request.user, "ntfy", request.call.topic_id)
     _present(row).require_match(request.context.if_match)
     changes = request.call.patch.model_dump()
     # Otherwise one member could have another's token sent to a server of their own.
@@ -104,19 +107,26 @@ async def list_destinations(
 @handles(calls.GetDestination)
 async def get_destination(work: UnitOfWork, request: Request[calls.GetDestination]) -> Destination:
     return _present(
-        await _authorize(work, request.user, request.call.kind, request.call.destination_id)
+        await authorize_destination(
+            work, request.user, request.call.kind, request.call.destination_id
+        )
     )
 
 
 @handles(calls.DeleteDestination)
 async def delete_destination(work: UnitOfWork, request: Request[calls.DeleteDestination]) -> None:
-    row = await _authorize(work, request.user, request.call.kind, request.call.destination_id)
+    row = await authorize_destination(
+        work, request.user, request.call.kind, request.call.destination_id
+    )
     await work.write(destinations.delete().where(destinations.c.id == row.id))
+    work.emit(row.home_id, _OUTDATED)
 
 
 @handles(calls.SendTest)
 async def send_test(work: UnitOfWork, request: Request[calls.SendTest]) -> Delivery:
-    row = await _authorize(work, request.user, request.call.kind, request.call.destination_id)
+    row = await authorize_destination(
+        work, request.user, request.call.kind, request.call.destination_id
+    )
     await require_room(work, row)
     payload: dict[str, Any]
     if row.kind == "ntfy":
@@ -132,7 +142,9 @@ async def send_test(work: UnitOfWork, request: Request[calls.SendTest]) -> Deliv
 async def list_deliveries(
     work: UnitOfWork, request: Request[calls.ListDeliveries]
 ) -> Page[Delivery]:
-    row = await _authorize(work, request.user, request.call.kind, request.call.destination_id)
+    row = await authorize_destination(
+        work, request.user, request.call.kind, request.call.destination_id
+    )
     log = all_where(deliveries.c.destination_id)
     return await page_of(
         work, log, request.call.page, _present_delivery, newest_first=True, destination_id=row.id
@@ -146,11 +158,23 @@ async def turn_off_for_former_members(work: UnitOfWork, events: Events) -> None:
             if isinstance(event, MemberRemoved) or (
                 isinstance(event, MemberSaved) and ROLE_PERMISSIONS[event.role] < Permission.MANAGE
             ):
-                for row in await work.write(_TURN_OFF, home=home_id, person=event.user_id):
-                    await _cancel_pending(work, row, "Whoever set it up is no longer a member.")
+                await _turn_off_those_of(work, home_id, event.user_id)
 
 
-async def _authorize(work: UnitOfWork, user: Principal, kind: DestinationKind, row_id: str) -> Row:
+async def _turn_off_those_of(work: UnitOfWork, home_id: str, user_id: str) -> None:
+    rows = await work.write(_TURN_OFF, home=home_id, person=user_id)
+    for row in rows:
+        await _cancel_pending(work, row, AUTHOR_LEFT)
+    if rows:
+        work.emit(home_id, _OUTDATED)
+        names = ", ".join(f"“{row.name}”" for row in rows)
+        message = f"Set up by someone who is no longer a member, and now turned off: {names}."
+        await notify_home(work, home_id, title="Some messages are no longer sent", message=message)
+
+
+async def authorize_destination(
+    work: UnitOfWork, user: Principal, kind: DestinationKind, row_id: str
+) -> Row:
     try:
         row = (await authorize(work, user, destinations, row_id, Permission.MANAGE)).row
     except NotFound:
@@ -166,6 +190,7 @@ async def _add(
     await authorize_home(work, user, home_id, Permission.MANAGE)
     if len(await work.rows(_OF_KIND, home_id=home_id, kind=kind)) >= MAX_OF_A_KIND_PER_HOME:
         raise TooMany(f"A home can have {MAX_OF_A_KIND_PER_HOME} {NOUNS[kind]}s. Delete one.")
+    work.emit(home_id, _OUTDATED)
     ours = {"id": new_id(), "home_id": home_id, "user_id": user.id, "created_at": work.now}
     return _present(await work.insert(destinations, kind=kind, **ours, **_storable(work, values)))
 
@@ -175,9 +200,16 @@ async def _change(
 ) -> Destination:
     if changes.get("url", row.url) != row.url or (changes.get("enabled") and not row.enabled):
         changes["user_id"] = user.id
+    if changes.get("url", row.url) != row.url:
+        changes["last_error"] = None
+    if changes.get("enabled"):
+        changes["disabled_reason"] = None
+    # Before its deliveries, which is the order in which the delivery worker locks them.
+    changed = await work.update(destinations, row.id, **_storable(work, changes))
     if changes.get("enabled") is False:
         await _cancel_pending(work, row, "It was turned off.")
-    return _present(await work.update(destinations, row.id, **_storable(work, changes)))
+    work.emit(row.home_id, _OUTDATED)
+    return _present(changed)
 
 
 def _storable(work: UnitOfWork, values: dict[str, Any]) -> dict[str, Any]:

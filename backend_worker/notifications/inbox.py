@@ -10,6 +10,7 @@ from backend_worker.runtime.registry import Request, handles, periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Invalid
 from smarthome_core.messages.base import Page
+from smarthome_core.messages.live import Outdated
 from smarthome_core.messages.notifications import (
     InboxItem,
     ListNotifications,
@@ -48,6 +49,7 @@ async def mark_read(work: UnitOfWork, request: Request[MarkNotificationsRead]) -
     newest_seen = await work.row(all_where(notifications.c.id), id=mark.up_to)
     if newest_seen is None or newest_seen.home_id != mark.home_id:
         raise Invalid("is not a notification of this home", field="up_to")
+    work.emit(mark.home_id, Outdated(list="notifications"))
     first = work.worker.database.upsert(read_marks).values(user_id=request.user.id, **dict(mark))
     await work.write(
         first.on_conflict_do_update(

@@ -32,8 +32,8 @@ _PENDING = sa.select(sa.func.count()).where(
 )
 
 
-async def notify_home(work: UnitOfWork, home_id: str, *, title: str, message: str) -> str:
-    """Post to a locked home's app and ntfy topics, and return the notification's id.
+async def notify_home(work: UnitOfWork, home_id: str, *, title: str, message: str) -> list[str]:
+    """Post to a locked home's app and ntfy topics, and return the ids of the deliveries.
 
     Long texts are cut. A topic that is backed up misses it; the app never does.
     """
@@ -46,10 +46,11 @@ async def notify_home(work: UnitOfWork, home_id: str, *, title: str, message: st
         created_at=work.now,
     )
     work.emit(home_id, NotificationPosted(notification=as_model(Notification)(row)))
-    for topic in await work.rows(_TOPICS, home_id=home_id):
-        if await has_room(work, topic):
-            await enqueue(work, topic, {"title": row.title, "message": row.message})
-    return str(row.id)
+    return [
+        (await enqueue(work, topic, {"title": row.title, "message": row.message})).id
+        for topic in await work.rows(_TOPICS, home_id=home_id)
+        if await has_room(work, topic)
+    ]
 
 
 async def call_webhook(

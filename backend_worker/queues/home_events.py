@@ -21,6 +21,7 @@ from smarthome_core.envelopes import decode_content, encode_event
 from smarthome_core.errors import TooMany
 from smarthome_core.messages.base import Event
 from smarthome_core.messages.homes import MemberRemoved
+from smarthome_core.messages.live import Outdated
 
 GAP_SUFFIX = "-gap"
 
@@ -72,7 +73,9 @@ async def _fill(work: UnitOfWork, store: QueueStore, home_id: str, events: Seque
         await work.write(_FLAG, ids=[home_id], has_queues=False)
     gone = {event.user_id for event in events if isinstance(event, MemberRemoved)}
     contents = [
-        encode_event(vars(each)["type"], each.model_dump_json().encode()) for each in events
+        encode_event(vars(each)["type"], each.model_dump_json().encode())
+        for each in events
+        if type(each) is not Outdated
     ]
     for queue in listening:
         if queue.user_id in gone:

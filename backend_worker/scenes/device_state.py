@@ -48,9 +48,11 @@ class DeviceState:
         """The values that a scene should not hold, each with its reason."""
         known = {key: value for key, value in values.items() if key in self._properties}
         reasons = {key: self._reason(self._properties[key], known) for key in known}
-        return {key: reason for key, reason in reasons.items() if reason} | dict.fromkeys(
-            self._inactive_color_modes(known), "overridden"
-        )
+        reasons |= dict.fromkeys(self._inactive_color_modes(known), "overridden")
+        for key, value in values.items():
+            if key not in known or self._properties[key].reason_to_reject(value):
+                reasons[key] = "invalid"
+        return {key: reason for key, reason in reasons.items() if reason}
 
     def _reason(self, described: Property, values: State) -> Reason | None:
         key = described.key

@@ -7,15 +7,24 @@ from backend_worker.db.tables.scenes import scene_runs, scenes
 from backend_worker.homes.access import Permission, authorize
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
-from backend_worker.scenes.run_commands import RunCommands, outcomes_of
+from backend_worker.scenes.results import EMPTY_SCENE, Records, Verdict, combine
+from backend_worker.scenes.run_commands import RunCommands
 from smarthome_core.ids import new_id
 from smarthome_core.messages.base import Cause
 from smarthome_core.messages.scenes import GetSceneRun, RunScene, SceneRun
 
 
 async def present_scene_runs(work: UnitOfWork, rows: Sequence[Row]) -> list[SceneRun]:
-    outcomes = await outcomes_of(work, rows)
-    return [SceneRun(outcomes=outcomes[row.id], **row._asdict()) for row in rows]
+    records = await Records.load(work, rows)
+
+    def present(row: Row) -> SceneRun:
+        verdict = combine(
+            [*map(records.of_command, row.orders)] or [Verdict("failed", EMPTY_SCENE)]
+        )
+        outcomes = [records.outcome(each) for each in row.orders]
+        return SceneRun(outcomes=outcomes, **verdict._asdict(), **row._asdict())
+
+    return [present(row) for row in rows]
 
 
 @handles(RunScene)

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from backend_worker.consequences.people import lost_with_role
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import users
 from backend_worker.db.tables.homes import memberships
@@ -99,8 +100,16 @@ async def remove_member(work: UnitOfWork, request: Request[RemoveMember]) -> Rem
         access = await authorize_home(work, request.user, request.call.home_id, Permission.OWN)
     member = await _member(work, access.home_id, request.call.user_id)
     await _keep_an_owner(work, access.home_id, member)
+    lost = await lost_with_role(work, access.home_id, member.id, "viewer")
     await end_membership(work, access.home_id, member.id)
-    return Removal(seen_tokens=await tokens_seen_by(work, access.home_id, member.id))
+    return Removal(
+        seen_tokens=await tokens_seen_by(work, access.home_id, member.id),
+        switched_off=[
+            each.model_copy(update={"detail": "It was switched off."})
+            for each in lost
+            if each.effect == "switched_off"
+        ],
+    )
 
 
 async def _member(work: UnitOfWork, home_id: str, user_id: str) -> Row:

@@ -3,13 +3,10 @@
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
-from backend_worker.db.tables.commands import commands
-from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import memberships
 from backend_worker.db.tables.jobs import jobs
 from backend_worker.db.tables.sharing import invitations, past_memberships
-from backend_worker.devices.command_queue import CommandQueue
-from backend_worker.devices.records import load_devices
+from backend_worker.devices.commands import withdraw_commands_of
 from backend_worker.homes.access import ROLE_PERMISSIONS, Permission
 from backend_worker.runtime.registry import periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
@@ -34,11 +31,6 @@ _WITHDRAW_INVITATIONS = invitations.delete().where(
 _DELETE_JOBS = jobs.delete().where(
     jobs.c.home_id == sa.bindparam("home_id"), jobs.c.user_id == sa.bindparam("user_id")
 )
-_OPEN_COMMANDS = (
-    sa.select(commands.c.id, commands.c.device_id, commands.c.cause)
-    .join_from(commands, devices)
-    .where(devices.c.home_id == sa.bindparam("home_id"), commands.c.due_at.is_not(None))
-)
 
 
 async def end_membership(work: UnitOfWork, home_id: str, user_id: str) -> None:
@@ -60,17 +52,7 @@ async def cancel_unauthorized_work(
     if ROLE_PERMISSIONS[role] < Permission.MANAGE:
         await work.write(_DELETE_JOBS, home_id=home_id, user_id=user_id)
     if ROLE_PERMISSIONS[role] < Permission.CONTROL:
-        await _cancel_commands(work, home_id, user_id)
-
-
-async def _cancel_commands(work: UnitOfWork, home_id: str, user_id: str) -> None:
-    waiting = await work.rows(_OPEN_COMMANDS, home_id=home_id)
-    if theirs := [each for each in waiting if each.cause["id"] == user_id]:
-        targets = await load_devices(work, {each.device_id for each in theirs})
-        queue = await CommandQueue.open(work, targets.values())
-        for command in theirs:
-            queue.cancel(command.device_id, command.id)
-        await queue.flush()
+        await withdraw_commands_of(work, home_id, user_id, "It was withdrawn.")
 
 
 async def end_overdue(work: UnitOfWork, home_ids: set[str]) -> None:

@@ -1,8 +1,8 @@
-"""Removes old entries, and those that hold a deleted device's readings."""
+"""Removes old entries, and a deleted device's readings from those that quote them."""
 
 import sqlalchemy as sa
 
-from backend_worker.db.dialects import among
+from backend_worker.db.dialects import among, without_key
 from backend_worker.db.tables.automations import automation_runs
 from backend_worker.db.tables.notifications import deliveries, destinations
 from backend_worker.db.tables.scenes import scene_runs
@@ -12,15 +12,25 @@ from backend_worker.runtime.periodic import delete_some
 from backend_worker.runtime.registry import periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.ids import id_at
+from smarthome_core.messages.base import Cause
 from smarthome_core.messages.devices import DeviceRemoved
 
 KEPT_FOR_S = 30 * 86400
 
 _ENDED = automation_runs.c.resumes_at.is_(None)
-_QUOTING_DEVICES = automation_runs.delete().where(
-    _ENDED,
-    among(automation_runs.c.occurrence["trigger"]["device_id"].as_string())
-    | among(automation_runs.c.stopped_by["device_id"].as_string(), "same_ids"),
+_run = automation_runs.c
+_IN_HOME = automation_runs.update().where(_run.home_id == sa.bindparam("home"))
+# A run also tells what other devices did, so it stays, without the deleted one's name and values.
+_ERASURES = (
+    _IN_HOME.where(among(_run.occurrence["trigger"]["device_id"].as_string())).values(
+        occurrence=without_key(_run.occurrence, sa.literal("value", sa.Text))
+    ),
+    _IN_HOME.where(among(_run.cause["id"].as_string())).values(
+        cause=Cause(kind="device", name="A deleted device").model_dump()
+    ),
+    _IN_HOME.where(among(_run.stopped_by["device_id"].as_string())).values(
+        reason="A condition did not hold, on a device that has since been deleted."
+    ),
 )
 _OF_HOME = sa.select(destinations.c.id).where(destinations.c.home_id == sa.bindparam("home"))
 _QUOTING_DELIVERIES = deliveries.delete().where(
@@ -41,10 +51,10 @@ async def delete_old_entries(work: UnitOfWork) -> bool:
 
 
 @on_event(Phase.CLEAN_UP)
-async def delete_entries_of_deleted_devices(work: UnitOfWork, events: Events) -> None:
+async def erase_deleted_devices(work: UnitOfWork, events: Events) -> None:
     for home_id, happened in events.items():
         if gone := {each.device_id for each in happened if type(each) is DeviceRemoved}:
-            in_home = _QUOTING_DEVICES.where(automation_runs.c.home_id == home_id)
-            await work.write(in_home, ids=gone, same_ids=gone)
+            for erasure in _ERASURES:
+                await work.write(erasure, home=home_id, ids=gone)
             each_gone = [{"home": home_id, "device_id": each} for each in gone]
             await work.write_many(_QUOTING_DELIVERIES, each_gone)

@@ -2,9 +2,13 @@
 
 import asyncio
 
+import sqlalchemy as sa
+
 from backend_worker.db.dialects import among
+from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes, rooms
+from backend_worker.devices.commands import present_command
 from backend_worker.devices.records import present_device
 from backend_worker.homes.access import Access, Permission, authorize_home, authorize_many
 from backend_worker.homes.homes import present_home
@@ -16,10 +20,30 @@ from smarthome_core.errors import NotFound, PlatformError
 from smarthome_core.live import LEASE_S
 from smarthome_core.messages.live import Lease, RenewLease, Snapshot, TakeSnapshot
 
+MAX_COMMANDS = 1000
+FAILURES_SHOWN_S = 3600
+
 _WATCH = homes.update().where(among(homes.c.id))
 _SKIP_VERSION = _WATCH.values(version=homes.c.version + 1)
 _ROOMS = all_where(rooms.c.home_id).order_by(rooms.c.id)
 _DEVICES = all_where(devices.c.home_id).order_by(devices.c.id)
+_IN_HOME = devices.c.home_id == sa.bindparam("home_id")
+_OPEN_COMMANDS = (
+    sa.select(commands).join(devices).where(_IN_HOME, commands.c.due_at.is_not(None))
+).limit(MAX_COMMANDS)
+_others = commands.alias()
+_LATEST = sa.select(sa.func.max(_others.c.id)).where(_others.c.device_id == devices.c.id)
+_FAILED_COMMANDS = (
+    sa.select(commands)
+    .where(
+        commands.c.id.in_(
+            sa.select(_LATEST.scalar_subquery()).where(_IN_HOME, devices.c.command_count > 0)
+        ),
+        commands.c.finished_at > sa.bindparam("since"),
+        sa.or_(*(commands.c.status == each for each in ("refused", "expired", "unconfirmed"))),
+    )
+    .limit(MAX_COMMANDS)
+)
 
 
 @handles_many(RenewLease)
@@ -59,10 +83,14 @@ async def renew_leases(
 async def take_snapshot(work: UnitOfWork, request: Request[TakeSnapshot]) -> Snapshot:
     access = await authorize_home(work, request.user, request.call.home_id, Permission.VIEW)
     async with work.worker.work() as locked:  # So that the rows are exactly those of this version.
-        _, room_rows, device_rows = await asyncio.gather(
+        _, room_rows, device_rows, waiting, failed = await asyncio.gather(
             locked.lock_homes([access.home_id]),
             locked.rows(_ROOMS, home_id=access.home_id),
             locked.rows(_DEVICES, home_id=access.home_id),
+            locked.rows(_OPEN_COMMANDS, home_id=access.home_id),
+            locked.rows(
+                _FAILED_COMMANDS, home_id=access.home_id, since=work.now - FAILURES_SHOWN_S
+            ),
         )
     if (home := locked.homes.get(access.home_id)) is None:
         raise NotFound("No such home.")
@@ -71,4 +99,5 @@ async def take_snapshot(work: UnitOfWork, request: Request[TakeSnapshot]) -> Sna
         home=present_home(home, access.role),
         rooms=[present_room(row) for row in room_rows],
         devices=[present_device(row) for row in device_rows],
+        commands=[present_command(row) for row in sorted(waiting + failed, key=lambda c: c.id)],
     )

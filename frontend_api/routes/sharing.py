@@ -42,6 +42,12 @@ async def remove_member(home_id: Id, user_id: Id, backend: Backend) -> sharing.R
     return await backend.forward(sharing.RemoveMember(home_id=home_id, user_id=user_id))
 
 
+@router.post("/homes/{home_id}/members/{user_id}/handover", status_code=204)
+async def hand_over(home_id: Id, user_id: Id, body: sharing.Handover, backend: Backend) -> None:
+    """Passes what they set up to someone else, so that it stays on when they go. For owners."""
+    await backend.call(sharing.HandOver(home_id=home_id, user_id=user_id, handover=body))
+
+
 @router.get("/homes/{home_id}/seen-tokens")
 async def list_seen_tokens(home_id: Id, page: Paging, backend: Backend) -> Page[SeenToken]:
     """Devices whose token is known to someone who may no longer manage the home."""

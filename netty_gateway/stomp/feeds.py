@@ -100,7 +100,8 @@ class HomeFeed:
                 self._send("snapshot", change.encode())
             else:
                 for event in change:
-                    self._send(event["type"], orjson.dumps(event))
+                    if event["type"] != "outdated":
+                        self._send(event["type"], orjson.dumps(event))
 
     async def close(self) -> None:
         self._stack.close()

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from smarthome_core.editing import Editable
+from smarthome_core.errors import FieldError
 from smarthome_core.fields import (
     Flag,
     Id,
@@ -18,6 +19,7 @@ from smarthome_core.fields import (
     omitted,
 )
 from smarthome_core.messages.base import Cause, Event, Page, PageQuery, Read, Write
+from smarthome_core.messages.results import HasResult
 from smarthome_core.messages.rules import Action, Condition, Trigger
 from smarthome_core.messages.scenes import Outcome
 
@@ -63,7 +65,15 @@ class Occurrence(Output):
     value: Scalar | None = Field(None, description="What the device reported.")
 
 
-class RunSummary(Output):
+class RunStep(HasResult):
+    """One action that a run took."""
+
+    position: int = Field(description="Among the automation's actions as they were, from 0.")
+    type: str
+    ts: Time
+
+
+class RunSummary(HasResult):
     id: str
     ts: Time
     status: RunStatus
@@ -71,7 +81,7 @@ class RunSummary(Output):
 
 
 class AutomationRun(RunSummary):
-    """`done` means that every action was taken. Each command's fate is in `outcomes`."""
+    """`done` means that every action was taken. What came of them is in `result`."""
 
     automation_id: str
     name: str
@@ -81,6 +91,7 @@ class AutomationRun(RunSummary):
     actions_taken: int
     resumes_at: Time | None
     outcomes: list[Outcome]
+    steps: list[RunStep] = Field([], description="A run that the first release made has none.")
 
 
 class Automation(Editable):
@@ -99,7 +110,11 @@ class Automation(Editable):
     author_id: str | None = Field(description="Who last changed what it does, or switched it on.")
     created_at: Time
     next_at: Time | None = Field(description="When its next schedule or running hold is due.")
-    last_run: RunSummary | None
+    last_run: RunSummary | None = Field(description="Runs are kept for 30 days.")
+    resumes_at: Time | None = Field(None, description="When a run that waits in a delay goes on.")
+    problems: list[FieldError] = Field(
+        [], description="The parts that no longer work, such as one with a deleted device."
+    )
 
 
 class AutomationChanged(Event):

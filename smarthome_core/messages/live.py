@@ -2,10 +2,11 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from smarthome_core.fields import Id, Output
-from smarthome_core.messages.base import Notice, Read
+from smarthome_core.messages.base import Event, Notice, Read
+from smarthome_core.messages.commands import Command
 from smarthome_core.messages.devices import Device
 from smarthome_core.messages.homes import Home, Role, Room
 
@@ -18,6 +19,16 @@ class Snapshot(Output):
     home: Home
     rooms: list[Room]
     devices: list[Device]
+    commands: list[Command] = Field(
+        [], description="Those that are open, and each device's latest if it failed within an hour."
+    )
+
+
+class Outdated(Event):
+    """A list has changed in a way that no other event tells. Only the live socket has this."""
+
+    type: Literal["outdated"] = "outdated"
+    list: Literal["automations", "destinations", "notifications"]
 
 
 class TakeSnapshot(Read[Snapshot]):

@@ -74,6 +74,8 @@ class Destination(Editable):
     name: str
     url: str
     enabled: bool
+    disabled_reason: str | None = Field(None, description="Set when the platform turned it off.")
+    last_error: str | None = Field(None, description="Why the latest attempt failed, if it did.")
     has_secret: bool = Field(description="A webhook's signing secret, or a topic's access token.")
     created_at: Time
 

@@ -8,6 +8,7 @@ from smarthome_core.editing import Editable
 from smarthome_core.fields import Id, Input, Name, Output, Patch, Time, Values, omitted
 from smarthome_core.messages.base import Cause, Event, Page, PageQuery, Read, Write
 from smarthome_core.messages.commands import Command
+from smarthome_core.messages.results import HasResult
 
 MAX_DEVICES_PER_SCENE = 300
 
@@ -20,17 +21,18 @@ class Setting(Input):
 Settings = Annotated[list[Setting], Field(min_length=1, max_length=MAX_DEVICES_PER_SCENE)]
 
 
-Reason = Literal["config", "action", "overridden"]
+Reason = Literal["config", "action", "overridden", "invalid"]
 
 
 class SceneProblem(Output):
-    """A value that is no part of a device's state."""
+    """A value that is no part of a device's state, or that the device no longer takes."""
 
     device_id: str
     property: str
     reason: Reason = Field(
         description="`config`: each run rewrites a setting. `action`: each run does it again. "
-        "`overridden`: it conflicts with another value, as a colour does with a white."
+        "`overridden`: it conflicts with another value, as a colour does with a white. "
+        "`invalid`: the device has changed, and its command would be refused."
     )
 
 
@@ -72,9 +74,12 @@ class Outcome(Output):
     device_id: str
     command: Command | None = Field(description="As it stands now.")
     error: str | None = Field(description="Why there is no command.")
+    step: int | None = Field(
+        None, description="In an automation's run, the `position` of its step."
+    )
 
 
-class SceneRun(Output):
+class SceneRun(HasResult):
     id: str
     scene_id: str
     name: str

@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 from smarthome_core.editing import Editable
 from smarthome_core.fields import GivenTime, Id, Input, Name, OneLine, Output, Patch, Time, omitted
 from smarthome_core.messages.base import Call, Event, Page, PageQuery, Read, Write
+from smarthome_core.messages.consequences import Consequence
 from smarthome_core.messages.homes import Home, Role
 
 DAY_S = 86400
@@ -46,6 +47,14 @@ class SeenToken(Output):
 
 class Removal(Output):
     seen_tokens: list[SeenToken] = Field(description="These still work until they are rotated.")
+    switched_off: list[Consequence] = Field([], description="Their rules, webhooks and topics.")
+
+
+class Handover(Input):
+    successor_id: Id = Field(description="An owner or a member.")
+    ids: list[Id] = Field(
+        max_length=300, description="Of automations, webhooks and ntfy topics that they set up."
+    )
 
 
 class NewInvitation(Input):
@@ -103,6 +112,12 @@ class UpdateMember(Write[Member]):
     home_id: Id
     user_id: Id
     patch: MemberPatch
+
+
+class HandOver(Write[None]):
+    home_id: Id
+    user_id: Id
+    handover: Handover
 
 
 class RemoveMember(Write[Removal]):

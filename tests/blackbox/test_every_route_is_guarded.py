@@ -56,6 +56,7 @@ def bodies(seeded):
         ],
     }
     home = "/homes/{home_id}"
+    handover = {"successor_id": ids["user_id"], "ids": []}
     return {
         "PATCH /automations/{automation_id}": rule,
         "PATCH /devices/{device_id}": {"room_id": ids["room_id"]},
@@ -73,6 +74,8 @@ def bodies(seeded):
         f"POST {home}/exports": {},
         f"POST {home}/imports": {"csv": "name,type\nLamp,light"},
         f"POST {home}/invitations": {"role": "owner"},
+        f"POST {home}/members/{{user_id}}/handover": handover,
+        "POST /device-types/{type_key}/consequences": named | {"properties": [SWITCH, METER]},
         f"POST {home}/ntfy-topics": named | {"url": f"{seeded.sink_url}/another"},
         f"POST {home}/rooms": named,
         f"POST {home}/scenes": named | {"devices": [switch_on]},

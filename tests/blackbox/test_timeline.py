@@ -60,7 +60,7 @@ async def test_a_change_that_a_command_brought_about_is_not_blamed_on_the_device
     assert (await runs_become(me, rule, "done"))[0]["cause"]["id"] == me.id
 
 
-async def test_runs_outlive_their_scene_and_rule_but_not_the_device_that_they_quote(
+async def test_runs_outlive_their_scene_and_rule_and_forget_a_deleted_devices_values(
     world, me, home, lamp, sensor
 ):
     scene = await add_scene(me, home, (lamp, {"on": True}))
@@ -73,4 +73,6 @@ async def test_runs_outlive_their_scene_and_rule_but_not_the_device_that_they_qu
     entries = await timeline(me, home, *kinds)
     assert [each["run"]["name"] for each in entries] == ["Evening", "Stale air"]
     await me.delete(f"/devices/{sensor['id']}")
-    assert await timeline(me, home, *kinds, "presence") == entries[:1]
+    scene_run, rule_run = await timeline(me, home, *kinds, "presence")
+    assert scene_run == entries[0] and rule_run["run"]["occurrence"]["value"] is None
+    assert rule_run["run"]["cause"] == {"kind": "device", "id": None, "name": "A deleted device"}

@@ -118,6 +118,27 @@ async def test_every_stored_database_opens_and_works(name, tmp_path):
             for collection in ("rooms", "scenes", "automations", "notifications", "members"):
                 assert await me.items(f"{path}/{collection}")
             assert await me.items(f"{path}/timeline")
+            [hook] = await me.items(f"{path}/webhooks")
+            assert await me.items(f"/webhooks/{hook['id']}/deliveries")
+            [rule] = await me.items(f"{path}/automations")
+            assert rule["last_run"]["result"] == "succeeded"
             await world.connect(await me.post(f"/devices/{plug['id']}/token"))
             command = await me.command(plug, {"on": False})
             await me.until(f"/commands/{command['id']}", status="confirmed")
+
+
+def test_an_account_takes_along_only_what_is_its_own():
+    """A row that a shared home relies on must outlive the account that made it."""
+    load_features()
+    cascading = {
+        table.name
+        for table in metadata.tables.values()
+        for key in table.foreign_keys
+        if key.column.table.name == "users" and key.ondelete == "CASCADE"
+    }
+    assert cascading == {
+        *("tokens", "known_addresses", "memberships", "past_memberships", "read_marks"),
+        *("queues", "owed_replies"),
+        "custom_types",  # A device keeps a copy of its type.
+        *("invitations", "jobs"),  # These end with the membership anyway.
+    }

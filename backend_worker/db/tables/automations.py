@@ -55,6 +55,7 @@ automation_runs = sa.Table(
     required("actions_taken", sa.Integer),
     sa.Column("resumes_at", INSTANT),
     required("orders", DOCUMENT),
+    required("steps", DOCUMENT, default=[]),  # empty in a run from format 0001
     required("chain", DOCUMENT),  # the automations that led to it, each by setting off the next
     required("concerns", DOCUMENT),  # its keys are device ids, for the timeline's filter
     sa.Index(None, "automation_id", "id"),

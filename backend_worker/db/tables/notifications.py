@@ -37,12 +37,15 @@ destinations = sa.Table(
     metadata,
     id_column(),
     owner_column("home_id", "homes", index=True),
-    owner_column("user_id", "users", index=True),  # who last chose its address or turned it on
+    # Who last chose its address or turned it on. NULL: they deleted their account.
+    sa.Column("user_id", ID, sa.ForeignKey("users.id", ondelete="SET NULL"), index=True),
     required("kind", sa.Text),
     required("name", sa.Text),
     required("url", sa.Text),
     encrypted_column("secret"),
     required("enabled", sa.Boolean, default=True),
+    sa.Column("disabled_reason", sa.Text),
+    sa.Column("last_error", sa.Text),
     required("created_at", INSTANT),
 )
 

@@ -1,0 +1,144 @@
+"""What in a rule no longer works. Flags, and warnings before a change, both go by this."""
+
+import asyncio
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import sqlalchemy as sa
+
+from backend_worker.automations.rule_index import Rule
+from backend_worker.automations.validation import check_comparison
+from backend_worker.db.dialects import among
+from backend_worker.db.schema import Row
+from backend_worker.db.tables.notifications import destinations
+from backend_worker.db.tables.scenes import scenes
+from backend_worker.devices.records import load_devices, properties_of
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.device_types import BUILT_IN_TYPES, Property
+from smarthome_core.errors import FieldError, Invalid
+from smarthome_core.fields import State
+from smarthome_core.messages.rules import Action, Comparison, Condition, EventTrigger, Trigger
+
+_SCENES = sa.select(scenes).where(among(scenes.c.id))
+_WEBHOOKS = sa.select(*destinations.c["id", "name", "enabled"]).where(among(destinations.c.id))
+
+
+class NamedDevice(NamedTuple):
+    name: str
+    properties: Mapping[str, Property]
+    lists_its_events: bool
+    """Hardware that describes itself may send events beyond its options."""
+
+    @classmethod
+    def of(cls, row: Row, properties: Sequence[Property] | None = None) -> Self:
+        kind = BUILT_IN_TYPES.get(row.type)
+        by_key = {each.key: each for each in properties_of(row) if properties is None}
+        by_key |= {each.key: each for each in properties or ()}
+        return cls(row.name, by_key, not (kind and kind.self_describing))
+
+    def reason_to_refuse(self, values: State) -> str | None:
+        for key, value in values.items():
+            if (target := self.properties.get(key)) is None:
+                return self.lacks(key)
+            if not target.writable:
+                return f"{self.name}: {target.label} can no longer be set."
+            if target.reason_to_reject(value):
+                return f"{self.name}: {target.label} can no longer be set to {_quoted(value)}."
+        return None
+
+    def lacks(self, key: str) -> str:
+        return f"{self.name} no longer has {key.replace('_', ' ')}."
+
+
+class NamedScene(NamedTuple):
+    name: str
+    settings: list[dict[str, Any]]
+
+
+class NamedWebhook(NamedTuple):
+    name: str
+    is_enabled: bool
+
+
+@dataclass(frozen=True)
+class Referents:
+    """All that some rules and scenes name. A changed copy shows what a change would break."""
+
+    devices: Mapping[str, NamedDevice]
+    scenes: Mapping[str, NamedScene]
+    webhooks: Mapping[str, NamedWebhook]
+
+    @classmethod
+    async def load(
+        cls, work: UnitOfWork, rules: Collection[Rule], more_scenes: Collection[Row] = ()
+    ) -> Self:
+        scene_rows, webhooks = await asyncio.gather(
+            work.rows(_SCENES, ids={each for rule in rules for each in rule.scene_ids}),
+            work.rows(_WEBHOOKS, ids={each for rule in rules for each in rule.webhook_ids}),
+        )
+        scene_rows += more_scenes
+        device_ids = {each for rule in rules for each in rule.device_ids}
+        device_ids |= {each["device_id"] for row in scene_rows for each in row.devices}
+        found = await load_devices(work, device_ids)
+        return cls(
+            {key: NamedDevice.of(row) for key, row in found.items()},
+            {row.id: NamedScene(row.name, row.devices) for row in scene_rows},
+            {row.id: NamedWebhook(row.name, row.enabled) for row in webhooks},
+        )
+
+    def problems_of(self, rule: Rule) -> list[FieldError]:
+        return [
+            FieldError(field=field, message=message)
+            for field, part in rule.parts()
+            if (message := self._problem_of(part))
+        ]
+
+    def scene_problems(self, scene: NamedScene) -> Iterator[str]:
+        for each in scene.settings:
+            device = self.devices.get(each["device_id"])
+            if device and (reason := device.reason_to_refuse(each["set"])):
+                yield reason
+
+    def is_empty(self, scene: NamedScene) -> bool:
+        return not any(each["device_id"] in self.devices for each in scene.settings)
+
+    def _problem_of(self, part: Trigger | Condition | Action) -> str | None:
+        if hasattr(part, "device_id"):
+            if (device := self.devices.get(part.device_id)) is None:
+                return "It uses a device that was deleted."
+            if part.type == "command":
+                return device.reason_to_refuse(part.set)
+            if isinstance(part, Comparison | EventTrigger):
+                return _comparison_problem(part, device)
+        elif part.type == "scene":
+            if (scene := self.scenes.get(part.scene_id)) is None:
+                return "It uses a scene that was deleted."
+            if self.is_empty(scene):
+                return f"The scene {scene.name} has no devices."
+            if reason := next(self.scene_problems(scene), None):
+                return f"In the scene {scene.name}, {reason}"
+        elif part.type == "webhook":
+            if (webhook := self.webhooks.get(part.webhook_id)) is None:
+                return "It uses a webhook that was deleted."
+            if not webhook.is_enabled:
+                return f"The webhook {webhook.name} is turned off."
+        return None
+
+
+def _comparison_problem(part: Comparison | EventTrigger, device: NamedDevice) -> str | None:
+    if (target := device.properties.get(part.property)) is None:
+        return device.lacks(part.property)
+    never = f"{device.name}: {target.label} can no longer be {_quoted(part.equals)}."
+    try:
+        check_comparison(part, target, "")
+    except Invalid as misfit:
+        if misfit.code == "invalid_value":
+            return never
+        return f"{device.name}: {target.label} is now another kind of value."
+    is_listed = not target.options or part.equals in (None, *target.options)
+    return None if is_listed or not device.lists_its_events else never
+
+
+def _quoted(value: object) -> str:
+    return f"{value:g}" if type(value) in (int, float) else f"“{value}”"

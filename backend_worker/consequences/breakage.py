@@ -1,0 +1,66 @@
+"""Compares a home's rules and scenes as they are with how a change would leave them."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from backend_worker.automations.problems import Referents
+from backend_worker.automations.rule_index import Rule
+from backend_worker.db.tables.automations import automations
+from backend_worker.db.tables.scenes import scenes
+from backend_worker.runtime.paging import all_where
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.messages.consequences import Consequence, Effect, Kind
+
+
+def consequence(kind: Kind, thing: Any, effect: Effect, detail: str) -> Consequence:
+    """`thing` is a row or a model, with an id and a name."""
+    home_id = thing.id if kind == "home" else thing.home_id
+    return Consequence(
+        kind=kind, id=thing.id, home_id=home_id, name=thing.name, effect=effect, detail=detail
+    )
+
+
+@dataclass(frozen=True)
+class Routines:
+    """A home's rules and scenes."""
+
+    rules: Sequence[Rule]
+    scene_rows: Sequence[Any]
+    referents: Referents
+
+    @classmethod
+    async def load(cls, work: UnitOfWork, home_id: str) -> Self:
+        rule_rows, scene_rows = await asyncio.gather(
+            *(
+                work.rows(all_where(table.c.home_id).order_by(table.c.id), home_id=home_id)
+                for table in (automations, scenes)
+            )
+        )
+        rules = [Rule(**row._asdict()) for row in rule_rows]
+        return cls(rules, scene_rows, await Referents.load(work, rules, scene_rows))
+
+    def affected_by(self, after: Referents) -> list[Consequence]:
+        return [*self._rules(after), *self._scenes(after)]
+
+    def _rules(self, after: Referents) -> Iterator[Consequence]:
+        for rule in self.rules:
+            known = self.referents.problems_of(rule)
+            if new := [each for each in after.problems_of(rule) if each not in known]:
+                sections = dict.fromkeys(each.field.partition(".")[0] for each in new)
+                detail = f"Some of its {' and '.join(sections)} will no longer work."
+                yield consequence("automation", rule, "broken", detail)
+
+    def _scenes(self, after: Referents) -> Iterator[Consequence]:
+        for row in self.scene_rows:
+            scene = after.scenes[row.id]
+            lost = sum(each["device_id"] not in after.devices for each in scene.settings)
+            new = set(after.scene_problems(scene)) - set(self.referents.scene_problems(scene))
+            if lost and after.is_empty(scene):
+                yield consequence("scene", row, "broken", "It will have no devices left.")
+            elif new:
+                yield consequence("scene", row, "broken", min(new))
+            elif lost:
+                detail = f"It will lose {lost} of its {len(scene.settings)} devices."
+                yield consequence("scene", row, "changed", detail)

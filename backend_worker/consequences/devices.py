@@ -1,0 +1,81 @@
+"""Of deleting or replacing a device, deleting a room, and changing a type."""
+
+from dataclasses import replace
+
+from backend_worker.automations.problems import NamedDevice
+from backend_worker.consequences.breakage import Routines, consequence
+from backend_worker.db.schema import Row
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import rooms
+from backend_worker.devices.custom_types import devices_of_type
+from backend_worker.devices.records import properties_of
+from backend_worker.devices.replacement import load_replacement
+from backend_worker.homes.access import Permission, authorize
+from backend_worker.runtime.paging import all_where
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.messages.consequences import (
+    MAX_LISTED,
+    Consequence,
+    Consequences,
+    PreviewDevice,
+    PreviewDeviceType,
+    PreviewRoom,
+)
+
+WITH_HISTORY = "It will be deleted, with its history."
+
+
+@handles(PreviewDevice)
+async def preview_device(work: UnitOfWork, request: Request[PreviewDevice]) -> Consequences:
+    call = request.call
+    device = (await authorize(work, request.user, devices, call.device_id, Permission.MANAGE)).row
+    routines = await Routines.load(work, device.home_id)
+    left = dict(routines.referents.devices)
+    if call.change.replaced_by:
+        new = await load_replacement(work, device, call.change.replaced_by)
+        detail = "It will leave the list, with its history. Its hardware takes over."
+        found = [*_other_kind(device, new), consequence("device", new, "deleted", detail)]
+        left.pop(new.id, None)
+        left[device.id] = NamedDevice.of(device, properties_of(new))
+    else:
+        children = await work.rows(all_where(devices.c.hub_id), hub_id=device.id)
+        found = [consequence("device", each, "deleted", WITH_HISTORY) for each in children]
+        for each in (device, *children):
+            left.pop(each.id, None)
+    return Consequences.of(found + routines.affected_by(replace(routines.referents, devices=left)))
+
+
+def _other_kind(old: Row, new: Row) -> list[Consequence]:
+    kinds = {each.key: each.kind for each in properties_of(new)}
+    lost = [each.label for each in properties_of(old) if kinds.get(each.key) != each.kind]
+    if not lost:
+        return []
+    named = ", ".join(lost[:5]) + (f" and {len(lost) - 5} more" if lost[5:] else "")
+    detail = f"{new.name} is another kind of device: it has no {named}."
+    return [consequence("device", old, "broken", detail)]
+
+
+@handles(PreviewRoom)
+async def preview_room(work: UnitOfWork, request: Request[PreviewRoom]) -> Consequences:
+    room = (await authorize(work, request.user, rooms, request.call.room_id, Permission.MANAGE)).row
+    inside = await work.rows(all_where(devices.c.room_id), room_id=room.id)
+    detail = "It will stay in the home, without a room."
+    return Consequences.of([consequence("device", each, "changed", detail) for each in inside])
+
+
+@handles(PreviewDeviceType)
+async def preview_type(work: UnitOfWork, request: Request[PreviewDeviceType]) -> Consequences:
+    """Only what would break is listed, not every device of the type."""
+    properties, found = request.call.definition.properties, []
+    by_home: dict[str, list[Row]] = {}
+    for device in await devices_of_type(work, request.user.id, request.call.key):
+        by_home.setdefault(device.home_id, []).append(device)
+    for home_id, changed in by_home.items():
+        routines = await Routines.load(work, home_id)
+        after = {**routines.referents.devices}
+        after |= {each.id: NamedDevice.of(each, properties) for each in changed}
+        found += routines.affected_by(replace(routines.referents, devices=after))
+        if len(found) > MAX_LISTED:
+            break
+    return Consequences.of(found)

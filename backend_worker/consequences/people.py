@@ -1,0 +1,133 @@
+"""Of removing someone or changing their role, and of deleting a home or an account."""
+
+import asyncio
+
+import sqlalchemy as sa
+
+from backend_worker.consequences.breakage import consequence
+from backend_worker.consequences.devices import WITH_HISTORY
+from backend_worker.consequences.routines import withdrawn_commands
+from backend_worker.db.tables.accounts import users
+from backend_worker.db.tables.automations import automations
+from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.homes import homes, memberships
+from backend_worker.db.tables.jobs import jobs
+from backend_worker.db.tables.notifications import destinations
+from backend_worker.db.tables.sharing import invitations
+from backend_worker.homes.access import (
+    ROLE_PERMISSIONS,
+    Permission,
+    authorize_home,
+    is_unexpired,
+)
+from backend_worker.runtime.paging import all_where
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.errors import NotFound
+from smarthome_core.messages.consequences import (
+    MAX_LISTED,
+    Consequence,
+    Consequences,
+    PreviewAccount,
+    PreviewHome,
+    PreviewMember,
+)
+from smarthome_core.messages.homes import Role
+
+_USER, _NOW = sa.bindparam("user_id", type_=sa.Text), sa.bindparam("now", type_=sa.Double)
+_RULES = all_where(automations.c.home_id).where(
+    automations.c.author_id == _USER, automations.c.enabled
+)
+_DESTINATIONS = all_where(destinations.c.home_id).where(
+    destinations.c.user_id == _USER, destinations.c.enabled
+)
+_JOBS = (
+    all_where(jobs.c.home_id)
+    .with_only_columns(jobs.c.id, jobs.c.home_id, jobs.c.file_name.label("name"))
+    .where(jobs.c.user_id == _USER)
+)
+_INVITED = sa.func.coalesce(invitations.c.label, invitations.c.role).label("name")
+_INVITATIONS = (
+    all_where(invitations.c.home_id)
+    .with_only_columns(invitations.c.id, invitations.c.home_id, _INVITED)
+    .where(invitations.c.inviter_id == _USER, invitations.c.expires_at > _NOW)
+)
+_OTHER_MEMBERS = (
+    all_where(memberships.c.home_id)
+    .with_only_columns(users.c.id, users.c.name, memberships.c.home_id, memberships.c.role)
+    .join_from(memberships, users)
+    .where(users.c.id != _USER, is_unexpired(_NOW))
+)
+_MEMBERSHIP = all_where(memberships.c.home_id).where(memberships.c.user_id == _USER)
+_HOMES = (
+    sa.select(homes.c.id, homes.c.name)
+    .join_from(homes, memberships)
+    .where(memberships.c.user_id == _USER, is_unexpired(_NOW))
+    .order_by(homes.c.id)
+)
+
+
+async def lost_with_role(
+    work: UnitOfWork, home_id: str, user_id: str, role: Role
+) -> list[Consequence]:
+    """What someone set up or left pending, and could not with this role."""
+    permission, theirs = ROLE_PERMISSIONS[role], {"home_id": home_id, "user_id": user_id}
+    found = []
+    if permission < Permission.OWN:
+        links = await work.rows(_INVITATIONS, now=work.now, **theirs)
+        found += [
+            consequence("invitation", e, "deleted", "The link will stop working.") for e in links
+        ]
+    if permission < Permission.MANAGE:
+        rules, addresses, files = await asyncio.gather(
+            *(work.rows(query, **theirs) for query in (_RULES, _DESTINATIONS, _JOBS))
+        )
+        off = "It will be switched off."
+        found += [consequence("automation", each, "switched_off", off) for each in rules]
+        found += [consequence(each.kind, each, "switched_off", off) for each in addresses]
+        found += [consequence("job", each, "deleted", "It will be deleted.") for each in files]
+    if permission < Permission.CONTROL:
+        found += await withdrawn_commands(work, home_id, user_id)
+    return found
+
+
+@handles(PreviewMember)
+async def preview_member(work: UnitOfWork, request: Request[PreviewMember]) -> Consequences:
+    call = request.call
+    permission = Permission.VIEW if call.user_id == request.user.id else Permission.OWN
+    await authorize_home(work, request.user, call.home_id, permission)
+    if not await work.row(_MEMBERSHIP, home_id=call.home_id, user_id=call.user_id):
+        raise NotFound("No such member.")
+    role = call.change.role or "viewer"
+    return Consequences.of(await lost_with_role(work, call.home_id, call.user_id, role))
+
+
+@handles(PreviewHome)
+async def preview_home(work: UnitOfWork, request: Request[PreviewHome]) -> Consequences:
+    home_id = request.call.home_id
+    await authorize_home(work, request.user, home_id, Permission.OWN)
+    others, inside = await asyncio.gather(
+        work.rows(_OTHER_MEMBERS, home_id=home_id, user_id=request.user.id, now=work.now),
+        work.rows(all_where(devices.c.home_id), home_id=home_id),
+    )
+    return Consequences.of(
+        [consequence("member", each, "changed", "They will lose access.") for each in others]
+        + [consequence("device", each, "deleted", WITH_HISTORY) for each in inside]
+    )
+
+
+@handles(PreviewAccount)
+async def preview_account(work: UnitOfWork, request: Request[PreviewAccount]) -> Consequences:
+    mine, found = {"user_id": request.user.id, "now": work.now}, []
+    for home in await work.rows(_HOMES, **mine):
+        roles = {each.role for each in await work.rows(_OTHER_MEMBERS, home_id=home.id, **mine)}
+        if not roles:
+            detail = "It will be deleted, with its devices and their history."
+            found.append(consequence("home", home, "deleted", detail))
+        elif "owner" not in roles:
+            detail = "Others use it, so it needs another owner first."
+            found.append(consequence("home", home, "broken", detail))
+        elif len(found) <= MAX_LISTED:
+            for each in await lost_with_role(work, home.id, request.user.id, "viewer"):
+                found.append(each.model_copy(update={"name": f"{each.name} ({home.name})"}))
+    return Consequences.of(found)

@@ -1,0 +1,74 @@
+"""Of deleting a scene, and of deleting or switching off a rule, a webhook or a topic."""
+
+from dataclasses import replace
+
+from backend_worker.automations.rule_index import Rule
+from backend_worker.automations.timers import DELAY, Timers
+from backend_worker.consequences.breakage import Routines, consequence
+from backend_worker.db.tables.automations import automations
+from backend_worker.db.tables.scenes import scenes
+from backend_worker.devices.commands import queued_commands_of
+from backend_worker.homes.access import Permission, authorize
+from backend_worker.notifications.destinations import authorize_destination
+from backend_worker.runtime.registry import Request, handles
+from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.messages.consequences import (
+    Consequence,
+    Consequences,
+    PreviewAutomation,
+    PreviewDestination,
+    PreviewScene,
+)
+
+
+@handles(PreviewScene)
+async def preview_scene(work: UnitOfWork, request: Request[PreviewScene]) -> Consequences:
+    access = await authorize(work, request.user, scenes, request.call.scene_id, Permission.MANAGE)
+    rules = (await Routines.load(work, access.home_id)).rules
+    detail = "It runs this scene, which cannot be deleted until you take it out there."
+    users = [rule for rule in rules if access.row.id in rule.scene_ids]
+    return Consequences.of([consequence("automation", rule, "broken", detail) for rule in users])
+
+
+@handles(PreviewAutomation)
+async def preview_automation(work: UnitOfWork, request: Request[PreviewAutomation]) -> Consequences:
+    automation_id = request.call.automation_id
+    access = await authorize(work, request.user, automations, automation_id, Permission.MANAGE)
+    rule = Rule(**access.row._asdict())
+    found = await withdrawn_commands(work, rule.home_id, rule.id)
+    if (await Timers.open(work, [rule])).get(rule, DELAY):
+        detail = "A run is waiting in a delay. Its remaining actions will not be taken."
+        found.insert(0, consequence("automation", rule, "changed", detail))
+    return Consequences.of(found)
+
+
+async def withdrawn_commands(work: UnitOfWork, home_id: str, cause_id: str) -> list[Consequence]:
+    names = {
+        each.device_id: each.name for each in await queued_commands_of(work, home_id, cause_id)
+    }
+    detail = "A command that is waiting for it will be withdrawn."
+    return [
+        Consequence(
+            kind="device", id=key, home_id=home_id, name=name, effect="changed", detail=detail
+        )
+        for key, name in names.items()
+    ]
+
+
+@handles(PreviewDestination)
+async def preview_destination(
+    work: UnitOfWork, request: Request[PreviewDestination]
+) -> Consequences:
+    call = request.call
+    row = await authorize_destination(work, request.user, call.kind, call.destination_id)
+    routines = await Routines.load(work, row.home_id)
+    if call.kind == "ntfy":
+        detail = "Its notifications will still show in the app, but no longer reach this topic."
+        notifying = [
+            rule
+            for rule in routines.rules
+            if row.enabled and any(action.type == "notification" for action in rule.actions)
+        ]
+        return Consequences.of([consequence("automation", r, "changed", detail) for r in notifying])
+    left = {key: each for key, each in routines.referents.webhooks.items() if key != row.id}
+    return Consequences.of(routines.affected_by(replace(routines.referents, webhooks=left)))
