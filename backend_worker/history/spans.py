@@ -99,7 +99,7 @@ def _span_of(values: Sequence[Value], meter_scale: float | None) -> Span:
 
 def samples_of(span: Span) -> list[Sample]:
     if span.samples is not None:
-        return span.samples
+        return [(ts, value, is_next) for ts, value, is_next in span.samples]  # Stored as lists.
     ends = [(span.ts, span.first, True), (span.last_ts, span.last, span.readings == 2)]
     return [
         (ts, value, is_next)

@@ -127,7 +127,7 @@ async def test_energy_is_the_same_from_rows_and_from_summaries(harness):
         glitch = {700: 0, 702: 0, 1438: 0, 2000: 9e6, 5000: 65535, 6000: 0}.get(minute)
         ts = harness.now // DAY * DAY - 7 * DAY + 60 * minute
         entries.append((ts, {"energy": round(count, 2) if glitch is None else glitch}))
-    await add_rows(harness, plug.id, entries)
+    await add_rows(harness, plug.id, [*entries, (entries[355][0] + 1, {MARK: "new_token"})])
     from_rows = await energy(harness, plug, limit=2)
     assert sum(day.value for day in from_rows) == pytest.approx(used)
     await compact_on_both(harness)
