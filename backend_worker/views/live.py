@@ -21,7 +21,7 @@ from smarthome_core.live import LEASE_S
 from smarthome_core.messages.live import Lease, RenewLease, Snapshot, TakeSnapshot
 
 MAX_COMMANDS = 1000
-FAILURES_SHOWN_S = 3600
+FAILURES_SHOWN_S = 600
 
 _WATCH = homes.update().where(among(homes.c.id))
 _SKIP_VERSION = _WATCH.values(version=homes.c.version + 1)

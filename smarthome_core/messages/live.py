@@ -20,7 +20,7 @@ class Snapshot(Output):
     rooms: list[Room]
     devices: list[Device]
     commands: list[Command] = Field(
-        [], description="Those that are open, and each device's latest if it failed within an hour."
+        [], description="Those that are open, and each device's latest if it failed in 10 minutes."
     )
 
 

@@ -1,8 +1,9 @@
 import { mdiCheck } from "@mdi/js";
 import type { Device, Property } from "../api/types";
-import { progressOf, sendCommand } from "../live/commands";
+import { pendingValues, progressOf, sendCommand } from "../live/commands";
 import { useHome } from "../live/home";
 import { Icon } from "../ui/basics";
+import { formatTime, HOUR } from "../ui/localTime";
 import { formatValue, labelOf } from "./describe";
 import { ValueInput } from "./ValueInput";
 
@@ -11,7 +12,7 @@ export { ValueInput };
 /** Commands a device. For a reading, or for someone who may only look, it shows the value. */
 export function Control({ device, property, compact }: { device: Device; property: Property; compact?: boolean }) {
   const live = useHome();
-  const { pending } = progressOf(device.id).value;
+  const pending = pendingValues(progressOf(device.id).value);
   const label = `${device.name}: ${labelOf(property)}`;
   const isPending = Object.hasOwn(pending, property.key);
   if (!property.writable || !live.hasRole("guest")) {
@@ -23,10 +24,16 @@ export function Control({ device, property, compact }: { device: Device; propert
 }
 
 /** Says that a command is on its way, that it was confirmed, or why it failed. */
-export function commandStatus(device: Device) {
-  const { pending, ended } = progressOf(device.id).value;
-  if (ended?.failure) return <span class="error">{ended.isUnknown ? ended.failure : `Not done: ${ended.failure}`}</span>;
-  if (Object.keys(pending).length) return device.online ? "Sending…" : "Waiting for it to connect…";
+export function useCommandStatus(device: Device) {
+  const zone = useHome().home.value!.timezone;
+  const { sending, open, ended } = progressOf(device.id).value;
+  if (ended?.failure) return <span class="error">{`${ended.isUnknown ? "Not confirmed" : "Not done"}: ${ended.failure}`}</span>;
+  if (open.length && !device.online) {
+    const until = Date.parse(open.at(-1)!.expires_at) / 1000;
+    const weekday = until - Date.now() / 1000 > 12 * HOUR ? "short" : undefined;
+    return `Waiting for it to connect, until ${formatTime(until, zone, { weekday, hour: "numeric", minute: "2-digit" })}`;
+  }
+  if (open.length || Object.keys(sending).length) return "Sending…";
   if (!ended) return null;
   return (
     <span class="confirmed">

@@ -4,7 +4,7 @@ import type { Device } from "../api/types";
 import { useHome } from "../live/home";
 import { Icon } from "../ui/basics";
 import { appearanceOf, iconOf } from "./appearance";
-import { commandStatus, Control } from "./Control";
+import { useCommandStatus, Control } from "./Control";
 import { formatValue, hasLowBattery, headlineProperty, isAlarmed, mainProperty, statusOf, summaryOf } from "./describe";
 
 /** The icon, in the colour of what the device is doing. */
@@ -27,7 +27,7 @@ export function Tile({ deviceSignal }: { deviceSignal: Signal<Device> }) {
       <DeviceIcon device={device} />
       <a href={`/homes/${device.home_id}/devices/${device.id}`}>{device.name}</a>
       <p>
-        {commandStatus(device) ?? state}
+        {useCommandStatus(device) ?? state}
         {hasLowBattery(device) && (
           <span class="error" role="img" aria-label="Low battery" title="Low battery">
             <Icon path={mdiBatteryAlertVariantOutline} />

@@ -1,18 +1,26 @@
+// What tiles show of commands. It comes from the server, so every tab shows the same, also after a reload.
 import { type Signal, signal } from "@preact/signals";
-import { call, errorMessage, get, isOutcomeUnknown, isTransient, newIdempotencyKey } from "../api/client";
+import { call, errorMessage, get, isOutcomeUnknown, isTransient, newIdempotencyKey, user } from "../api/client";
 import type { Command, Device, State, Value } from "../api/types";
 import { toast } from "../ui/toasts";
 import type { LiveHome } from "./home";
 
 const POLL_INTERVAL_MS = 3000;
 const SHOW_CONFIRMED_MS = 2500;
-const SHOW_FAILURE_MS = 5 * 60_000;
+const SHOW_FAILURE_MS = 10 * 60_000;
+
+interface Ending {
+  failure?: string;
+  isUnknown?: boolean;
+}
 
 export interface CommandProgress {
-  /** What was asked for and is not confirmed yet. */
-  pending: State;
+  /** What this tab has asked for, and the server has not stored yet. */
+  sending: State;
+  /** Oldest first. */
+  open: Command[];
   /** How the latest command ended. It is shown for a while. */
-  ended?: { failure?: string; isUnknown?: boolean };
+  ended?: Ending;
 }
 
 const progressByDevice = new Map<string, Signal<CommandProgress>>();
@@ -20,59 +28,88 @@ const latestSendIds = new Map<string, symbol>();
 const latestPosts = new Map<string, Promise<unknown>>();
 
 export function progressOf(deviceId: string): Signal<CommandProgress> {
-  if (!progressByDevice.has(deviceId)) progressByDevice.set(deviceId, signal({ pending: {} }));
+  if (!progressByDevice.has(deviceId)) progressByDevice.set(deviceId, signal({ sending: {}, open: [] }));
   return progressByDevice.get(deviceId)!;
 }
 
-const isPending = (command: Command) => command.status === "queued" || command.status === "sent";
+/** What is wanted and not confirmed yet. */
+export const pendingValues = ({ open, sending }: CommandProgress): State => Object.assign({}, ...open.map((each) => each.set), sending);
+
+const isOpen = (command: Command) => command.status === "queued" || command.status === "sent";
+const hasFailed = (command: Command) => ["refused", "expired", "unconfirmed"].includes(command.status);
+
+function update(deviceId: string, changes: Partial<CommandProgress>) {
+  const progress = progressOf(deviceId);
+  progress.value = { ...progress.peek(), ...changes };
+}
+
+/** From a snapshot, which replaces all that was known of the home's open commands. */
+export function resetCommands(live: LiveHome, commands: Command[]) {
+  for (const id of live.devices.peek().keys()) if (progressOf(id).peek().open.length) update(id, { open: [] });
+  for (const command of commands) trackCommand(live, command);
+}
+
+export function trackCommand(live: LiveHome, command: Command) {
+  const { device_id: id, status, set } = command;
+  const others = progressOf(id).peek().open.filter((each) => each.id !== command.id);
+  if (isOpen(command)) return update(id, { open: [...others, command].sort((a, b) => a.seq - b.seq), ended: undefined });
+  update(id, { open: others });
+  if (status === "confirmed") showEnding(live, id, set, {});
+  else if (hasFailed(command) && !others.length) showEnding(live, id, set, { failure: command.reason ?? status, isUnknown: status === "unconfirmed" });
+}
+
+function showEnding(live: LiveHome, deviceId: string, set: State, ended: Ending) {
+  const device = live.devices.peek().get(deviceId);
+  const before = device?.peek().state ?? {};
+  const keys = Object.keys(set);
+  // The answer was lost, and the device has reported the value anyway.
+  if (ended.isUnknown && keys.every((key) => before[key] === set[key])) return update(deviceId, { ended: undefined });
+  update(deviceId, { ended });
+  const dismiss = () => progressOf(deviceId).peek().ended === ended && update(deviceId, { ended: undefined });
+  // Once the value changes, by a late answer or by hand, a failure would only hide the new state.
+  const stop = ended.failure ? device?.subscribe(({ state }) => keys.some((key) => state[key] !== before[key]) && dismiss()) : undefined;
+  setTimeout(() => (stop?.(), dismiss()), ended.failure ? SHOW_FAILURE_MS : SHOW_CONFIRMED_MS);
+}
 
 /** Shows as pending until it ends. If it fails, the reason stays beside the control. */
 export async function sendCommand(live: LiveHome, device: Device, key: string, value: Value) {
-  const progress = progressOf(device.id);
   const sendId = Symbol();
+  const isLatest = () => latestSendIds.get(`${device.id} ${key}`) === sendId;
   latestSendIds.set(`${device.id} ${key}`, sendId);
-  progress.value = { pending: { ...progress.value.pending, [key]: value } };
-  let failure: string | undefined;
-  let isUnknown = false;
-  try {
-    const command = await sendAndWait(live, device, { [key]: value });
-    if (command.status !== "confirmed") failure = command.reason ?? command.status;
-  } catch (error) {
-    failure = errorMessage(error);
-    isUnknown = isOutcomeUnknown(error);
+  update(device.id, { sending: { ...progressOf(device.id).peek().sending, [key]: value }, ended: undefined });
+  function stopSending() {
+    const { [key]: _, ...sending } = progressOf(device.id).peek().sending;
+    if (isLatest()) update(device.id, { sending });
   }
-  if (latestSendIds.get(`${device.id} ${key}`) !== sendId) return;
-  const { [key]: _, ...pending } = progress.value.pending;
-  const ended = { failure, isUnknown };
-  progress.value = { pending, ended };
-  const dismiss = () => progress.peek().ended === ended && (progress.value = { pending: progress.peek().pending });
-  if (!failure) return void setTimeout(dismiss, SHOW_CONFIRMED_MS);
 
-  toast(`${device.name}: ${failure}`, true);
-  // Once the value changes, by a late answer or by hand, the failure would only hide the new state.
-  const deviceSignal = live.devices.value.get(device.id);
-  const valueAtFailure = deviceSignal?.value.state[key];
-  const stop = deviceSignal?.subscribe(({ state }) => state[key] !== valueAtFailure && dismiss());
-  setTimeout(() => (stop?.(), dismiss()), SHOW_FAILURE_MS);
-}
-
-/** The live socket brings the outcome after the new state, so the control never flickers. */
-async function sendAndWait(live: LiveHome, device: Device, set: State): Promise<Command> {
-  const ended = new Map<string, Command>();
+  // The socket may tell of the command before the response does, or in place of a lost one.
+  const heard = new Map<string, Command>();
   let wake = () => {};
   const stop = live.listen((message) => {
-    if (message.type === "command" && message.command.device_id === device.id && !isPending(message.command)) {
-      ended.set(message.command.id, message.command);
-      wake();
-    }
+    if (message.type !== "command") return;
+    const { command } = message;
+    if (command.device_id !== device.id || command.cause.id !== user.peek()?.id || command.set[key] !== value) return;
+    heard.set(command.id, command);
+    stopSending();
+    if (!isOpen(command)) wake();
   });
   try {
-    let command = await postInOrder(device, set);
-    while (isPending(command)) {
-      if (!ended.has(command.id)) await new Promise<void>((resolve) => setTimeout((wake = resolve), POLL_INTERVAL_MS));
-      command = ended.get(command.id) ?? (await pollCommand(command));
+    let command = await postInOrder(device, { [key]: value });
+    if (!heard.has(command.id)) trackCommand(live, command);
+    stopSending();
+    while (isOpen((command = heard.get(command.id) ?? command))) {
+      await new Promise<void>((resolve) => setTimeout((wake = resolve), POLL_INTERVAL_MS));
+      if (!isOpen(heard.get(command.id) ?? command)) continue;
+      const polled = await pollCommand(command);
+      if (!isOpen(polled)) (heard.set(polled.id, polled), trackCommand(live, polled));
     }
-    return command;
+    if (isLatest() && hasFailed(command) && progressOf(device.id).peek().ended?.failure) toast(`${device.name}: ${command.reason}`, true);
+  } catch (error) {
+    stopSending();
+    const isUnknown = isOutcomeUnknown(error);
+    if (!isLatest() || (isUnknown && heard.size)) return;
+    showEnding(live, device.id, { [key]: value }, { failure: errorMessage(error), isUnknown });
+    toast(`${device.name}: ${errorMessage(error)}`, true);
   } finally {
     stop();
   }

@@ -4,6 +4,7 @@ import { useContext } from "preact/hooks";
 import { assertNever } from "../api/assertNever";
 import { API, ApiError, get, user } from "../api/client";
 import type { Device, Home, LiveMessage, Room } from "../api/types";
+import { resetCommands, trackCommand } from "./commands";
 
 const MAX_RETRY_DELAY_MS = 4000;
 // A quiet socket may be a dead one, and a browser cannot send a ping.
@@ -139,6 +140,7 @@ export class LiveHome {
         this.home.value = message.home;
         this.rooms.value = message.rooms;
         this.devices.value = new Map(message.devices.map((each) => [each.id, this.upsertSignal(each)]));
+        resetCommands(this, message.commands);
         this.connection.value = "live";
         this.failures = 0;
         break;
@@ -168,8 +170,11 @@ export class LiveHome {
       case "state":
         this.updateDevice(message.device_id, (old) => ({ state: { ...old.state, ...message.state }, last_seen: message.ts }));
         break;
-      case "member_removed":
       case "command":
+        trackCommand(this, message.command);
+        break;
+      case "member_removed":
+      case "outdated":
       case "notification":
       case "scene":
       case "automation":

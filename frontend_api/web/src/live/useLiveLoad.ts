@@ -1,9 +1,11 @@
 import { useEffect } from "preact/hooks";
-import type { LiveMessage } from "../api/types";
+import type { LiveMessage, Schemas } from "../api/types";
 import { type LoadState, useLoad } from "../ui/loading";
 import { useHome } from "./home";
 
 const RELOAD_DELAY_MS = 400;
+
+export const isOutdated = (message: LiveMessage, ...lists: Schemas["Outdated"]["list"][]) => message.type === "outdated" && lists.includes(message.list);
 
 /** Like `useLoad`, and reloads after a live message that passes `shouldReload`. A burst reloads once. */
 export function useLiveLoad<T>(load: () => Promise<T>, deps: unknown[], shouldReload: (message: LiveMessage) => boolean): LoadState<T> {

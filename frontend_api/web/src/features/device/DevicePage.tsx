@@ -3,7 +3,7 @@ import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
 import { call } from "../../api/client";
 import type { Device, Schemas } from "../../api/types";
-import { commandStatus, Control } from "../../devices/Control";
+import { useCommandStatus, Control } from "../../devices/Control";
 import { formatValue, isMeter, labelOf } from "../../devices/describe";
 import { editDevice, showToken } from "../../devices/dialogs";
 import { DeviceIcon, Tile } from "../../devices/Tile";
@@ -101,7 +101,7 @@ function CurrentState({ device }: { device: Device }) {
   const status = (
     <span class="actions">
       <span class="muted" role="status">
-        {commandStatus(device)}
+        {useCommandStatus(device)}
       </span>
       <DeviceIcon device={device} />
     </span>

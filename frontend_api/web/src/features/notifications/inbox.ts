@@ -3,6 +3,7 @@ import { useEffect } from "preact/hooks";
 import { call, get, type Page } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { useHome } from "../../live/home";
+import { isOutdated } from "../../live/useLiveLoad";
 import { useLoad } from "../../ui/loading";
 
 export type InboxItem = Schemas["InboxItem"];
@@ -13,7 +14,7 @@ const readVersion = signal(0);
 export function useInbox(limit: number) {
   const live = useHome();
   const inbox = useLoad(() => get<Page<InboxItem>>(`${live.path}/notifications?limit=${limit}`), [live, limit, readVersion.value]);
-  useEffect(() => live.listen(({ type }) => (type === "notification" || type === "snapshot") && inbox.reload()), [live]);
+  useEffect(() => live.listen((message) => (["notification", "snapshot"].includes(message.type) || isOutdated(message, "notifications")) && inbox.reload()), [live]);
   return inbox;
 }
 

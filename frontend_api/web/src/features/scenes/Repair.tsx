@@ -8,6 +8,7 @@ import type { Scene } from "./model";
 import "./scenes.css";
 
 const REASONS: Record<Scene["problems"][number]["reason"], string> = {
+  invalid: "The device no longer takes it",
   action: "Repeats an action",
   overridden: "Conflicts with another value",
   config: "Rewrites configuration",

@@ -34,6 +34,7 @@ function addsAnEntry(live: LiveHome, message: LiveMessage): boolean {
     case "device":
     case "device_removed":
     case "notification":
+    case "outdated":
     case "scene":
       return false;
     default:
