@@ -83,6 +83,7 @@ async def anonymous(connection: HTTPConnection) -> Client:
         key_is_clients=key is not None,
         client_ip=scope["client"][0] if scope.get("client") else None,
         if_match=connection.headers.get("if-match"),
+        expected_user=connection.headers.get("x-expected-user"),
     )
     return Client(scope["app"].state.replica, context, scope)
 

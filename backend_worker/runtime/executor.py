@@ -20,7 +20,7 @@ from backend_worker.runtime.principal import Authenticate, Principal
 from backend_worker.runtime.registry import Request
 from backend_worker.runtime.unit_of_work import NeedsOwnTransaction, Preloaded, UnitOfWork, Worker
 from smarthome_core.bus import wire
-from smarthome_core.errors import SEND_IN_PARTS, PlatformError, overloaded
+from smarthome_core.errors import SEND_IN_PARTS, PlatformError, Unauthenticated, overloaded
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.base import Read
 from smarthome_core.node import Meter
@@ -167,6 +167,9 @@ class Executor:
         for pending in self._in_time(batch):
             if isinstance(principal := principals.get(pending), PlatformError):
                 outcomes[pending] = principal
+            elif principal and pending.request.context.expected_user not in (None, principal.id):
+                reason = "Someone else has signed in with this browser, so nothing was done."
+                outcomes[pending] = Unauthenticated(reason, code="other_user")
             else:
                 admitted[pending] = principal
                 pending.user_id = principal and principal.id

@@ -28,6 +28,8 @@ class Context(Struct, omit_defaults=True):
     client_ip: str | None = None
     if_match: str | None = None
     """The ETags of which an edited object must still have one."""
+    expected_user: str | None = None
+    """The id of whom the token must belong to. A browser's tabs share one cookie."""
 
 
 class Request(Struct, tag_field="kind", tag="request"):
