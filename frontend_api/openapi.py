@@ -51,7 +51,8 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
         for other, definition in schema.pop("$defs").items():
             schemas.setdefault(other, definition)
         schemas[name] = schema
-    editable = {f"{_SCHEMAS}{each.__name__}" for each in Editable.__subclasses__()}
+    kinds = [each for kind in Editable.__subclasses__() for each in (kind, *kind.__subclasses__())]
+    editable = {f"{_SCHEMAS}{each.__name__}" for each in kinds}
     for operations in document["paths"].values():
         for method, operation in operations.items():
             responses = operation["responses"]

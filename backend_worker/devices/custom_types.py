@@ -7,7 +7,7 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.custom_types import custom_type_uses, custom_types
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import memberships
-from backend_worker.devices.records import announce_device
+from backend_worker.devices.records import announce_device, properties_of
 from backend_worker.devices.type_catalog import OWN_TYPE, present_type, types_of
 from backend_worker.homes.access import Permission, has_permission
 from backend_worker.runtime.registry import Request, handles
@@ -19,6 +19,7 @@ from smarthome_core.messages.custom_types import (
     CreateDeviceType,
     DeleteDeviceType,
     GetDeviceType,
+    RedefinedDeviceType,
     RedefineDeviceType,
     TypeDefinition,
 )
@@ -70,7 +71,7 @@ async def get_device_type(work: UnitOfWork, request: Request[GetDeviceType]) -> 
 @handles(RedefineDeviceType)
 async def redefine_device_type(
     work: UnitOfWork, request: Request[RedefineDeviceType]
-) -> DeviceType:
+) -> RedefinedDeviceType:
     old = await _lock_own(work, request.user.id, request.call.key)
     present_type(old).require_match(request.context.if_match)
     where = {"type_id": old.id, "user_id": request.user.id, "now": work.now}
@@ -84,7 +85,9 @@ async def redefine_device_type(
     ids = [device.id for device in using]
     for device in await work.write(_REDEFINE_DEVICES, ids=ids, properties=new.properties):
         announce_device(work, device)
-    return present_type(new)
+    result = present_type(new)
+    changed = sum(properties_of(device) != result.properties for device in using)
+    return RedefinedDeviceType(**dict(result), devices_changed=changed)
 
 
 @handles(DeleteDeviceType)

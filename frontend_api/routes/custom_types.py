@@ -21,7 +21,7 @@ async def get_device_type(type_key: Key, backend: Backend) -> DeviceType:
 @router.put("/device-types/{type_key}")
 async def redefine_device_type(
     type_key: Key, body: custom_types.TypeDefinition, backend: Backend
-) -> DeviceType:
+) -> custom_types.RedefinedDeviceType:
     """Its devices change with it. While it has any, no property can go or change its kind."""
     return await backend.forward(custom_types.RedefineDeviceType(key=type_key, definition=body))
 

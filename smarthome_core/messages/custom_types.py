@@ -34,7 +34,7 @@ class NewProperty(Input, Property):
     def _fits_the_kind(cls, value: Any, info: ValidationInfo) -> Any:
         kind, low = info.data.get("kind"), info.data.get("min")
         if (info.field_name, kind) == ("options", "enum") and not value:
-            raise ValueError("are needed for an enum")
+            raise ValueError("must have at least one choice")
         if value is None or value is False or kind is None:
             return value
         if kind not in _KINDS_WITH[info.field_name]:
@@ -53,7 +53,7 @@ class NewProperty(Input, Property):
     @classmethod
     def _has_its_kind(cls, meaning: Meaning | None, info: ValidationInfo) -> Meaning | None:
         if meaning and info.data.get("kind", _KIND_FOR[meaning]) != _KIND_FOR[meaning]:
-            raise ValueError(f"{meaning} needs the kind {_KIND_FOR[meaning]}")
+            raise ValueError(f"needs the kind {_KIND_FOR[meaning]}")
         return meaning
 
 
@@ -67,12 +67,16 @@ class TypeDefinition(Input):
         # Spreadsheet columns are matched to properties ignoring case.
         keys = [each.key.lower() for each in properties]
         if repeated := next((key for key in keys if keys.count(key) > 1), None):
-            raise ValueError(f"two of them have the key {repeated}")
+            raise ValueError(f"must not have the key {repeated} twice")
         return properties
 
 
 class NewDeviceType(TypeDefinition):
     key: Key = Field(description="What a new device gives as its `type`.")
+
+
+class RedefinedDeviceType(DeviceType):
+    devices_changed: int = Field(0, description="How many devices got new properties.")
 
 
 class CreateDeviceType(Write[DeviceType]):
@@ -83,7 +87,7 @@ class GetDeviceType(Read[DeviceType]):
     key: Key
 
 
-class RedefineDeviceType(Write[DeviceType]):
+class RedefineDeviceType(Write[RedefinedDeviceType]):
     key: Key
     definition: TypeDefinition
 
