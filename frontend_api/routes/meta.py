@@ -1,3 +1,8 @@
+import shlex
+import shutil
+import sysconfig
+from pathlib import Path
+
 from fastapi import Request
 from pydantic import Field
 from starlette.datastructures import URL
@@ -10,12 +15,15 @@ from smarthome_core.settings import SignUp
 
 router = api_router("meta")
 
+_LOOPBACK = {"127.0.0.1", "::1", "localhost"}
+
 
 class Meta(Output):
     version: str
     public_url: str
     gateway_url: str = Field(description="Add `/device`, `/shelly` or `/stomp`.")
     sign_up: SignUp
+    command: str = Field(description="How to run `smarthome` in a shell on your computer.")
 
 
 @router.get("/meta", openapi_extra=PUBLIC)
@@ -32,4 +40,12 @@ async def get_meta(request: Request, backend: OpenBackend) -> Meta:
         public_url=str(app).rstrip("/"),
         gateway_url=(settings.gateway_url or str(gateway)).rstrip("/"),
         sign_up=settings.sign_up,
+        command=_command_for(request),
     )
+
+
+def _command_for(request: Request) -> str:
+    """A virtual environment is seldom on the PATH. Its place is nothing to tell another machine."""
+    is_local = request.client and {request.client.host, request.url.hostname} <= _LOOPBACK
+    program = is_local and shutil.which("smarthome", path=sysconfig.get_path("scripts"))
+    return shlex.quote(Path(program).as_posix()) if program else "smarthome"
