@@ -120,14 +120,14 @@ class RequestMiddleware:
 
 def _check_body(scope: Scope, body: bytearray, *, whole: bool) -> None:
     if len(body) > MAX_BODY_BYTES:
-        raise HTTPException(413, f"body: must be at most {MAX_BODY_BYTES} bytes")
+        raise HTTPException(413, f"The body must be at most {MAX_BODY_BYTES:,} bytes.")
     if (
         whole
         and body.count(b"[") + body.count(b"{") > MAX_JSON_DEPTH
         and "json" in Headers(scope=scope).get("content-type", "").lower()
         and json_depth(bytes(body)) > MAX_JSON_DEPTH
     ):
-        raise HTTPException(400, f"body: must not be nested more than {MAX_JSON_DEPTH} levels deep")
+        raise HTTPException(400, f"The body must be at most {MAX_JSON_DEPTH} levels deep.")
 
 
 def json_depth(text: bytes) -> int:

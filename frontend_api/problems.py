@@ -38,6 +38,11 @@ _HEADERS: dict[Kind, dict[str, str]] = {
     "unavailable": {"Retry-After": "1"},
 }
 _FRAMEWORK_CODES = {400: "malformed_request", 404: "not_found", 413: "too_large"}
+_FRAMEWORK_DETAILS = {
+    "Not Found": "There is nothing at this address.",
+    "Method Not Allowed": "This route does not take that method. /docs lists those that it does.",
+    "There was an error parsing the body": "The body must be JSON, in UTF-8.",
+}
 
 
 class Problem(Output):
@@ -55,7 +60,7 @@ def problem_response(error: PlatformError, status: int | None = None) -> Respons
         title=HTTPStatus(status).phrase,
         status=status,
         code=error.code,
-        detail=error.message,
+        detail=error.explanation,
         errors=error.errors,
     )
     response = Response(problem.model_dump_json(), status, _HEADERS.get(error.kind), MEDIA_TYPE)
@@ -76,7 +81,8 @@ def translate_errors(api: FastAPI) -> None:
     @api.exception_handler(HTTPException)
     async def refused_by_framework(_: HTTPConnection, error: HTTPException) -> Response:
         code = _FRAMEWORK_CODES.get(error.status_code, HTTPStatus(error.status_code).name.lower())
-        response = problem_response(PlatformError(error.detail, code=code), error.status_code)
+        detail = _FRAMEWORK_DETAILS.get(error.detail, error.detail)
+        response = problem_response(PlatformError(detail, code=code), error.status_code)
         response.headers.update(error.headers or {})
         return response
 
@@ -91,7 +97,7 @@ def _explain(error: RequestValidationError) -> PlatformError:
     if any(each["loc"][0] == "path" for each in problems):
         return NotFound("Nothing has that id.")
     if first["type"] == "json_invalid":
-        reason = f"is not JSON: {first['ctx']['error']} at character {first['loc'][1]}"
+        reason = f"stops being valid JSON at character {first['loc'][1]}"
         return Malformed(reason, code="malformed_json", field="body")
     if isinstance(first.get("input"), bytes):
         return Malformed("must be application/json", field="Content-Type")

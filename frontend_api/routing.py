@@ -181,7 +181,7 @@ async def _read_body(request: Request) -> bytes:
     try:
         return await request.body()
     except ClientDisconnect:
-        raise HTTPException(400, "body: ended early") from None
+        raise HTTPException(400, "The body ended early.") from None
 
 
 def _with_body_of(request: Request) -> Receive:

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from smarthome_core.wording import message_for, sentence_for
+
 Kind = Literal[
     "malformed",
     "invalid",
@@ -61,6 +63,12 @@ class PlatformError(Exception):
         self.retry_after_s = retry_after_s
         super().__init__(self.message)
 
+    @property
+    def explanation(self) -> str:
+        """For a person. `message` names fields by their paths, for firmware and logs."""
+        sentences = [sentence_for(each.field, each.message) for each in self.errors]
+        return " ".join(sentences) or self.message
+
     def as_failure(self) -> Failure:
         return Failure(
             kind=self.kind,
@@ -93,7 +101,7 @@ class Invalid(PlatformError):
         errors = [
             FieldError(
                 field=printable(".".join(str(part) for part in problem["loc"])) or "body",
-                message=printable(problem["msg"].removeprefix("Value error, "), 300),
+                message=printable(message_for(problem), 300),
             )
             for problem in list(problems)[:MAX_FIELDS_NAMED]
         ]

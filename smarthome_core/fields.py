@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from smarthome_core.ids import ID_PATTERN
+from smarthome_core.wording import PATTERN_MESSAGES
 
 MAX_TEXT_LENGTH = 1024
 MAX_NUMBER = 2**53  # Beyond this, JSON readers round integers.
@@ -27,7 +28,7 @@ _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 def _one_line(text: str) -> str:
     if _CONTROL.search(text):
-        raise ValueError("must not contain control characters, such as NUL or a line break")
+        raise ValueError("must not contain a line break, a tab or another control character")
     return text
 
 
@@ -61,14 +62,26 @@ def _written_time(value: object) -> object:
     return value
 
 
+def matching(pattern: str, message: str) -> StringConstraints:
+    """A text that does not match gets the message, since a pattern means nothing to a person."""
+    PATTERN_MESSAGES[pattern] = message
+    return StringConstraints(pattern=pattern)
+
+
 OneLine = AfterValidator(_one_line)
 Storable = AfterValidator(_storable)
 
-Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+Id = Annotated[str, matching(ID_PATTERN, "is not a valid id")]
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), OneLine
 ]
-Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$")]
+Key = Annotated[
+    str,
+    matching(
+        r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$",
+        "must be 1 to 64 letters (a to z), digits, _ or -, with no spaces and no - at the start",
+    ),
+]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Flag = Annotated[bool, Field(strict=True)]
 Time = AwareDatetime

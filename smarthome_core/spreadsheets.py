@@ -147,10 +147,8 @@ def _records(text: str, delimiter: str, *, strict: bool = True) -> Iterator[tupl
             if any(cells := [cell.strip() for cell in record]):
                 yield line, cells
             line = reader.line_num + 1
-    except csv.Error as error:
-        raise SpreadsheetError(
-            f"Line {line} is not valid CSV ({error}). Check its quotes."
-        ) from None
+    except csv.Error:
+        raise SpreadsheetError(f"Line {line} is not valid CSV. Check its quotes.") from None
 
 
 def _find_header(text: str, expected: Collection[str]) -> tuple[str, int, list[str]]:

@@ -73,7 +73,9 @@ async def change_password(work: UnitOfWork, request: Request[ChangePassword]) ->
     change = request.call.change
     user = await _account(work, request.user.id)
     if not await verify_password(work, request, user.email, user, change.current_password):
-        raise Forbidden("is wrong", code="wrong_password", field="current_password")
+        raise Forbidden(
+            "That is not your password.", code="wrong_password", field="current_password"
+        )
     password_hash = await hash_password(change.new_password, request.deadline)
     await _lock_if_password_unchanged(work, user)
     await work.update(users, user.id, password_hash=password_hash)

@@ -53,7 +53,7 @@ async def replay_dead_letter(work: UnitOfWork, request: Request[ReplayDeadLetter
             raise
         outcome = PlatformError(summary(error))
     if isinstance(outcome, PlatformError):
-        raise Conflict(f"It still fails. {outcome.message}", code="still_failing")
+        raise Conflict(f"It still fails. {outcome.explanation}", code="still_failing")
 
 
 @handles(DiscardDeadLetter)

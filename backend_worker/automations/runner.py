@@ -212,7 +212,7 @@ class Runner:
                 run.orders += given
                 error = next((issued["error"] for issued in given if issued["error"]), None)
             except PlatformError as refusal:
-                error = step["error"] = refusal.message
+                error = step["error"] = refusal.explanation
             if error and not run.reason:
                 run.reason = f"Action {run.actions_taken} failed. {error}"
         run.status = "failed" if run.reason else "done"

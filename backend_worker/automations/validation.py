@@ -35,7 +35,7 @@ async def check_rule(work: UnitOfWork, rule: Rule) -> None:
         elif part.type == "scene":
             scene = await work.row(all_where(scenes.c.id), id=part.scene_id)
             if scene is None or scene.home_id != rule.home_id:
-                fault = "is not a scene of this home"
+                fault = "does not exist in this home"
                 raise Invalid(fault, code="unknown_scene", field=f"{field}.scene_id")
         elif part.type == "webhook":
             await check_webhook(work, rule.home_id, part.webhook_id, field=f"{field}.webhook_id")

@@ -123,4 +123,4 @@ async def _check_room(work: UnitOfWork, home_id: str, room_id: str | None) -> No
         return
     room = await work.row(all_where(rooms.c.id), id=room_id)
     if room is None or room.home_id != home_id:
-        raise Invalid("is not a room of this home", code="unknown_room", field="room_id")
+        raise Invalid("does not exist in this home", code="unknown_room", field="room_id")

@@ -54,7 +54,7 @@ def own_device(devices: Mapping[str, Row], home_id: str, device_id: str, field: 
     """Another home's device gets the same answer as one that does not exist."""
     device = devices.get(device_id)
     if device is None or device.home_id != home_id:
-        raise Invalid("is not a device of this home", code="unknown_device", field=field)
+        raise Invalid("does not exist in this home", code="unknown_device", field=field)
     return device
 
 

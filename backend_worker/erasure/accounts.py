@@ -44,7 +44,7 @@ async def delete_account(work: UnitOfWork, request: Request[DeleteAccount]) -> N
         )
         or not user
     ):
-        raise Forbidden("is wrong", code="wrong_password", field="password")
+        raise Forbidden("That is not your password.", code="wrong_password", field="password")
     if user.operator and len(await work.write(_LOCK_OPERATORS)) == 1:
         raise Conflict("The only operator's account cannot be deleted.", code="last_operator")
     # The lock also keeps the account from gaining a home while we go through them.

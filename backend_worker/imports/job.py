@@ -84,9 +84,9 @@ class _Importer:
         try:
             return await self._take(entry)
         except ValidationError as error:
-            return _Result("failed", Invalid.from_validation(error.errors()).message)
+            return _Result("failed", Invalid.from_validation(error.errors()).explanation)
         except PlatformError as refusal:
-            return _Result("failed", refusal.message)
+            return _Result("failed", refusal.explanation)
 
     async def _take(self, entry: Entry) -> _Result:
         if not entry.name:

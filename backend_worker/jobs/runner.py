@@ -94,7 +94,7 @@ class JobRunner:
                 return saved
         except PlatformError as refusal:
             async with self._worker.work() as work:
-                return await _save(work, job, error=refusal.message, **_ended(work, "failed"))
+                return await _save(work, job, error=refusal.explanation, **_ended(work, "failed"))
         except Exception as error:
             if isinstance(error, _ClaimLost) or is_transient(error):
                 raise

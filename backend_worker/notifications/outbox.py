@@ -71,7 +71,7 @@ async def call_webhook(
 
 async def check_webhook(work: UnitOfWork, home_id: str, webhook_id: str, *, field: str) -> None:
     if not await work.row(_WEBHOOK, id=webhook_id, home_id=home_id):
-        raise Invalid("is not a webhook of this home", code="unknown_webhook", field=field)
+        raise Invalid("does not exist in this home", code="unknown_webhook", field=field)
 
 
 async def has_room(work: UnitOfWork, destination: Row) -> bool:

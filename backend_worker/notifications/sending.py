@@ -4,6 +4,8 @@ import asyncio
 import base64
 import hmac
 import secrets
+import socket
+import ssl
 from dataclasses import dataclass
 
 import httpx
@@ -15,13 +17,20 @@ from backend_worker.notifications.ssrf_guard import (
     Policy,
     resolve,
 )
-from smarthome_core.errors import printable
 
 CONNECT_TIMEOUT_S = 4
 RESPONSE_TIMEOUT_S = 10
 SECRET_PREFIX = "whsec_"
 
 _HEADERS = {"Content-Type": "application/json", "User-Agent": "smarthome-cloud"}
+_CONNECT_FAULTS: dict[type[Exception], str] = {
+    ssl.SSLCertVerificationError: (
+        "The server's certificate has expired, is for another name or is not trusted."
+    ),
+    ssl.SSLError: "The server offers no secure connection there. Check https:// and the port.",
+    ConnectionRefusedError: "Nothing listens at that address and port.",
+    socket.gaierror: "No server has that name.",
+}
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,7 @@ async def attempt(transport: httpx.AsyncBaseTransport, request: httpx.Request) -
     except (TimeoutError, httpx.TimeoutException):
         return Outcome(error="The server did not answer in time.")
     except httpx.ConnectError as error:
-        return Outcome(error=f"Could not connect: {printable(str(error), 200)}")
+        return Outcome(error=f"Could not connect. {_why_not_connected(error)}")
     except (httpx.TransportError, OSError):
         return Outcome(error="The connection broke, or the answer was not HTTP.")
     status = response.status_code
@@ -89,3 +98,13 @@ async def attempt(transport: httpx.AsyncBaseTransport, request: httpx.Request) -
         reason = f"The server redirects ({status}), which is not followed. Use the final address."
         return Outcome(status, reason, permanent=True)
     return Outcome(status, f"The server answered {status}.", permanent=status == httpx.codes.GONE)
+
+
+def _why_not_connected(error: BaseException | None) -> str:
+    """Each library on the way wraps the fault in an error of its own."""
+    while error:
+        for kind, reason in _CONNECT_FAULTS.items():
+            if isinstance(error, kind):
+                return reason
+        error = error.__cause__ or error.__context__
+    return "Check the address, and that the server is running."

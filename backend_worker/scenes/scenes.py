@@ -60,7 +60,7 @@ async def capture_scene(work: UnitOfWork, request: Request[CaptureScene]) -> Sce
         device = own_device(in_home, home_id, device_id, field)
         states[device_id] = DeviceState(device).capture(with_locks=True)
         if not states[device_id]:
-            raise Invalid(f"{device.name} has reported no state that can be set", field=field)
+            raise Invalid(f"{device.name} has reported no state that can be set.", field=field)
     settings = [Setting(device_id=key, set=state) for key, state in states.items() if state]
     if not settings:
         raise Conflict(

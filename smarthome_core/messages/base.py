@@ -3,9 +3,9 @@
 import functools
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field
 
-from smarthome_core.fields import Output
+from smarthome_core.fields import Output, matching
 
 Scope = Literal["read", "control", "admin"]
 Result = TypeVar("Result")
@@ -90,9 +90,12 @@ class Event(Output):
     """A committed change in a home, as the live socket shows it. Subclasses fix `type`."""
 
 
+Cursor = Annotated[str, matching(r"^[0-9A-Za-z_.-]{1,100}$", "is not a `next` that this list gave")]
+
+
 class PageQuery(BaseModel):
     limit: int = Field(100, ge=1, le=1000)
-    cursor: Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z_.-]{1,100}$")] | None = None
+    cursor: Cursor | None = None
 
 
 class Page(Output, Generic[Item]):

@@ -21,7 +21,7 @@ class Period(Input):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.start and self.end and self.start > self.end:
-            raise ValueError("`from` is later than `to`")
+            raise ValueError("The start must not be later than the end.")
         return self
 
 
@@ -44,7 +44,7 @@ class HistoryQuery(Period, PageQuery):
     @model_validator(mode="after")
     def _has_one_step(self) -> Self:
         if self.step and self.step_s:
-            raise ValueError("give `step` or `step_s`, not both")
+            raise ValueError("Give `step` or `step_s`, not both.")
         return self
 
 
@@ -83,7 +83,7 @@ class EnergyQuery(Input):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.first and self.last and self.first > self.last:
-            raise ValueError("`from` is later than `to`")
+            raise ValueError("The start must not be later than the end.")
         return self
 
 

@@ -6,7 +6,18 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, HttpUrl, StringConstraints, TypeAdapter, ValidationError
 
 from smarthome_core.editing import Editable
-from smarthome_core.fields import Flag, Id, Input, Name, Output, Patch, Storable, Time, omitted
+from smarthome_core.fields import (
+    Flag,
+    Id,
+    Input,
+    Name,
+    Output,
+    Patch,
+    Storable,
+    Time,
+    matching,
+    omitted,
+)
 from smarthome_core.messages.base import Event, Page, PageQuery, Read, Write
 
 DestinationKind = Literal["webhook", "ntfy"]
@@ -40,7 +51,9 @@ Title = Name
 Message = Annotated[str, StringConstraints(max_length=MAX_MESSAGE_LENGTH), Storable]
 WebAddress = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_web_address)]
 TopicAddress = Annotated[WebAddress, AfterValidator(_topic_address)]
-AccessToken = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]{1,200}$")]
+AccessToken = Annotated[
+    str, matching(r"^[A-Za-z0-9_.-]{1,200}$", "must be 1 to 200 letters, digits, dots, _ or -")
+]
 
 
 class Notification(Output):

@@ -12,7 +12,7 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from smarthome_core.fields import Flag, Id, Input, Key, Number, Scalar, Value
+from smarthome_core.fields import Flag, Id, Input, Key, Number, Scalar, Value, matching
 from smarthome_core.messages.commands import NewCommand
 from smarthome_core.messages.notifications import Message, Title
 
@@ -28,7 +28,8 @@ Days = Annotated[
 ]
 TimeOfDay = Annotated[
     str,
-    Field(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9]$", description="HH:MM in the home's zone."),
+    matching(r"^([01][0-9]|2[0-3]):[0-5][0-9]$", "must be a time of day, such as 07:30"),
+    Field(description="HH:MM in the home's zone."),
 ]
 Hold = Annotated[
     Number, Field(ge=0, le=MAX_WAIT_S, description="Fire only once it has lasted this long.")
@@ -47,7 +48,7 @@ class Comparison(Input):
         if (self.equals is None) == (self.above is None and self.below is None):
             raise ValueError("needs either equals, or one or both of above and below")
         if self.above is not None and self.below is not None and self.above >= self.below:
-            raise ValueError("above must be less than below")
+            raise ValueError("must have a lower number for “above” than for “below”")
         return self
 
     def matches(self, value: Scalar | None) -> bool:
@@ -111,7 +112,7 @@ class TimeCondition(Input):
     @model_validator(mode="after")
     def _is_a_window(self) -> Self:
         if self.after == self.before:
-            raise ValueError("after and before must differ")
+            raise ValueError("must end at another time than it starts")
         return self
 
 
@@ -158,7 +159,7 @@ def _name_real_fields(value: Any, validate: ValidatorFunctionWrapHandler) -> Any
     except ValidationError as error:
         problems = [
             InitErrorDetails(
-                type=PydanticCustomError(each["type"], each["msg"]),
+                type=PydanticCustomError(each["type"], each["msg"], each.get("ctx")),
                 loc=("type",) if each["type"].startswith("union_tag") else each["loc"][1:],
                 input=None,
             )

@@ -23,9 +23,9 @@ async def test_each_row_has_a_result_and_a_second_run_adds_nothing(world, me, ho
         ("2", "created", ""),
         ("3", "created", ""),
         ("4", "created", ""),
-        ("5", "failed", "type: must b"),
+        ("5", "failed", "The type mus"),
         ("6", "failed", "Line 3 has t"),
-        ("7", "failed", "name: is emp"),
+        ("7", "failed", "The name is "),
     ]
     report = (await me.get(f"/jobs/{job['id']}"))["report"]
     assert report["counts"] == {"created": 3, "exists": 0, "failed": 3}

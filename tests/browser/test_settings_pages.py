@@ -86,7 +86,7 @@ async def test_devices_are_imported_and_history_is_exported(world, me, home, bro
     await tab.sees('Save it as "CSV UTF-8"')
     await upload(text.encode("utf-8-sig"))
     await tab.sees("1 added, 1 failed")
-    await tab.sees("Line 3: type: must be one of")
+    await tab.sees("Line 3: The type must be one of")
     door, _ = await downloaded(tab, "Result")
     await (await world.connect(door)).report({"open": True})
     await tab.press("Export as CSV")

@@ -166,7 +166,7 @@ async def test_an_account_is_deleted(me, home, browse, screen):
     await tab.press("Delete account")
     await tab.fill({"Your password": "a guess"})
     await tab.press("Delete for good")
-    await tab.sees("Is wrong")
+    await tab.sees("That is not your password.")
     await tab.check("delete-account")
     await tab.submit("Delete for good", {"Your password": PASSWORD})
     await expect(tab.role("button", "Sign in")).to_be_visible()
