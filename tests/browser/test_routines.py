@@ -197,6 +197,7 @@ async def test_devices_of_one_name_are_told_apart_by_their_rooms(me, home, brows
     await tab.fill({"Add a device": "Lamp (Cellar)"})
     await expect(tab.role("group", "Lamp (Cellar)")).to_be_visible()
     await tab.go("Timeline")
+    await tab.submit("Discard")
     await tab.fill({"Device": "Lamp (Attic)"})
     await tab.go("Automations")
     await tab.follow("New automation")

@@ -1,4 +1,5 @@
 import { call, get, getAll } from "../api/client";
+import { startEdit } from "../api/editing";
 import type { Device, Schemas } from "../api/types";
 import type { LiveHome } from "../live/home";
 import { Copyable, Icon, Notice } from "../ui/basics";
@@ -58,9 +59,8 @@ export function editDevice(live: LiveHome, device: Device) {
       <RoomField live={live} initial={device.room_id} />
     </>
   );
-  openFormDialog("Edit device", "Save", fields, (text) =>
-    call("PATCH", `/devices/${device.id}`, { name: text("name"), room_id: text("room_id") || null }),
-  );
+  const save = startEdit(`/devices/${device.id}`, device);
+  openFormDialog("Edit device", "Save", fields, (text) => save({ name: text("name"), room_id: text("room_id") || null }));
 }
 
 export function showToken(live: LiveHome, device: DeviceWithToken) {
@@ -75,11 +75,16 @@ function ConnectInstructions({ live, device }: { live: LiveHome; device: DeviceW
       <p>This token is shown only once. If you lose it, make a new one on the device's page.</p>
       <Copyable label="Token" text={device.token} />
       <Loaded from={meta}>
-        {({ gateway_url: gateway }) => (
+        {({ gateway_url: gateway, command }) => (
           <>
-            {connectionOptions(device, gateway).map(([label, text]) => (
+            {connectionOptions(device, gateway, command).map(([label, text]) => (
               <Copyable label={label} text={text} />
             ))}
+            {command === "smarthome" && connectionOptions(device, gateway, command).some(([, text]) => text.startsWith(command)) && (
+              <small class="muted">
+                Run the command where smarthome is installed. In the folder of <code>make run</code>, it is <code>.venv/bin/smarthome</code>.
+              </small>
+            )}
             {/^wss?:\/\/(127\.|localhost\b|\[::1\])/.test(gateway) && (
               <Notice>
                 This address works only on the server itself. For a device elsewhere, start the server with{" "}
@@ -101,13 +106,13 @@ function ConnectInstructions({ live, device }: { live: LiveHome; device: DeviceW
   );
 }
 
-function connectionOptions({ type, token, properties }: DeviceWithToken, gateway: string): [string, string][] {
+function connectionOptions({ type, token, properties }: DeviceWithToken, gateway: string, command: string): [string, string][] {
   if (type === "shelly") return [["Paste into the Shelly's Outbound WebSocket setting, then restart it", `${gateway}/shelly?token=${token}`]];
   const firmware: [string, string] = ["Or connect your own firmware to", `${gateway}/device?token=${token}`];
   if (type === "hub") {
-    const bridge = `smarthome bridge zigbee2mqtt --mqtt mqtt://localhost:1883 --url ${gateway}/device --token ${token}`;
+    const bridge = `${command} bridge zigbee2mqtt --mqtt mqtt://localhost:1883 --url ${gateway}/device --token ${token}`;
     return [["Bridge Zigbee2MQTT", bridge], firmware];
   }
   if (properties.length === 0) return [["Connect your firmware to", firmware[1]]];
-  return [["Try it with a simulator", `smarthome simulate --url ${gateway} --device-token ${token}`], firmware];
+  return [["Try it with a simulator", `${command} simulate --url ${gateway} --device-token ${token}`], firmware];
 }

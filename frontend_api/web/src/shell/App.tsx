@@ -7,11 +7,14 @@ import type { User } from "../api/types";
 import { HomeContext, LiveHome } from "../live/home";
 import { EmptyState, Notice, PageHeader } from "../ui/basics";
 import { closeDialog, Dialogs } from "../ui/dialogs";
+import "../ui/doubleClicks";
 import { Loaded, useLoad } from "../ui/loading";
+import "../ui/navigationGuard";
 import { Toasts } from "../ui/toasts";
 import { Navigation } from "./Navigation";
 import { fromFeatures, type PageEntry } from "./pages";
-import { SignIn, wasSignedIn } from "./SignIn";
+import { wasSignedIn } from "./session";
+import { SignIn } from "./SignIn";
 import "./theme";
 
 const APP_PATHS = /^\/(?!api\/|docs$|openapi\.json$)/;

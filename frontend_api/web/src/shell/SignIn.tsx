@@ -1,17 +1,9 @@
-import { effect } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { assertNever } from "../api/assertNever";
 import { call, get, user } from "../api/client";
 import type { Schemas } from "../api/types";
 import { Field, Form } from "../ui/Form";
 import { useLoad } from "../ui/loading";
-
-// Scripts cannot see the session cookie. This hint spares a visitor a request that must fail.
-export const wasSignedIn = () => localStorage.getItem("signed-in") === "true";
-
-effect(() => {
-  if (user.value !== undefined) localStorage.setItem("signed-in", String(user.value !== null));
-});
 
 /** Whom a new user must ask, and for what. `null` if anyone may sign up. */
 function signUpContact(policy: Schemas["Meta"]["sign_up"]): string | null {

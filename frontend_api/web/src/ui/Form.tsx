@@ -1,30 +1,38 @@
-import { type ComponentChildren, createContext } from "preact";
+import { type ComponentChildren, createContext, type Ref } from "preact";
 import { useContext, useId, useState } from "preact/hooks";
 import { ApiError, errorMessage } from "../api/client";
 
+// Without a limit a browser takes years of six digits, which it then cannot read.
+const LAST_DATE = "2999-12-31";
+
 const FieldErrors = createContext<Record<string, string>>({});
 
-interface FormProps {
+export interface FormProps {
   submit: string;
+  cancel?: string;
   danger?: boolean;
   /** Gets each named input's text by its name. An `ApiError` shows beside the field that it names. */
   onSubmit: (text: (name: string) => string) => Promise<unknown>;
   onCancel?: () => void;
+  formRef?: Ref<HTMLFormElement>;
   children?: ComponentChildren;
 }
 
-export function Form({ submit, danger, onSubmit, onCancel, children }: FormProps) {
+export function Form({ submit, cancel = "Cancel", danger, onSubmit, onCancel, formRef, children }: FormProps) {
   const [errors, setErrors] = useState<Record<string, string>>({});
   const [formError, setFormError] = useState("");
   const [busy, setBusy] = useState(false);
 
   async function send(form: HTMLFormElement) {
     const data = new FormData(form);
+    const page = location.pathname;
     setBusy(true);
     setErrors({});
     setFormError("");
     try {
       await onSubmit((name) => String(data.get(name) ?? ""));
+      // It stays on screen until the next page has loaded, and must not be sent again meanwhile.
+      if (location.pathname !== page) return;
     } catch (error) {
       const fieldErrors = error instanceof ApiError ? error.problem.errors : [];
       const inputs = fieldErrors.map((each) => form.elements.namedItem(each.field));
@@ -37,6 +45,7 @@ export function Form({ submit, danger, onSubmit, onCancel, children }: FormProps
 
   return (
     <form
+      ref={formRef}
       onSubmit={(event) => {
         event.preventDefault();
         if (!busy) void send(event.currentTarget);
@@ -51,7 +60,7 @@ export function Form({ submit, danger, onSubmit, onCancel, children }: FormProps
       <div class="actions">
         {onCancel && (
           <button type="button" onClick={onCancel}>
-            Cancel
+            {cancel}
           </button>
         )}
         <button class={danger ? "danger" : "primary"} aria-busy={busy}>
@@ -74,6 +83,12 @@ interface FieldProps {
   options?: (readonly [string, string])[];
 }
 
+/** The server's message goes on from the field's name, unless it is a whole sentence. */
+function withoutFieldName(message: string): string {
+  if (message.endsWith(".")) return message;
+  return message.startsWith("must ") ? `M${message.slice(1)}` : `This ${message}`;
+}
+
 export function Field({ name, label, initial, hint, type, optional, autocomplete, options }: FieldProps) {
   const id = useId();
   const error = useContext(FieldErrors)[name];
@@ -93,13 +108,14 @@ export function Field({ name, label, initial, hint, type, optional, autocomplete
           {...shared}
           type={(type ?? "text") as "text"}
           step="any"
+          max={type === "date" ? LAST_DATE : undefined}
           required={!optional}
           autocomplete={autocomplete ?? "off"}
           onInput={(event) => setValue(event.currentTarget.value)}
         />
       )}
       <small id={`${id}-note`} class={error ? "error" : "muted"}>
-        {error ? error[0]!.toUpperCase() + error.slice(1) : hint}
+        {error ? withoutFieldName(error) : hint}
       </small>
     </div>
   );

@@ -1,10 +1,12 @@
 import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
 import { call, getAll } from "../../api/client";
+import { startEdit } from "../../api/editing";
 import { useHome } from "../../live/home";
 import { NotFound } from "../../shell/App";
 import { Card, PageHeader } from "../../ui/basics";
-import { Field, Form } from "../../ui/Form";
+import { DraftForm } from "../../ui/DraftForm";
+import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import "./automations.css";
 import { describeRule } from "./describe";
@@ -35,6 +37,7 @@ function RuleForm({ context, stored }: { context: RuleContext; stored?: Automati
   const [conditions, setConditions] = useState(() => stored?.conditions.map(keyed) ?? []);
   const [actions, setActions] = useState(() => stored?.actions.map(keyed) ?? [newPart<Action>(ACTIONS, context)]);
   const [catchUp, setCatchUp] = useState(stored?.catch_up_s ?? DEFAULT_CATCH_UP_S);
+  const [saveChanges] = useState(() => stored && startEdit(`/automations/${stored.id}`, stored));
   const rule = {
     triggers: triggers.map((each) => each.part),
     conditions: conditions.map((each) => each.part),
@@ -48,14 +51,14 @@ function RuleForm({ context, stored }: { context: RuleContext; stored?: Automati
       if (action.type === "command") requireSetting(`actions.${position}.set`, deviceIn(context.live, action.device_id), action.set);
     });
     const body = { ...rule, name: text("name"), mode: text("mode") || stored?.mode, catch_up_s: catchUp };
-    const saved = await (stored ? call<Automation>("PATCH", `/automations/${stored.id}`, body) : call<Automation>("POST", list, body));
+    const saved = await (saveChanges ? saveChanges(body) : call<Automation>("POST", list, body));
     route(`${list}/${saved.id}`, true);
   }
 
   return (
     <div class="editor">
       <PageHeader title={stored ? "Edit automation" : "New automation"} back={back} />
-      <Form submit="Save" onSubmit={save} onCancel={() => route(back.href)}>
+      <DraftForm submit="Save" onSubmit={save} onCancel={() => route(back.href)}>
         <Field name="name" label="Name" initial={stored?.name} />
         <RuleParts title="When" hint="Any one of these starts it" noun="Trigger" kinds={TRIGGERS} context={context} items={triggers} onChange={setTriggers} />
         <RuleParts title="Only if" hint="All of these must hold" noun="Condition" kinds={CONDITIONS} context={context} items={conditions} onChange={setConditions} />
@@ -72,7 +75,7 @@ function RuleForm({ context, stored }: { context: RuleContext; stored?: Automati
           <small class="muted">If the system was down when a run was due, it catches up within this time. A later run is recorded as missed.</small>
         </Card>
         <p class="rule-summary">{describeRule(context, rule)}</p>
-      </Form>
+      </DraftForm>
     </div>
   );
 }

@@ -32,17 +32,22 @@ export function formatDuration(seconds: number): string {
 /** "Brightness" loses its capital inside a sentence. "CO₂" keeps it. */
 const uncapitalize = (label: string) => label.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
 
-/** "Open" needs no label. "Yes" does, and so does "On" where a device has two relays. */
-function needsNoLabel(device: Device, property: Property): boolean {
-  const word = formatValue(property, true);
-  const sameWording = device.properties.filter((each) => each.kind === "boolean" && formatValue(each, true) === word);
-  return property.kind === "boolean" && word !== "Yes" && sameWording.length === 1;
+/** Where the device or the property is gone, the key and the value say enough to word it. */
+function propertyFor(device: Device | undefined, key: string, value: Value | null | undefined): Property {
+  return propertyOf(device, key) ?? ({ key, kind: typeof value === "boolean" ? "boolean" : "text" } as Property);
 }
 
-function valueText(property: Property | undefined, value: Value): string {
+/** "Open" needs no label. "Yes" does, and so does "On" where a device has two relays. */
+function needsNoLabel(device: Device | undefined, property: Property): boolean {
+  const word = formatValue(property, true);
+  const sameWording = (device?.properties ?? []).filter((each) => each.kind === "boolean" && formatValue(each, true) === word);
+  return property.kind === "boolean" && word !== "Yes" && sameWording.every((each) => each.key === property.key);
+}
+
+function valueText(property: Property, value: Value): string {
   if (typeof value === "string") return `“${value}”`;
-  if (value === true && property?.meaning === "alarm") return "in alarm";
-  return property ? uncapitalize(formatValue(property, value)) : String(value);
+  if (value === true && property.meaning === "alarm") return "in alarm";
+  return uncapitalize(formatValue(property, value));
 }
 
 /** "on, brightness 40%" */
@@ -52,19 +57,19 @@ export function valuesText(live: LiveHome, deviceId: string, values: State): str
   return Object.entries(values)
     .sort(([a], [b]) => order(a) - order(b))
     .map(([key, value]) => {
-      const property = propertyOf(device, key);
-      if (property && needsNoLabel(device!, property)) return valueText(property, value);
-      return `${property ? uncapitalize(labelOf(property)) : key} ${valueText(property, value)}`;
+      const property = propertyFor(device, key, value);
+      if (needsNoLabel(device, property)) return valueText(property, value);
+      return `${uncapitalize(labelOf(property))} ${valueText(property, value)}`;
     })
     .join(", ");
 }
 
 function comparisonText(live: LiveHome, { device_id, property: key, equals, above, below }: Comparison, crossing: boolean): string {
   const device = deviceIn(live, device_id);
-  const property = propertyOf(device, key);
+  const property = propertyFor(device, key, equals);
   const name = deviceName(live, device_id);
-  const subject = property && needsNoLabel(device!, property) ? name : `${property ? uncapitalize(labelOf(property)) : key} at ${name}`;
-  const amount = (bound: number) => formatQuantity(bound, property?.unit);
+  const subject = needsNoLabel(device, property) ? name : `${uncapitalize(labelOf(property))} at ${name}`;
+  const amount = (bound: number) => formatQuantity(bound, property.unit);
   if (equals != null) {
     const word = valueText(property, equals);
     return `${subject} ${crossing ? (CHANGE_VERBS[word] ?? `becomes ${word}`) : `is ${word}`}`;
@@ -127,8 +132,8 @@ function commandText(live: LiveHome, deviceId: string, values: State): string {
   const device = deviceIn(live, deviceId);
   const name = deviceName(live, deviceId);
   for (const [key, value] of Object.entries(values)) {
-    const property = propertyOf(device, key);
-    const verb = property && needsNoLabel(device!, property) && COMMAND_VERBS[formatValue(property, value)];
+    const property = propertyFor(device, key, value);
+    const verb = needsNoLabel(device, property) && COMMAND_VERBS[formatValue(property, value)];
     if (!verb) continue;
     const { [key]: _, ...others } = values;
     return [`${verb} ${name}`, valuesText(live, deviceId, others)].filter(Boolean).join(" with ");

@@ -99,6 +99,8 @@ export function DaysField({ value, onChange }: { value: Day[]; onChange: (days: 
   return (
     <fieldset class="days">
       <legend>Days</legend>
+      {/* So that the form can tell when they change. */}
+      <input type="hidden" name="days" value={value.join()} />
       {WEEK.map((day) => (
         <button type="button" title={DAYS[day]} aria-pressed={value.includes(day)} onClick={() => toggle(day)}>
           {DAYS[day].slice(0, 3)}

@@ -1,6 +1,7 @@
 import { mdiDeleteOutline, mdiPencilOutline, mdiPlus } from "@mdi/js";
 import type { Signal } from "@preact/signals";
 import { call } from "../../api/client";
+import { startEdit } from "../../api/editing";
 import type { Device, Room } from "../../api/types";
 import { findNumber, formatQuantity } from "../../devices/describe";
 import { addDevice } from "../../devices/dialogs";
@@ -59,7 +60,10 @@ function Climate({ devices }: { devices: Signal<Device>[] }) {
 function RoomMenu({ room }: { room: Room }) {
   const live = useHome();
   const path = `/rooms/${room.id}`;
-  const rename = () => openFormDialog("Rename room", "Save", <Field name="name" label="Name" initial={room.name} />, (text) => call("PATCH", path, { name: text("name") }));
+  function rename() {
+    const save = startEdit(path, room);
+    openFormDialog("Rename room", "Save", <Field name="name" label="Name" initial={room.name} />, (text) => save({ name: text("name") }));
+  }
   const remove = () => confirm(`Delete ${room.name}?`, "Its devices stay in the home, without a room.", "Delete", () => call("DELETE", path));
   const items = [
     { label: "Add a device", icon: mdiPlus, onSelect: () => addDevice(live, room.id) },

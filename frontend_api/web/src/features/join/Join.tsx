@@ -1,16 +1,15 @@
 import { useLocation } from "preact-iso";
 import { useEffect, useState } from "preact/hooks";
-import { ApiError, call, get, user } from "../../api/client";
-import type { Schemas } from "../../api/types";
+import { call, get, getAll, hasCode, user } from "../../api/client";
+import type { Home, Schemas } from "../../api/types";
 import { DateTime } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import { ROLES } from "../members/access";
+import { AlreadyMember } from "./AlreadyMember";
 import "./join.css";
 
 type Preview = Schemas["InvitationPreview"];
-
-const hasCode = (error: unknown, ...codes: string[]) => error instanceof ApiError && codes.includes(error.problem.code);
 
 /** The token is in the fragment, which a browser keeps to itself. */
 function useToken() {
@@ -31,14 +30,29 @@ async function previewOf(token: string): Promise<Preview | null> {
   });
 }
 
+async function ownMembership(homeId: string) {
+  const me = user.value;
+  const isMember = me && (await getAll<Home>("/homes")).some((each) => each.id === homeId);
+  return isMember ? get<Schemas["Member"]>(`/homes/${homeId}/members/${me.id}`) : null;
+}
+
+async function loadInvitation(token: string) {
+  const [preview, meta] = await Promise.all([previewOf(token), get<Schemas["Meta"]>("/meta")]);
+  return { preview, meta, member: preview && (await ownMembership(preview.home_id)) };
+}
+
 export default function Join() {
   const token = useToken();
-  const loading = useLoad(() => Promise.all([previewOf(token), get<Schemas["Meta"]>("/meta")]), [token]);
+  const loading = useLoad(() => loadInvitation(token), [token]);
   useEffect(() => void (document.title = "Invitation · smarthome"), []);
   return (
     <section class="card invitation">
       <Loaded from={loading}>
-        {([preview, meta]) => (preview ? <InvitationForm token={token} preview={preview} mayRegister={meta.sign_up !== "closed"} /> : <InvalidInvitation />)}
+        {({ preview, meta, member }) => {
+          if (!preview) return <InvalidInvitation />;
+          if (member) return <AlreadyMember preview={preview} member={member} />;
+          return <InvitationForm token={token} preview={preview} mayRegister={meta.sign_up !== "closed"} onAlreadyMember={loading.reload} />;
+        }}
       </Loaded>
     </section>
   );
@@ -56,13 +70,21 @@ function InvalidInvitation() {
   );
 }
 
-function InvitationForm({ token, preview, mayRegister }: { token: string; preview: Preview; mayRegister: boolean }) {
+interface InvitationFormProps {
+  token: string;
+  preview: Preview;
+  mayRegister: boolean;
+  onAlreadyMember: () => void;
+}
+
+function InvitationForm({ token, preview, mayRegister, onAlreadyMember }: InvitationFormProps) {
   const { route } = useLocation();
   const [isNew, setNew] = useState(mayRegister);
   const openHome = () => route(`/homes/${preview.home_id}`, true);
   const accept = () =>
-    call("POST", "/invitations/accept", { token }).catch((error) => {
+    call("POST", "/invitations/accept", { token }).then(openHome, (error) => {
       if (!hasCode(error, "already_member")) throw error;
+      onAlreadyMember();
     });
 
   async function signInAndJoin(text: (name: string) => string) {
@@ -71,8 +93,8 @@ function InvitationForm({ token, preview, mayRegister }: { token: string; previe
       ? call<Schemas["Session"]>("POST", "/auth/register", { ...form, name: text("name"), invitation: token })
       : call<Schemas["Session"]>("POST", "/auth/login", form));
     try {
-      if (!isNew) await accept();
-      openHome();
+      if (isNew) openHome();
+      else await accept();
     } finally {
       user.value = session.user;
     }
@@ -92,7 +114,7 @@ function InvitationForm({ token, preview, mayRegister }: { token: string; previe
         . You can {ROLES[preview.role].abilities}.
       </p>
       {user.value ? (
-        <Form submit="Join" onSubmit={() => accept().then(openHome)}>
+        <Form submit="Join" onSubmit={accept}>
           <p class="muted">You are signed in as {user.value.email}.</p>
         </Form>
       ) : (

@@ -2,6 +2,7 @@ import { mdiAccountMinusOutline, mdiAccountPlusOutline, mdiPencilOutline } from 
 import { useLocation } from "preact-iso";
 import { useEffect, useState } from "preact/hooks";
 import { call, getAll, user } from "../../api/client";
+import { startEdit } from "../../api/editing";
 import type { Schemas } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Card, Icon, IconButton, PageHeader } from "../../ui/basics";
@@ -25,10 +26,10 @@ export default function Members() {
   const members = useLoad(() => getAll<Member>(`${live.path}/members`), [version]);
   const pathOf = (id: string) => `${live.path}/members/${id}`;
 
-  const edit = (member: Member) =>
-    openFormDialog(`Access for ${member.name}`, "Save", <AccessFields access={member} />, (text) =>
-      call("PATCH", pathOf(member.id), accessFrom(text)),
-    );
+  function edit(member: Member) {
+    const save = startEdit(pathOf(member.id), member);
+    openFormDialog(`Access for ${member.name}`, "Save", <AccessFields access={member} />, (text) => save(accessFrom(text, member)));
+  }
   const remove = (member: Member) =>
     confirm(`Remove ${member.name}?`, "They lose access at once, and the rules that they made are turned off.", "Remove", async () => {
       const { seen_tokens: seen } = await call<Schemas["Removal"]>("DELETE", pathOf(member.id));

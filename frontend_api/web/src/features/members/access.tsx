@@ -62,9 +62,11 @@ export function AccessFields({ access }: { access?: Access }) {
   );
 }
 
-export function accessFrom(text: (name: string) => string): Access {
-  const day = text("access_until");
-  return { role: text("role") as Role, access_until: day ? new Date(`${day}T${text("time")}`).toISOString() : null };
+export function accessFrom(text: (name: string) => string, old?: Access): Access {
+  const [role, day, time] = [text("role") as Role, text("access_until"), text("time")];
+  // The fields show no seconds, so an end that was left alone stays as it is stored.
+  if (old?.access_until && localDateAndTime(old.access_until).join() === [day, time].join()) return { role, access_until: old.access_until };
+  return { role, access_until: day ? new Date(`${day}T${time}`).toISOString() : null };
 }
 
 function localDateAndTime(at: string) {

@@ -2,12 +2,14 @@ import { mdiClose } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
 import { call, getAll } from "../../api/client";
+import { startEdit } from "../../api/editing";
 import type { LiveMessage, State } from "../../api/types";
 import { useHome } from "../../live/home";
 import { useLiveLoad } from "../../live/useLiveLoad";
 import { NotFound } from "../../shell/App";
 import { Card, IconButton, PageHeader } from "../../ui/basics";
-import { Field, Form } from "../../ui/Form";
+import { DraftForm } from "../../ui/DraftForm";
+import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import { deviceName, deviceOptions } from "../automations/describe";
 import { isSettable, requireSetting, SettingFields } from "../automations/inputs";
@@ -35,6 +37,7 @@ function SceneForm({ stored, current }: { stored?: Scene; current: Setting[] }) 
   const live = useHome();
   const { route } = useLocation();
   const [chosen, setChosen] = useState(stored?.devices ?? []);
+  const [saveChanges] = useState(() => stored && startEdit(`/scenes/${stored.id}`, stored));
   const settings = chosen.filter((each) => deviceIn(live, each.device_id));
   const others = devicesIn(live).filter((device) => isSettable(device) && !settings.some((each) => each.device_id === device.id));
   const list = `${live.path}/scenes`;
@@ -49,14 +52,14 @@ function SceneForm({ stored, current }: { stored?: Scene; current: Setting[] }) 
     if (!settings.length) throw new Error("Add at least one device.");
     settings.forEach((each, position) => requireSetting(`devices.${position}.set`, deviceIn(live, each.device_id), each.set));
     const body = { name: text("name"), devices: settings };
-    await (stored ? call("PATCH", `/scenes/${stored.id}`, body) : call("POST", list, body));
+    await (saveChanges ? saveChanges(body) : call("POST", list, body));
     route(list, true);
   }
 
   return (
     <div class="editor">
       <PageHeader title={stored ? "Edit scene" : "New scene"} back={{ href: list, label: "Scenes" }} />
-      <Form submit="Save" onSubmit={save} onCancel={() => route(list)}>
+      <DraftForm submit="Save" onSubmit={save} onCancel={() => route(list)}>
         <Field name="name" label="Name" initial={stored?.name} />
         <Card title="Devices" action={<small class="muted">Each starts with its current settings</small>}>
           {settings.map((setting, position) => {
@@ -87,7 +90,7 @@ function SceneForm({ stored, current }: { stored?: Scene; current: Setting[] }) 
           )}
           {others.length + settings.length === 0 && <p class="muted">This home has nothing that can be set. Add a light, a plug or a thermostat first.</p>}
         </Card>
-      </Form>
+      </DraftForm>
     </div>
   );
 }

@@ -1,6 +1,7 @@
 import { mdiDeleteOutline, mdiHistory, mdiKeyOutline, mdiPencilOutline, mdiPower } from "@mdi/js";
 import type { ComponentChildren } from "preact";
 import { call, getAll } from "../../api/client";
+import { startEdit } from "../../api/editing";
 import type { Schemas } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Card, Copyable } from "../../ui/basics";
@@ -105,7 +106,11 @@ function DestinationRow({ kind, destination, onChange }: { kind: DestinationKind
   const path = `/${kind.collection}/${destination.id}`;
   const change = (patch: object) => call("PATCH", path, patch).then(onChange);
   const showLog = () => openDialog(`Deliveries to ${name}`, <DeliveryLog path={path} />);
-  const edit = () => openFormDialog(`Edit ${name}`, "Save", kind.fields(destination), (text) => change(bodyFrom(text)));
+  function edit() {
+    // A token must not go to an address that the person has not seen.
+    const save = startEdit(path, destination, { reliesOn: { token: "url" } });
+    openFormDialog(`Edit ${name}`, "Save", kind.fields(destination), (text) => save(bodyFrom(text)).finally(onChange));
+  }
   const replaceSecret = () =>
     confirm(`Replace the secret of ${name}?`, "The receiver will refuse calls until you give it the new one.", "Replace", () =>
       call<WebhookWithSecret>("POST", `${path}/secret`).then(showSecret),

@@ -1,14 +1,34 @@
 import { useLocation } from "preact-iso";
+import { useMemo, useState } from "preact/hooks";
 import { call } from "../../api/client";
+import { startEdit } from "../../api/editing";
 import { useHome } from "../../live/home";
 import { Card, PageHeader } from "../../ui/basics";
 import { confirm } from "../../ui/dialogs";
-import { Form } from "../../ui/Form";
+import { DraftForm } from "../../ui/DraftForm";
 import { toast } from "../../ui/toasts";
 import { HomeFields, homeFrom } from "../homes/HomeFields";
 import { Destinations, PHONES, WEBHOOKS } from "./Destinations";
 import { Jobs } from "./Jobs";
 import "./settings.css";
+
+function Details() {
+  const live = useHome();
+  const [shown, setShown] = useState(live.home.value!);
+  const saveChanges = useMemo(() => startEdit(live.path, shown), [shown]);
+  async function save(text: (name: string) => string) {
+    setShown(await saveChanges(homeFrom(text)));
+    toast("Saved.");
+  }
+  return (
+    <Card title="Details">
+      <DraftForm submit="Save" onSubmit={save}>
+        {/* After a save, the fields also show what others have changed. */}
+        <HomeFields key={shown} home={shown} />
+      </DraftForm>
+    </Card>
+  );
+}
 
 export default function Settings() {
   const live = useHome();
@@ -25,11 +45,7 @@ export default function Settings() {
       {live.hasRole("member") && (
         <div class="settings">
           <div>
-            <Card title="Details">
-              <Form submit="Save" onSubmit={(text) => call("PATCH", live.path, homeFrom(text)).then(() => toast("Saved."))}>
-                <HomeFields home={home} />
-              </Form>
-            </Card>
+            <Details />
             <Destinations kind={PHONES} />
             <Destinations kind={WEBHOOKS} />
           </div>

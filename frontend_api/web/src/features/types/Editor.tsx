@@ -2,15 +2,18 @@ import { mdiPlus } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
 import { call, get } from "../../api/client";
+import { startEdit } from "../../api/editing";
 import type { Property, Schemas } from "../../api/types";
 import { Icon, PageHeader } from "../../ui/basics";
-import { Field, Form } from "../../ui/Form";
+import { DraftForm } from "../../ui/DraftForm";
+import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import { toast } from "../../ui/toasts";
 import { PropertyFields, propertyFrom } from "./PropertyFields";
 import "./types.css";
 
 type DeviceType = Schemas["DeviceType"];
+type Redefined = Schemas["RedefinedDeviceType"];
 
 let lastRowId = 0;
 const rowFor = (stored?: Property) => ({ id: ++lastRowId, stored });
@@ -23,12 +26,18 @@ export default function Editor({ typeKey }: { typeKey?: string }) {
 function TypeForm({ type }: { type: DeviceType | null }) {
   const { route } = useLocation();
   const [rows, setRows] = useState(() => type?.properties.map((each) => rowFor(each)) ?? [rowFor()]);
+  const [saveChanges] = useState(() => type && startEdit<DeviceType, Redefined>(`/device-types/${type.key}`, type, { method: "PUT" }));
 
   async function save(text: (name: string) => string) {
     const definition = { name: text("name"), properties: rows.map((row, index) => propertyFrom(text, index, row.stored)) };
-    if (type) await call("PUT", `/device-types/${type.key}`, definition);
-    else await call("POST", "/device-types", { ...definition, key: text("key").trim() });
-    toast(type ? "Saved. Its devices changed with it." : "Saved. You can now add devices of this type.");
+    if (saveChanges) {
+      const saved = await saveChanges(definition);
+      const count = "devices_changed" in saved ? saved.devices_changed : 0;
+      toast(`Saved. ${count > 1 ? `${count} devices` : `${count || "No"} device`} changed with it.`);
+    } else {
+      await call("POST", "/device-types", { ...definition, key: text("key").trim() });
+      toast("Saved. You can now add devices of this type.");
+    }
     route("/device-types");
   }
 
@@ -36,7 +45,7 @@ function TypeForm({ type }: { type: DeviceType | null }) {
     <>
       <PageHeader title={type?.name ?? "New device type"} subtitle={type && `Key: ${type.key}`} back={{ href: "/device-types", label: "Device types" }} />
       <section class="card type-editor">
-        <Form submit="Save type" onSubmit={save} onCancel={() => route("/device-types")}>
+        <DraftForm submit="Save type" onSubmit={save} onCancel={() => route("/device-types")}>
           <div class="type-fields">
             <Field name="name" label="Type name" initial={type?.name} hint="Such as Garden valve" />
             {!type && <Field name="key" label="Type key" hint="For the API and imports, such as garden_valve" />}
@@ -54,7 +63,7 @@ function TypeForm({ type }: { type: DeviceType | null }) {
               <Icon path={mdiPlus} /> Add property
             </button>
           </div>
-        </Form>
+        </DraftForm>
       </section>
     </>
   );

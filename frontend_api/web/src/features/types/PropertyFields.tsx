@@ -101,7 +101,7 @@ export function propertyFrom(text: (name: string) => string, position: number, s
     step: number("step"),
     options,
     meaning: fieldText("meaning") as Property["meaning"],
-    category: fieldText("category") as Property["category"],
+    category: (fieldText("category") as Property["category"]) ?? (stored?.category === "state" ? "state" : null),
     max_ttl_s: stored?.max_ttl_s,
   };
 }
