@@ -70,12 +70,12 @@ async def test_a_bad_command_harms_no_other_in_its_batch(world, me, home):
 async def test_a_bad_report_harms_neither_its_neighbours_nor_the_connection(world, me, sensor):
     device = await world.connect(sensor)
     bad = [
-        ({"co2": 1, "humidity": 101}, "state.humidity"),
+        ({"humidity": 101}, "state.humidity"),
         ({"co2": float("nan")}, "state.co2"),
         ({"co2": 10**40}, "state.co2"),
         ({"co2": "400"}, "state.co2"),
         ({"co2": [1]}, "state.co2"),
-        ({"co2": 1, "radon": 1}, "state.radon"),
+        ({"radon": 1}, "state.radon"),
         ({}, "state"),
     ]
     sent = []
