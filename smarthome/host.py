@@ -8,8 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError
-
 from smarthome.errors import CommandError
 from smarthome_core.settings import Settings, load_settings
 
@@ -19,10 +17,8 @@ _MAX_OPEN_FILES = 65_536
 def checked_settings() -> Settings:
     try:
         return load_settings()
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name = str(problem["loc"][0]).upper()
-        raise CommandError(f"SMARTHOME_{name} is not valid. {problem['msg']}.") from None
+    except SystemExit as refusal:
+        raise CommandError(str(refusal)) from None
 
 
 def raise_open_file_limit() -> int:

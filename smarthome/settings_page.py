@@ -16,7 +16,8 @@ _PAGE = """\
 <!-- Made by `python -m smarthome.settings_page > docs/operator/configuration.md`. Edit \
 smarthome_core/settings.py. -->
 
-Settings are environment variables, read when a process starts. An empty one counts as unset. Under
+Settings are environment variables, read when a process starts. An empty one counts as unset, and a
+malformed one ends the process with one line that names it. Under
 Compose, put them in `.env` beside `compose.yaml` and run `docker compose up --wait` again. Ports,
 the demo and the data folder belong to the launchers: see [running.md](running.md#addresses).
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import re
+import socket
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from datetime import UTC, datetime
@@ -64,6 +66,21 @@ class Meter:
         return round(count / max(self._last[0] - then, 0.001), 1), latency_ms
 
 
+@contextlib.asynccontextmanager
+async def _explain_listen_errors(settings: Settings) -> AsyncIterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # The event loops raise a plain `OSError`, and name the address only in its text.
+        if not (isinstance(error, socket.gaierror) or " bind on " in str(error)):
+            raise
+        port = re.search(r", (\d+)[,)]", str(error))
+        raise SystemExit(
+            f"Cannot listen on {settings.listen_host}{f', port {port[1]}' if port else ''}. Check "
+            "that SMARTHOME_LISTEN_HOST is this machine's, and that the port is free and allowed."
+        ) from None
+
+
 class Node:
     def __init__(self, role: NodeRole, settings: Settings, transport: Transport) -> None:
         self.id = new_id()
@@ -102,7 +119,11 @@ class Node:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with monitoring(self.settings, self.is_ready), Tasks() as tasks:
+        async with (
+            _explain_listen_errors(self.settings),
+            monitoring(self.settings, self.is_ready),
+            Tasks() as tasks,
+        ):
             tasks.spawn(self._run_bus())
             heartbeats = tasks.spawn(self._send_heartbeats())
             with metrics.at_each_scrape(self._refresh_metrics):

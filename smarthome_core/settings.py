@@ -2,15 +2,31 @@
 
 import ipaddress
 import os
+import re
 import socket
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from smarthome_core.errors import Invalid
 
 LogLevel = Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
 SignUp = Literal["open", "invitation", "closed"]
+
+_ADDRESSES = {
+    "public_url": (("http", "https"), "https://home.example.com"),
+    "gateway_url": (("ws", "wss"), "wss://home.example.com"),
+    "haproxy_stats_url": (("http", "https"), "http://haproxy:8404"),
+    "amqp_url": (("amqp", "amqps"), "amqp://USER:PASSWORD@HOST:5672/"),
+}
+# libpq also takes several hosts, a socket's folder, and `host=... dbname=...`.
+_DATABASE = re.compile(
+    r"sqlite(\+\w+)?:///.+|postgres(ql)?://([^%\s]|%[0-9A-Fa-f]{2})*|\s*\w+\s*=.*", re.DOTALL
+)
+_ESCAPING = "In a password, write characters such as / # ? % as %2F %23 %3F %25"
 
 
 class Settings(BaseSettings):
@@ -114,10 +130,42 @@ class Settings(BaseSettings):
     @classmethod
     def _networks(cls, text: str) -> str:
         listed = filter(None, map(str.strip, text.split(",")))
-        return ",".join(str(ipaddress.ip_network(each, strict=False)) for each in listed)
+        try:
+            return ",".join(str(ipaddress.ip_network(each, strict=False)) for each in listed)
+        except ValueError:
+            raise ValueError("must list networks, such as 192.168.1.0/24,10.0.0.5/32") from None
+
+    @field_validator(*_ADDRESSES)
+    @classmethod
+    def _address(cls, value: str | SecretStr | None, info: ValidationInfo) -> object:
+        schemes, example = _ADDRESSES[str(info.field_name)]
+        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        if text is not None and not _is_address(text, schemes):
+            hint = f". {_ESCAPING}" if isinstance(value, SecretStr) else ""
+            raise ValueError(f"must be an address such as {example}{hint}")
+        return value
+
+    @field_validator("database_url")
+    @classmethod
+    def _database(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not _DATABASE.fullmatch(url.get_secret_value()):
+            raise ValueError(
+                f"must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE. {_ESCAPING}"
+            )
+        return url
+
+    @field_validator("http_port", "gateway_port", "stomp_port", "monitor_port")
+    @classmethod
+    def _port(cls, port: int | None) -> int | None:
+        if port is not None and not 0 <= port <= 65535:
+            raise ValueError("must be a port, up to 65535")
+        return port
 
     def own_address(self) -> str:
-        return self.node_ip or socket.gethostbyname(socket.gethostname())
+        try:
+            return self.node_ip or socket.gethostbyname(socket.gethostname())
+        except OSError:
+            raise SystemExit("This machine's name has no address. Set SMARTHOME_NODE_IP.") from None
 
     def secret(self, name: Literal["amqp_url", "database_url", "secret_key"]) -> str:
         """Return a setting that this process cannot start without."""
@@ -127,6 +175,28 @@ class Settings(BaseSettings):
         return value.get_secret_value()
 
 
+def _is_address(text: str, schemes: tuple[str, ...]) -> bool:
+    try:
+        address = urlsplit(text)
+        host = (address.hostname or "").encode("idna")
+        return address.scheme in schemes and bool(host) and b" " not in host and address.port != 0
+    except ValueError:  # A bad port or host. Its text may quote a password.
+        return False
+
+
+def explain_invalid(error: ValidationError, prefix: str = "SMARTHOME_") -> str:
+    """One line that names each bad variable, and never its value."""
+    return " ".join(
+        f"{prefix}{each.field.upper()} is not valid: {each.message.rstrip('.')}."
+        for each in Invalid.from_validation(error.errors()).errors
+    )
+
+
 def load_settings() -> Settings:
     """Read the environment, then files such as `smarthome_amqp_url` in `SMARTHOME_SECRETS_DIR`."""
-    return Settings(_secrets_dir=os.environ.get("SMARTHOME_SECRETS_DIR"))
+    try:
+        return Settings(_secrets_dir=os.environ.get("SMARTHOME_SECRETS_DIR"))
+    except ValidationError as error:
+        raise SystemExit(explain_invalid(error)) from None
+    except SettingsError:
+        raise SystemExit("SMARTHOME_SECRETS_DIR must be a folder of readable files.") from None

@@ -17,6 +17,7 @@ import aiormq
 from aio_pika.abc import AbstractChannel, AbstractConnection
 from yarl import URL
 
+from smarthome_core.bus.amqp_faults import BrokerSwitched, describe_fault
 from smarthome_core.bus.amqp_subscription import FAULTS, Subscription
 from smarthome_core.bus.topology import EXCHANGES, WORK_QUEUES, Queue, Route
 from smarthome_core.bus.transport import AddressInUse, Consumer, LinkDown
@@ -58,7 +59,7 @@ class _Link:
             url, timeout=self.handshake_s, client_properties={"connection_name": name}
         )
         self.connections.append(connection)
-        connection.close_callbacks.add(lambda _, error: self.fail(f"connection closed: {error}"))
+        connection.close_callbacks.add(lambda _, error: self.fail(describe_fault(error)))
         return connection
 
     async def open_channel(
@@ -66,7 +67,7 @@ class _Link:
     ) -> AbstractChannel:
         channel = await connection.channel(publisher_confirms=confirms, on_return_raises=confirms)
         self.channels.append(channel)
-        channel.close_callbacks.add(lambda _, error: self.fail(f"channel closed: {error}"))
+        channel.close_callbacks.add(lambda _, error: self.fail(describe_fault(error)))
         raw = await channel.get_underlay_channel()
         raw.on_consumer_cancel_callbacks.add(lambda _: self.fail("a queue was deleted"))
         return channel
@@ -115,7 +116,7 @@ class AmqpTransport:
                 if not has_connected and time.monotonic() > give_up_at:
                     raise AddressInUse from error
             except FAULTS as error:
-                reason = type(error).__name__
+                reason = describe_fault(error)
             except asyncio.CancelledError:
                 _reraise_if_ours()
                 reason = "connection closed"
@@ -134,7 +135,7 @@ class AmqpTransport:
             await link.connect(self._url, f"{self._name} {use}") for use in ("in", "out")
         ]
         if _broker_name(inward) != _broker_name(outward):
-            raise ConnectionError("HAProxy switched brokers between the two connections")
+            raise BrokerSwitched
         channel = await link.open_channel(inward)
         for name, kind in EXCHANGES.items():
             await channel.declare_exchange(name, kind, durable=True)

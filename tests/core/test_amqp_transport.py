@@ -2,6 +2,7 @@ import asyncio
 
 import aio_pika
 import pytest
+from structlog.testing import capture_logs
 from support.waiting import eventually
 
 from smarthome_core.bus import amqp
@@ -23,6 +24,23 @@ async def test_no_error_of_the_library_ends_the_reconnecting(monkeypatch, error)
 
     assert not running.done()
     running.cancel()
+
+
+@pytest.mark.parametrize(
+    ("is_listening", "reason"), [(True, "the connection was closed"), (False, "nothing listens")]
+)
+async def test_the_log_says_in_words_why_there_is_no_broker(is_listening, reason):
+    """HAProxy without a broker takes a connection, and closes it."""
+    server = await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", 0)
+    url = f"amqp://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
+    if not is_listening:
+        server.close()
+    with capture_logs() as logs:
+        async with Tasks() as tasks:
+            tasks.spawn(AmqpTransport(url, "test").run([], list))
+            await eventually(lambda: logs)
+    server.close()
+    assert logs[0]["reason"].startswith(reason)
 
 
 async def test_a_connection_that_gets_no_answer_is_not_waited_out(monkeypatch):
