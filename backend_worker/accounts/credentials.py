@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import tokens, users
+from backend_worker.db.tables.sharing import invitations
 from backend_worker.runtime.periodic import delete_some
 from backend_worker.runtime.principal import Attempt, Principal
 from backend_worker.runtime.registry import periodic
@@ -33,7 +34,7 @@ _HOLDERS = (
         tokens.c.scope,
     )
     .join_from(tokens, users)
-    .where(among(tokens.c.hash))
+    .where(among(tokens.c.hash), ~users.c.disabled)
     .where(sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > sa.bindparam("now")))
 )
 
@@ -60,9 +61,13 @@ async def authenticate(
     ]
 
 
+def token_refused() -> Unauthenticated:
+    return Unauthenticated("The token is unknown, expired or revoked. Sign in again.")
+
+
 def _check_scope(holder: Principal | None, call: Call[Any]) -> Principal | PlatformError:
     if holder is None:
-        return Unauthenticated("The token is unknown, expired or revoked. Sign in again.")
+        return token_refused()
     if _RANK[holder.scope] < _RANK[call.scope]:
         return Forbidden(
             f"This needs a token with the scope {call.scope}; yours has {holder.scope}.",
@@ -102,6 +107,20 @@ async def revoke_tokens(work: UnitOfWork, user_id: str, *which: sa.ColumnElement
     deleted = await work.write(theirs.returning(tokens.c.id))
     work.notify(topology.EVENTS, AccessChanged(user_ids=[user_id]))
     return len(deleted)
+
+
+async def sign_out(
+    work: UnitOfWork, user_id: str, *, revoke_api_tokens: bool, except_token_id: str = ""
+) -> None:
+    """End a locked account's sessions, and on request all else with which an intruder returns."""
+    kinds = [] if revoke_api_tokens else [tokens.c.kind == "session"]
+    await revoke_tokens(work, user_id, tokens.c.id != except_token_id, *kinds)
+    if revoke_api_tokens:
+        await withdraw_invitations(work, user_id)
+
+
+async def withdraw_invitations(work: UnitOfWork, user_id: str) -> None:
+    await work.write(invitations.delete().where(invitations.c.inviter_id == user_id))
 
 
 @periodic(every_s=3600)

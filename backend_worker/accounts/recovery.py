@@ -4,6 +4,7 @@ import math
 
 import sqlalchemy as sa
 
+from backend_worker.accounts.operators import IS_ACTIVE_OPERATOR
 from backend_worker.accounts.users import issue_password
 from backend_worker.db.database import Database
 from backend_worker.db.dialects import is_transient, summary
@@ -18,15 +19,20 @@ from smarthome_core.messages.users import IssuedPassword
 from smarthome_core.settings import Settings
 
 
-async def recover_account(settings: Settings, email: str | None) -> IssuedPassword:
+async def recover_account(
+    settings: Settings, email: str | None, *, revoke_api_tokens: bool = False
+) -> IssuedPassword:
     """Without an email, it is the only operator's. Raises a `PlatformError`."""
-    # No notice leaves this bus, so the old sessions' live sockets end when their lease does.
+    # No notice leaves this bus, so the old tokens' sockets end at their next check, in seconds.
     bus = Bus(MemoryBroker().transport(), topology.worker_inbox("recovery"))
     try:
         async with Database(settings.secret("database_url")) as database:
             await migrate(database)
             async with Worker(database, bus, settings).work() as work:
-                return await issue_password(work, await _find(work, email), math.inf)
+                user_id = await _find(work, email)
+                return await issue_password(
+                    work, user_id, math.inf, revoke_api_tokens=revoke_api_tokens
+                )
     except Exception as error:
         if is_transient(error):
             raise Unavailable(f"The database did not answer ({summary(error)}).") from None
@@ -34,7 +40,7 @@ async def recover_account(settings: Settings, email: str | None) -> IssuedPasswo
 
 
 async def _find(work: UnitOfWork, email: str | None) -> str:
-    which = users.c.operator if email is None else users.c.email == email.strip().lower()
+    which = IS_ACTIVE_OPERATOR if email is None else users.c.email == email.strip().lower()
     found = await work.rows(sa.select(users.c.id, users.c.email).where(which))
     if not found:
         raise NotFound(f"There is no account {printable(email or 'of an operator', 254)}.")

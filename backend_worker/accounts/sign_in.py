@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.credentials import issue_token, revoke_tokens
+from backend_worker.accounts.credentials import issue_token, revoke_tokens, sign_out
 from backend_worker.accounts.passwords import hash_password
 from backend_worker.accounts.sign_in_throttle import trust_address, verify_password
 from backend_worker.db.dialects import TryAgain
@@ -57,7 +57,10 @@ async def log_in(work: UnitOfWork, request: Request[LogIn]) -> Session:
     matches = await verify_password(work, request, form.email, user, form.password)
     if user is None or not matches:
         raise Unauthenticated("The email or the password is wrong.", code="wrong_credentials")
-    await _lock_if_password_unchanged(work, user)
+    if user.disabled:
+        reason = "This account is disabled. Ask the operator of this server."
+        raise Forbidden(reason, code="account_disabled")
+    await _lock_if_unchanged(work, user)
     await _end_oldest_sessions(work, user.id)
     return await start_session(work, request, user)
 
@@ -69,7 +72,6 @@ async def log_out(work: UnitOfWork, request: Request[LogOut]) -> None:
 
 @handles(ChangePassword)
 async def change_password(work: UnitOfWork, request: Request[ChangePassword]) -> None:
-    """Signs out every other session. API tokens stay, so that integrations keep running."""
     change = request.call.change
     user = await _account(work, request.user.id)
     if not await verify_password(work, request, user.email, user, change.current_password):
@@ -77,9 +79,14 @@ async def change_password(work: UnitOfWork, request: Request[ChangePassword]) ->
             "That is not your password.", code="wrong_password", field="current_password"
         )
     password_hash = await hash_password(change.new_password, request.deadline)
-    await _lock_if_password_unchanged(work, user)
+    await _lock_if_unchanged(work, user)
     await work.update(users, user.id, password_hash=password_hash)
-    await revoke_tokens(work, user.id, _IS_SESSION, tokens.c.id != request.user.token_id)
+    await sign_out(
+        work,
+        user.id,
+        revoke_api_tokens=change.revoke_api_tokens,
+        except_token_id=request.user.token_id,
+    )
 
 
 @handles(GetAccount)
@@ -94,10 +101,10 @@ async def _account(work: UnitOfWork, user_id: str) -> Row:
     return user
 
 
-async def _lock_if_password_unchanged(work: UnitOfWork, user: Row) -> None:
-    """Lock the account, and start over if its password changed while we were checking it."""
+async def _lock_if_unchanged(work: UnitOfWork, user: Row) -> None:
+    """Lock the account. Start over if it was disabled or got a new password during our check."""
     unchanged = sa.select(users.c.id).where(
-        users.c.id == user.id, users.c.password_hash == user.password_hash
+        users.c.id == user.id, users.c.password_hash == user.password_hash, ~users.c.disabled
     )
     if await work.write_row(unchanged.with_for_update(key_share=True)) is None:
         raise TryAgain

@@ -1,11 +1,13 @@
-"""Listing and adding accounts, and resetting their passwords, for an operator."""
+"""What an operator does with accounts: list, add, disable, and reset a password."""
 
 import sqlalchemy as sa
 
 from backend_worker.accounts import throttle
-from backend_worker.accounts.credentials import revoke_tokens
+from backend_worker.accounts.credentials import sign_out, withdraw_invitations
+from backend_worker.accounts.operators import require_another_operator
 from backend_worker.accounts.passwords import hash_password
 from backend_worker.accounts.sign_in import add_user, email_taken, present_user
+from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import tokens, users
 from backend_worker.db.tables.homes import memberships
 from backend_worker.runtime.paging import as_model, page_of
@@ -19,13 +21,19 @@ from smarthome_core.messages.users import (
     ListedUser,
     ListUsers,
     ResetPassword,
+    UpdateUser,
 )
 from smarthome_core.passwords import new_password
 
-_OWNED = sa.select(sa.func.count()).where(
-    memberships.c.user_id == users.c.id, memberships.c.role == "owner"
+_HOMES = sa.select(sa.func.count()).where(memberships.c.user_id == users.c.id)
+_TOKENS = sa.select(sa.func.count()).where(tokens.c.user_id == users.c.id)
+_EVERYONE = sa.select(
+    users,
+    _HOMES.where(memberships.c.role == "owner").scalar_subquery().label("homes"),
+    _HOMES.where(memberships.c.role != "owner").scalar_subquery().label("shared_homes"),
+    _TOKENS.where(tokens.c.kind == "api").scalar_subquery().label("api_tokens"),
 )
-_EVERYONE = sa.select(users, _OWNED.scalar_subquery().label("homes"))
+_present_listed = as_model(ListedUser)
 
 
 @handles(ListUsers)
@@ -36,7 +44,7 @@ async def list_users(work: UnitOfWork, request: Request[ListUsers]) -> Page[List
             users.c.email.contains(query.search.lower(), autoescape=True)
             | users.c.name.icontains(query.search, autoescape=True)
         )
-    return await page_of(work, found, query, as_model(ListedUser), newest_first=True)
+    return await page_of(work, found, query, _present_listed, newest_first=True)
 
 
 @handles(CreateUser)
@@ -49,21 +57,53 @@ async def create_user(work: UnitOfWork, request: Request[CreateUser]) -> IssuedP
     return IssuedPassword(user=present_user(user), password=password)
 
 
+@handles(UpdateUser)
+async def update_user(work: UnitOfWork, request: Request[UpdateUser]) -> ListedUser:
+    """API tokens are kept, and refused meanwhile, so that enabling brings its programs back."""
+    user_id, disabled = request.call.user_id, request.call.change.disabled
+    if disabled:
+        await require_another_operator(work, user_id, "disabled")
+    await _change(work, user_id, disabled=disabled)
+    if disabled:
+        await sign_out(work, user_id, revoke_api_tokens=False)
+        await withdraw_invitations(work, user_id)
+    [user] = await work.rows(_EVERYONE.where(users.c.id == user_id))
+    return _present_listed(user)
+
+
 @handles(ResetPassword)
 async def reset_password(work: UnitOfWork, request: Request[ResetPassword]) -> IssuedPassword:
-    return await issue_password(work, request.call.user_id, request.deadline, request.user.token_id)
+    return await issue_password(
+        work,
+        request.call.user_id,
+        request.deadline,
+        revoke_api_tokens=request.call.reset.revoke_api_tokens,
+        except_token_id=request.user.token_id,
+    )
 
 
 async def issue_password(
-    work: UnitOfWork, user_id: str, deadline: float, own_session_id: str = ""
+    work: UnitOfWork,
+    user_id: str,
+    deadline: float,
+    *,
+    revoke_api_tokens: bool,
+    except_token_id: str = "",
 ) -> IssuedPassword:
     """Replace a password, end the other sessions, and lift the account's throttling."""
     password = new_password()
     password_hash = await hash_password(password, deadline)
-    replace = users.update().where(users.c.id == user_id).values(password_hash=password_hash)
-    user = await work.write_row(replace.returning(*users.c))
-    if user is None:
-        raise NotFound("No such user.")
-    await revoke_tokens(work, user.id, tokens.c.kind == "session", tokens.c.id != own_session_id)
+    user = await _change(work, user_id, password_hash=password_hash)
+    await sign_out(
+        work, user.id, revoke_api_tokens=revoke_api_tokens, except_token_id=except_token_id
+    )
     await throttle.reset_subject(work, user.email)
     return IssuedPassword(user=present_user(user), password=password)
+
+
+async def _change(work: UnitOfWork, user_id: str, **values: object) -> Row:
+    change = users.update().where(users.c.id == user_id).values(values)
+    user = await work.write_row(change.returning(*users.c))
+    if user is None:
+        raise NotFound("No such user.")
+    return user

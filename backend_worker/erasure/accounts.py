@@ -5,6 +5,7 @@ from collections import defaultdict
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import revoke_tokens
+from backend_worker.accounts.operators import require_another_operator
 from backend_worker.accounts.sign_in_throttle import verify_password
 from backend_worker.db.dialects import TryAgain, among
 from backend_worker.db.schema import Row
@@ -18,16 +19,13 @@ from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.sharing.membership_end import end_membership
-from smarthome_core.errors import Conflict, Forbidden
-from smarthome_core.messages.erasure import DeleteAccount
+from smarthome_core.errors import Conflict, Forbidden, NotFound
+from smarthome_core.messages.erasure import DeleteAccount, DeleteUser
 
 MAX_HOMES_NAMED = 5
 
 _ACCOUNT = all_where(users.c.id)
 _LOCK_ACCOUNT = _ACCOUNT.with_for_update()
-_LOCK_OPERATORS = (
-    sa.select(users.c.id).where(users.c.operator).order_by(users.c.id).with_for_update()
-)
 _OTHERS = sa.select(memberships).where(
     among(memberships.c.home_id),
     memberships.c.user_id != sa.bindparam("user_id"),
@@ -45,17 +43,29 @@ async def delete_account(work: UnitOfWork, request: Request[DeleteAccount]) -> N
         or not user
     ):
         raise Forbidden("That is not your password.", code="wrong_password", field="password")
-    if user.operator and len(await work.write(_LOCK_OPERATORS)) == 1:
-        raise Conflict("The only operator's account cannot be deleted.", code="last_operator")
+    await _erase(work, user)
+
+
+@handles(DeleteUser)
+async def delete_user(work: UnitOfWork, request: Request[DeleteUser]) -> None:
+    user = await work.row(_ACCOUNT, id=request.call.user_id)
+    if user is None:
+        raise NotFound("No such user.")
+    await _erase(work, user)
+
+
+async def _erase(work: UnitOfWork, user: Row) -> None:
+    await require_another_operator(work, user.id, "deleted")
     # The lock also keeps the account from gaining a home while we go through them.
     if await work.write_row(_LOCK_ACCOUNT, id=user.id) != user:
         raise TryAgain
-    await _leave_every_home(work, user)
+    await leave_every_home(work, user)
     await revoke_tokens(work, user.id)
     await work.write(users.delete().where(users.c.id == user.id))
 
 
-async def _leave_every_home(work: UnitOfWork, user: Row) -> None:
+async def leave_every_home(work: UnitOfWork, user: Row) -> None:
+    """Delete the homes that are theirs alone, and take them and their name out of the others."""
     current = await _home_ids(work, memberships, user)
     await work.lock_homes(current | await _home_ids(work, past_memberships, user))
     current = await _home_ids(work, memberships, user)
@@ -81,7 +91,7 @@ def _needs_an_owner(names: list[str]) -> Conflict:
     named = ", ".join(names[:MAX_HOMES_NAMED])
     more = f" and {len(names) - MAX_HOMES_NAMED} more" if names[MAX_HOMES_NAMED:] else ""
     return Conflict(
-        f"Other people use {named}{more}, and you are the only owner. "
-        "Make one of them an owner first, or delete the home.",
+        f"Other people use {named}{more}, and this account is the only owner. "
+        "It must first make one of them an owner, or delete the home.",
         code="last_owner",
     )

@@ -39,7 +39,7 @@ async def log_out(backend: Backend, response: Response) -> None:
 
 @router.post("/auth/password", status_code=204)
 async def change_password(body: accounts.PasswordChange, backend: Backend) -> None:
-    """Signs out every other session. API tokens stay valid."""
+    """Ends every other session, and on request every other API token."""
     await backend.call(accounts.ChangePassword(change=body))
 
 

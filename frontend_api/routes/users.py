@@ -7,6 +7,7 @@ from frontend_api.routes import api_router
 from smarthome_core.fields import Id
 from smarthome_core.messages import users
 from smarthome_core.messages.base import Page
+from smarthome_core.messages.erasure import DeleteUser
 from smarthome_core.messages.users import IssuedPassword, ListedUser, UserQuery
 
 router = api_router("operators", "/admin")
@@ -25,6 +26,24 @@ async def create_user(body: users.NewUser, backend: Backend) -> IssuedPassword:
 
 
 @router.post("/users/{user_id}/password-reset")
-async def reset_password(user_id: Id, backend: Backend) -> IssuedPassword:
-    """Generates a new password and ends the user's sessions. Their API tokens stay valid."""
-    return await backend.forward(users.ResetPassword(user_id=user_id))
+async def reset_password(
+    user_id: Id, backend: Backend, body: users.PasswordReset | None = None
+) -> IssuedPassword:
+    """Generates a new password and ends the user's sessions, and on request their API tokens."""
+    reset = body or users.PasswordReset()
+    return await backend.forward(users.ResetPassword(user_id=user_id, reset=reset))
+
+
+@router.patch("/users/{user_id}")
+async def update_user(user_id: Id, body: users.UserChange, backend: Backend) -> ListedUser:
+    """Disabling ends its sessions, sockets and invitation links, and suspends its API tokens.
+
+    Its homes' devices and rules go on.
+    """
+    return await backend.forward(users.UpdateUser(user_id=user_id, change=body))
+
+
+@router.delete("/users/{user_id}", status_code=204)
+async def delete_user(user_id: Id, backend: Backend) -> None:
+    """Also deletes the homes that are theirs alone. One that they share needs another owner."""
+    await backend.call(DeleteUser(user_id=user_id))

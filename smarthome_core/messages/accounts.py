@@ -4,7 +4,7 @@ from typing import Annotated, Generic
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from smarthome_core.fields import Id, Input, Name, OneLine, Output, Storable, Time
+from smarthome_core.fields import Flag, Id, Input, Name, OneLine, Output, Storable, Time
 from smarthome_core.messages.base import Call, Page, PageQuery, Read, Result, Scope, Write
 from smarthome_core.messages.sharing import InvitationToken
 
@@ -25,6 +25,13 @@ Email = Annotated[
 ]
 Password = Annotated[str, StringConstraints(min_length=1, max_length=1024), Storable]
 NewPassword = Annotated[str, StringConstraints(min_length=8, max_length=1024), Storable]
+RevokeApiTokens = Annotated[
+    Flag,
+    Field(
+        description="Also revoke the account's API tokens and its unused invitation links.",
+        exclude_if=lambda revoke: not revoke,  # During an upgrade, an older worker refuses it.
+    ),
+]
 
 
 class User(Output):
@@ -32,6 +39,7 @@ class User(Output):
     email: str
     name: str
     operator: bool
+    disabled: bool = Field(False, description="An operator has shut it out.")
     created_at: Time
 
 
@@ -58,6 +66,7 @@ class Registration(Input):
 class PasswordChange(Input):
     current_password: Password
     new_password: NewPassword
+    revoke_api_tokens: RevokeApiTokens = False
 
 
 class NewToken(Input):

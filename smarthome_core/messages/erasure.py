@@ -1,7 +1,8 @@
 """Deleting an account."""
 
-from smarthome_core.fields import Input
+from smarthome_core.fields import Id, Input
 from smarthome_core.messages.accounts import HashesPassword, Password
+from smarthome_core.messages.base import Write
 
 
 class AccountDeletion(Input):
@@ -11,3 +12,9 @@ class AccountDeletion(Input):
 class DeleteAccount(HashesPassword[None]):
     scope = "admin"
     deletion: AccountDeletion
+
+
+class DeleteUser(Write[None]):
+    lane = "slow"
+    operator_only = True
+    user_id: Id

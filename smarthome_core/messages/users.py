@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from smarthome_core.fields import Id, Input, Name, OneLine, Output
-from smarthome_core.messages.accounts import Email, HashesPassword, User
-from smarthome_core.messages.base import Page, PageQuery, Read
+from smarthome_core.fields import Flag, Id, Input, Name, OneLine, Output
+from smarthome_core.messages.accounts import Email, HashesPassword, RevokeApiTokens, User
+from smarthome_core.messages.base import Page, PageQuery, Read, Write
 
 
 class UserQuery(PageQuery):
@@ -17,11 +17,21 @@ class UserQuery(PageQuery):
 
 class ListedUser(User):
     homes: int = Field(description="How many homes they own.")
+    shared_homes: int = Field(0, description="How many more they are in, with another role.")
+    api_tokens: int = 0
 
 
 class NewUser(Input):
     email: Email
     name: Name | None = Field(None, description="Default: the part of the email before the @.")
+
+
+class UserChange(Input):
+    disabled: Flag
+
+
+class PasswordReset(Input):
+    revoke_api_tokens: RevokeApiTokens = False
 
 
 class IssuedPassword(Output):
@@ -46,3 +56,10 @@ class ResetPassword(HashesPassword[IssuedPassword]):
     scope = "admin"
     operator_only = True
     user_id: Id
+    reset: PasswordReset = PasswordReset()
+
+
+class UpdateUser(Write[ListedUser]):
+    operator_only = True
+    user_id: Id
+    change: UserChange

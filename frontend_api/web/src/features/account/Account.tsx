@@ -7,11 +7,12 @@ import { theme } from "../../shell/theme";
 import { Card, DateTime, IconButton, PageHeader } from "../../ui/basics";
 import { confirm, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
-import { Loaded, useLoad } from "../../ui/loading";
+import { Loaded, type LoadState, useLoad } from "../../ui/loading";
 import { showSecret } from "../../ui/secrets";
 import { SegmentedControl } from "../../ui/SegmentedControl";
 import { toast, toastError } from "../../ui/toasts";
 import { DeleteAccount } from "./DeleteAccount";
+import { RevokeTokens } from "./RevokeTokens";
 
 const SCOPES: [string, string][] = [
   ["read", "Read: only look"],
@@ -21,30 +22,34 @@ const SCOPES: [string, string][] = [
 
 const THEMES = [["system", "System"], ["light", "Light"], ["dark", "Dark"]] as const;
 
-function changePassword() {
+function changePassword(onChanged: () => void) {
   const fields = (
     <>
       <Field name="current_password" label="Current password" type="password" autocomplete="current-password" />
       <Field name="new_password" label="New password" type="password" autocomplete="new-password" hint="At least 8 characters." />
+      <RevokeTokens whose="my" />
     </>
   );
   openFormDialog("Change password", "Change", fields, async (text) => {
-    await call("POST", "/auth/password", { current_password: text("current_password"), new_password: text("new_password") });
-    toast("Changed. Your other sessions are signed out.");
+    const revoke = !!text("revoke_api_tokens");
+    await call("POST", "/auth/password", { current_password: text("current_password"), new_password: text("new_password"), revoke_api_tokens: revoke });
+    toast(`Changed. Your other sessions are signed out, and your API tokens ${revoke ? "are revoked" : "still work"}.`);
+    onChanged();
   });
 }
 
 export default function Account() {
+  const tokens = useLoad(() => getAll<Schemas["ApiToken"]>("/tokens"), []);
   return (
     <>
       <PageHeader title={user.value?.name ?? ""} subtitle={user.value?.email}>
-        <button onClick={changePassword}>Change password</button>
+        <button onClick={() => changePassword(tokens.reload)}>Change password</button>
         <button onClick={() => signOut().catch(toastError)}>Sign out</button>
       </PageHeader>
       <Card title="Appearance" action={<SegmentedControl<string> label="Theme" options={THEMES} value={theme.value} onChange={(chosen) => (theme.value = chosen)} />}>
         <p class="muted">The choice is kept in this browser.</p>
       </Card>
-      <Tokens />
+      <Tokens tokens={tokens} />
       {fromFeatures("accountSections").map((Section) => (
         <Section />
       ))}
@@ -53,8 +58,7 @@ export default function Account() {
   );
 }
 
-function Tokens() {
-  const tokens = useLoad(() => getAll<Schemas["ApiToken"]>("/tokens"), []);
+function Tokens({ tokens }: { tokens: LoadState<Schemas["ApiToken"][]> }) {
   const fields = (
     <>
       <Field name="name" label="Name" hint="What will use it?" />
