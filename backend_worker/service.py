@@ -15,6 +15,7 @@ from backend_worker.jobs.runner import MAX_CONCURRENT_JOBS, JobRunner
 from backend_worker.runtime import registry
 from backend_worker.runtime.dispatcher import Dispatcher
 from backend_worker.runtime.executor import Executor
+from backend_worker.runtime.nodes import record_own_stop
 from backend_worker.runtime.outage_grace import follow_outage_grace
 from backend_worker.runtime.periodic import run_periodically
 from backend_worker.runtime.unit_of_work import Worker
@@ -30,6 +31,7 @@ log = get_logger(__name__)
 # Small, because what a frozen worker has prefetched must wait for its caller's resend.
 PREFETCH = 32
 DRAIN_S = 5
+UNUSABLE_FILE = ("SQLITE_CANTOPEN", "SQLITE_NOTADB")
 
 
 @contextlib.asynccontextmanager
@@ -58,6 +60,8 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
                 node.draining = jobs.stopping = True
                 await transport.stop_taking_work()
             await calls.drain(DRAIN_S)
+        if not node.fatal.done():
+            await record_own_stop(worker, node.id)
 
 
 async def _prepare_database(worker: Worker) -> None:
@@ -68,6 +72,9 @@ async def _prepare_database(worker: Worker) -> None:
             await migrate(worker.database)
             return await create_first_operator(worker)
         except Exception as error:
+            if getattr(getattr(error, "orig", None), "sqlite_errorname", "") in UNUSABLE_FILE:
+                reason = "The SQLite file cannot be opened as a database."
+                raise SystemExit(f"{reason} Check it, and SMARTHOME_DATABASE_URL.") from None
             if not is_transient(error):
                 raise
             if (reason := summary(error)) != last_reason:

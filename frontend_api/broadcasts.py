@@ -38,7 +38,10 @@ class LevelBroadcasts:
         finally:
             del self._answers[broadcast.broadcast_id]
         missing = sorted(set(stored.expected) - applied)
-        return LevelOutcome(level=stored.setting.level, nodes=sorted(applied), missing=missing)
+        absent = sorted(set(stored.absent) - applied)
+        return LevelOutcome(
+            level=stored.setting.level, nodes=sorted(applied), missing=missing, absent=absent
+        )
 
     def _on_applied(self, notice: LogLevelApplied) -> None:
         if answers := self._answers.get(notice.broadcast_id):

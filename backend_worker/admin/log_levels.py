@@ -5,7 +5,7 @@ from typing import get_args
 import sqlalchemy as sa
 
 from backend_worker.db.dialects import among
-from backend_worker.db.tables.runtime import log_levels
+from backend_worker.db.tables.runtime import log_levels, nodes
 from backend_worker.runtime.nodes import alive
 from backend_worker.runtime.outage_grace import record_heartbeat
 from backend_worker.runtime.registry import Request, handles
@@ -28,6 +28,10 @@ async def set_log_level(work: UnitOfWork, request: Request[SetLogLevel]) -> Stor
     setting = LevelSetting(level=change.level, version=(newest or 0) + 1)
     await work.write(log_levels.delete().where(among(log_levels.c.role)), ids=roles)
     await work.insert_many(log_levels, [{"role": r, **dict(setting)} for r in roles])
-    reports = [row.report for row in await work.rows(alive(work.now))]
-    expected = [report["name"] for report in reports if report["role"] in roles]
-    return StoredLevel(setting=setting, roles=roles, expected=expected)
+    running, known = [
+        {row.report["name"] for row in await work.rows(query) if row.report["role"] in roles}
+        for query in (alive(work.now), sa.select(nodes))
+    ]
+    return StoredLevel(
+        setting=setting, roles=roles, expected=sorted(running), absent=sorted(known - running)
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.db.dialects import among, is_transient
+from backend_worker.db.dialects import TryAgain, among, is_transient
 from backend_worker.db.encryption import ColumnCipher
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.jobs import job_parts, jobs
@@ -14,7 +14,7 @@ from backend_worker.runtime.dead_letters import MAX_ATTEMPTS, dead_letter
 from backend_worker.runtime.registry import Request, handles, periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core.bus import wire
-from smarthome_core.errors import PlatformError
+from smarthome_core.errors import NotFound, PlatformError
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.jobs import RetryJob, RunJob
 from smarthome_core.tasks import Tasks
@@ -78,20 +78,7 @@ class JobRunner:
     async def _step(self, job: Row) -> Row:
         try:
             async with self._worker.work() as work:
-                step = await JOB_KINDS[job.kind](work, job)
-                values = _held(work) | {"checkpoint": step.checkpoint, "progress": step.progress}
-                values["crashes"] = 0
-                if step.checkpoint is None:
-                    values |= _ended(work, "done") | {"progress": 1}
-                if step.report:
-                    values |= {"report": step.report.model_dump()}
-                if step.text:
-                    size = job.file_bytes + len(step.text.encode())
-                    values |= {"parts": job.parts + 1, "file_bytes": size}
-                saved = await _save(work, job, **values)
-                if step.text:
-                    await _add_part(work, job, step)
-                return saved
+                return await _run_step(work, job)
         except PlatformError as refusal:
             async with self._worker.work() as work:
                 return await _save(work, job, error=refusal.explanation, **_ended(work, "failed"))
@@ -105,11 +92,26 @@ class JobRunner:
             if job.crashes + 1 < MAX_ATTEMPTS:
                 return await _save(work, job, crashes=job.crashes + 1, **_held(work))
             log.error("job crashed", job_id=job.id, kind=job.kind, exc_info=error)
-            await dead_letter(
-                work, RetryJob(job_id=job.id), error, source=f"{job.id} {job.attempt}"
-            )
+            retry, source = RetryJob(job_id=job.id), f"{job.id} {job.attempt}"
+            await dead_letter(work, retry, error, source=source, target=(jobs, job.id))
             reason = "Something went wrong on our side. The operator can run it again."
             return await _save(work, job, error=reason, **_ended(work, "failed"))
+
+
+async def _run_step(work: UnitOfWork, job: Row) -> Row:
+    step = await JOB_KINDS[job.kind](work, job)
+    values = _held(work) | {"checkpoint": step.checkpoint, "progress": step.progress, "crashes": 0}
+    if step.checkpoint is None:
+        values |= _ended(work, "done") | {"progress": 1}
+    if step.report:
+        values |= {"report": step.report.model_dump()}
+    if step.text:
+        size = job.file_bytes + len(step.text.encode())
+        values |= {"parts": job.parts + 1, "file_bytes": size}
+    saved = await _save(work, job, **values)
+    if step.text:
+        await _add_part(work, job, step)
+    return saved
 
 
 def _held(work: UnitOfWork) -> dict[str, Any]:
@@ -143,10 +145,21 @@ async def _release_claim(work: UnitOfWork, job: Row) -> None:
 
 @handles(RetryJob)
 async def retry_job(work: UnitOfWork, request: Request[RetryJob]) -> None:
-    failed = jobs.update().where(jobs.c.id == request.call.job_id, jobs.c.status == "failed")
-    await work.write(
-        failed.values(status="queued", crashes=0, error=None, finished_at=None, due_at=work.now)
-    )
+    """The step that failed runs here, so that whoever replays it learns whether it still does."""
+    job = await work.row(sa.select(jobs).where(jobs.c.id == request.call.job_id))
+    if job is None:
+        raise NotFound("The job was deleted.")
+    if job.status != "failed":
+        return
+    try:
+        job = await _run_step(work, job)
+    except _ClaimLost:
+        raise TryAgain from None
+    await _save(work, job, error=None, attempt=job.attempt + 1)
+    if job.status != "done":
+        await _release_claim(
+            work, await work.update(jobs, job.id, status="queued", finished_at=None)
+        )
 
 
 @periodic(every_s=1)

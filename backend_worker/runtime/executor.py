@@ -260,7 +260,12 @@ class Executor:
         try:
             async with self._worker.work() as work:
                 await dead_letter(
-                    work, pending.call, error, source=pending.request.id, request_id=request_id
+                    work,
+                    pending.call,
+                    error,
+                    source=pending.request.id,
+                    target=pending.target,
+                    request_id=request_id,
                 )
         except Exception as storing_error:
             return await self._back_off(storing_error)

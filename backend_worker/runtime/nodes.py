@@ -1,15 +1,16 @@
 """Heartbeats: which processes are alive. The reply carries the level at which to log."""
 
+import asyncio
 from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.db.dialects import among
+from backend_worker.db.dialects import among, is_transient
 from backend_worker.db.tables.runtime import log_levels, nodes
 from backend_worker.runtime.outage_grace import record_heartbeat
 from backend_worker.runtime.periodic import delete_some
 from backend_worker.runtime.registry import Request, handles, handles_many, periodic
-from backend_worker.runtime.unit_of_work import UnitOfWork
+from backend_worker.runtime.unit_of_work import UnitOfWork, Worker
 from smarthome_core.messages.admin import (
     Goodbye,
     Heartbeat,
@@ -21,6 +22,7 @@ from smarthome_core.node import HEARTBEAT_EVERY_S
 ALIVE_FOR_S = 3 * HEARTBEAT_EVERY_S
 LEASE_S = 12.0
 KEEP_S = 3600
+GOODBYE_TIMEOUT_S = 1
 
 _LEVELS = sa.select(log_levels)
 _LAST_SEEN = sa.select(nodes.c.id, nodes.c.seen_at).where(among(nodes.c.id))
@@ -55,6 +57,16 @@ async def handle_heartbeats(
 async def handle_goodbye(work: UnitOfWork, request: Request[Goodbye]) -> None:
     """Its lease runs on, so that a gateway's devices can move to another one unnoticed."""
     await work.write(_SAVE, node_id=request.call.node_id, stopped=True)
+
+
+async def record_own_stop(worker: Worker, node_id: str) -> None:
+    """A worker's goodbye is no call: it has stopped taking them, and may be the last worker."""
+    try:
+        async with asyncio.timeout(GOODBYE_TIMEOUT_S), worker.work(reserved=True) as work:
+            await work.write(_SAVE, node_id=node_id, stopped=True)
+    except Exception as error:
+        if not is_transient(error):
+            raise
 
 
 def alive(now: float) -> sa.Select[*tuple[Any, ...]]:

@@ -35,9 +35,15 @@ async def list_dead_letters(page: Paging, backend: Backend) -> Page[DeadLetter]:
     return await backend.forward(admin.ListDeadLetters(page=page))
 
 
+@router.post("/dead-letters/replay")
+async def replay_dead_letters(body: admin.LetterSelection, backend: Backend) -> admin.ReplayOutcome:
+    """Oldest first. Each works or fails on its own."""
+    return await backend.forward(admin.ReplayDeadLetters(letters=body))
+
+
 @router.post("/dead-letters/{letter_id}/replay", status_code=204)
 async def replay_dead_letter(letter_id: Id, backend: Backend) -> None:
-    """Only for reports and jobs."""
+    """Only for reports and jobs. A job repeats the step that failed, and then goes on."""
     await backend.call(admin.ReplayDeadLetter(letter_id=letter_id))
 
 

@@ -50,6 +50,8 @@ def log_level(
     typer.echo(f"{level.name} applied by: {', '.join(outcome['nodes']) or 'no process'}")
     if missing := outcome["missing"]:
         typer.echo(f"No answer from: {', '.join(missing)}. They take the level when they return.")
+    if absent := outcome.get("absent"):
+        typer.echo(f"Not running: {', '.join(absent)}. They take the level when they start.")
 
 
 async def _broadcast(

@@ -115,6 +115,7 @@ class StoredLevel(BaseModel):
     setting: LevelSetting
     roles: list[NodeRole]
     expected: list[str]
+    absent: list[str] = []
 
 
 class SetLogLevel(Write[StoredLevel]):
@@ -138,6 +139,7 @@ class LevelOutcome(Output):
     level: LogLevel
     nodes: list[str] = Field(description="The processes that applied it.")
     missing: list[str] = Field(description="Those that did not answer. They take it on return.")
+    absent: list[str] = Field([], description="Those that are stopped or down. So do they.")
 
 
 class DeadLetter(Output):
@@ -147,6 +149,10 @@ class DeadLetter(Output):
     error: str
     tries: int
     replayable: bool
+    home_id: str | None = None
+    home_name: str | None = None
+    device_id: str | None = None
+    device_name: str | None = None
     created_at: Time
 
 
@@ -156,8 +162,29 @@ class ListDeadLetters(Read[Page[DeadLetter]]):
 
 
 class ReplayDeadLetter(Write[None]):
+    lane = "slow"
     operator_only = True
     letter_id: Id
+
+
+class LetterSelection(Input):
+    ids: list[Id] = Field(min_length=1, max_length=100)
+
+
+class FailedReplay(Output):
+    id: str
+    reason: str
+
+
+class ReplayOutcome(Output):
+    replayed: list[str] = Field(description="The ids of those that worked, and are gone.")
+    failed: list[FailedReplay]
+
+
+class ReplayDeadLetters(Write[ReplayOutcome]):
+    lane = "slow"
+    operator_only = True
+    letters: LetterSelection
 
 
 class DiscardDeadLetter(Write[None]):

@@ -162,6 +162,8 @@ async def test_only_the_public_routes_need_no_token_and_only_operators_administe
     admin_bodies = {
         "PUT /admin/log-level": {"level": "INFO"},
         "POST /admin/users": {"email": "nobody@example.com"},
+        "PATCH /admin/users/{user_id}": {"disabled": True},
+        "POST /admin/dead-letters/replay": {"ids": ["0"]},
     }
     for route in routes:
         path = route.path.format(**dict.fromkeys(route.parameters, "0"))

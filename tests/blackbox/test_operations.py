@@ -84,7 +84,8 @@ async def test_the_level_changes_what_is_really_logged(world, operator, set_leve
 async def test_a_process_that_starts_later_takes_the_level(world, operator, set_level):
     world.deployment.cluster("stop", "web-2")
     try:
-        assert (await set_level("DEBUG", "web"))["nodes"] == ["web-1", "web-3"]
+        outcome = await set_level("DEBUG", "web")
+        assert (outcome["nodes"], outcome["absent"]) == (["web-1", "web-3"], ["web-2"])
     finally:
         world.deployment.cluster("start", "web-2")
     assert (await levels(operator))["web-2"] == "DEBUG"
@@ -92,6 +93,16 @@ async def test_a_process_that_starts_later_takes_the_level(world, operator, set_
     for _ in range(6):
         await operator.get(f"/homes/{mark}", status=404)
     await eventually(lambda: mark in world.deployment.log("web-2"))
+
+
+@pytest.mark.only_on("cluster")
+async def test_a_worker_that_is_stopped_does_not_look_crashed(world, operator):
+    world.deployment.cluster("stop", "worker-2")
+    try:
+        nodes = (await operator.get("/admin/topology"))["nodes"]
+    finally:
+        world.deployment.cluster("start", "worker-2")
+    assert [node["health"] for node in nodes if node["name"] == "worker-2"] == ["stopped"]
 
 
 @pytest.mark.only_on("cluster")

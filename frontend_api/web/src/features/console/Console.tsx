@@ -1,14 +1,22 @@
 import { mdiShieldLockOutline } from "@mdi/js";
+import type { FunctionComponent } from "preact";
 import { user } from "../../api/client";
 import { NotFound } from "../../shell/App";
 import { EmptyState, PageHeader } from "../../ui/basics";
 import "./console.css";
 import { DeadLetters } from "./DeadLetters";
 import { Logging } from "./Logging";
+import { type Monitoring, useMonitoring } from "./monitoring";
 import { System } from "./System";
 import { Users } from "./Users";
 
-const TABS = [
+interface Tab {
+  path: string;
+  label: string;
+  Content: FunctionComponent<Monitoring>;
+}
+
+const TABS: Tab[] = [
   { path: "", label: "System", Content: System },
   { path: "/logging", label: "Logs", Content: Logging },
   { path: "/dead-letters", label: "Dead letters", Content: DeadLetters },
@@ -30,6 +38,11 @@ export default function Console({ tab }: { tab?: string }) {
       </>
     );
   }
+  return <Tabs shown={shown} />;
+}
+
+function Tabs({ shown }: { shown: Tab }) {
+  const monitoring = useMonitoring();
   return (
     <>
       <PageHeader title="Console">
@@ -41,7 +54,7 @@ export default function Console({ tab }: { tab?: string }) {
           ))}
         </nav>
       </PageHeader>
-      <shown.Content />
+      <shown.Content {...monitoring} />
     </>
   );
 }

@@ -1,20 +1,37 @@
-import { useState } from "preact/hooks";
-import { call, getAll } from "../../api/client";
+import { signal } from "@preact/signals";
+import { call } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { Card, RelativeTime } from "../../ui/basics";
 import { Field, Form } from "../../ui/Form";
-import { Loaded, useLoad } from "../../ui/loading";
+import { Loaded } from "../../ui/loading";
+import type { Monitoring } from "./monitoring";
 
 const LEVELS = ["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"].map((level) => [level, level] as const);
 const TARGETS: [string, string][] = [["all", "Every process"], ["web", "Web replicas"], ["gateway", "Gateways"], ["worker", "Workers"]];
 
-export function Logging() {
-  const nodes = useLoad(() => getAll<Schemas["NodeStatus"]>("/admin/nodes"), [], 3000);
-  const [outcome, setOutcome] = useState<Schemas["LevelOutcome"]>();
+type Outcome = Schemas["LevelOutcome"];
+
+/** Outside the component, so that it is still there after a look at another tab. */
+const lastChange = signal<{ target: string; outcome: Outcome } | undefined>(undefined);
+
+function describe({ level, nodes, missing, absent }: Outcome) {
+  return [
+    `${nodes.length} of ${nodes.length + missing.length + absent.length} applied ${level}.`,
+    missing.length > 0 && `No answer from ${missing.join(", ")}.`,
+    absent.length > 0 && `Not running: ${absent.join(", ")}.`,
+    missing.length + absent.length > 0 && "They take it when they return.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+export function Logging({ polling }: Monitoring) {
+  const { target, outcome } = lastChange.value ?? {};
   async function broadcast(text: (name: string) => string) {
-    setOutcome(undefined);
-    setOutcome(await call<Schemas["LevelOutcome"]>("PUT", "/admin/log-level", { level: text("level"), target: text("target") }));
-    nodes.reload();
+    const change = { level: text("level"), target: text("target") };
+    lastChange.value = undefined;
+    lastChange.value = { target: change.target, outcome: await call<Outcome>("PUT", "/admin/log-level", change) };
+    polling.reload();
   }
   return (
     <div class="columns">
@@ -22,20 +39,17 @@ export function Logging() {
         <p class="muted">The change is broadcast at once, and also holds for processes that start later.</p>
         <Form submit="Apply" onSubmit={broadcast}>
           <div class="field-pair">
-            <Field name="level" label="Level" initial="INFO" options={LEVELS} />
-            <Field name="target" label="Target" options={TARGETS} />
+            <Field name="level" label="Level" initial={outcome?.level ?? "INFO"} options={LEVELS} />
+            <Field name="target" label="Target" initial={target} options={TARGETS} />
           </div>
         </Form>
-        <p role="status">
-          {outcome && `${outcome.nodes.length} of ${outcome.nodes.length + outcome.missing.length} applied ${outcome.level}.`}
-          {!!outcome?.missing.length && ` No answer from ${outcome.missing.join(", ")}. They take it when they return.`}
-        </p>
+        <p role="status">{outcome && describe(outcome)}</p>
       </Card>
       <Card title="Processes">
-        <Loaded from={nodes}>
-          {(items) => (
+        <Loaded from={polling}>
+          {({ nodes }) => (
             <ul class="rows">
-              {items
+              {nodes
                 .toSorted((a, b) => a.name.localeCompare(b.name))
                 .map((node) => (
                   <li key={node.id}>
@@ -48,7 +62,7 @@ export function Logging() {
                     <span class="actions row-actions">
                       {outcome?.nodes.includes(node.name) && <span class="badge good">applied</span>}
                       {outcome?.missing.includes(node.name) && <span class="badge bad">no answer</span>}
-                      <code>{node.log_level}</code>
+                      {node.health === "up" ? <code>{node.log_level}</code> : <span class={node.health === "down" ? "badge bad" : "badge"}>{node.health}</span>}
                     </span>
                   </li>
                 ))}

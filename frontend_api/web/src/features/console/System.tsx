@@ -1,46 +1,12 @@
-import { useEffect, useState } from "preact/hooks";
-import { get } from "../../api/client";
 import { formatQuantity } from "../../devices/describe";
 import { Card, Notice } from "../../ui/basics";
-import { Loaded, useLoad } from "../../ui/loading";
-import { type DiagramNode, isDown, isEmbedded, tiersOf, type Topology } from "./graph";
+import { Loaded } from "../../ui/loading";
+import { isEmbedded, nodesOf, type Topology } from "./graph";
+import type { Change, Monitoring } from "./monitoring";
 import { TopologyDiagram } from "./TopologyDiagram";
 
-const POLL_INTERVAL_MS = 1000;
-const STALE_AFTER_MS = 5000;
-const MAX_SAMPLES = 60;
-const MAX_CHANGES = 8;
-
-interface TopologyHistory {
-  /** Oldest first. */
-  samples: Topology[];
-  changes: { at: Date; node: DiagramNode }[];
-}
-
-const diagramNodes = (topology: Topology) => tiersOf(topology).flatMap(([, nodes]) => nodes);
-
-function withSample({ samples, changes }: TopologyHistory, latest: Topology): TopologyHistory {
-  const before = diagramNodes(samples.at(-1) ?? latest);
-  const changed = diagramNodes(latest).filter((node) => before.find((each) => each.name === node.name)?.state !== node.state);
-  return {
-    samples: [...samples, latest].slice(-MAX_SAMPLES),
-    changes: [...changed.map((node) => ({ at: new Date(), node })), ...changes].slice(0, MAX_CHANGES),
-  };
-}
-
-export function System() {
-  const polling = useLoad(() => get<Topology>("/admin/topology"), [], POLL_INTERVAL_MS);
-  const [history, setHistory] = useState<TopologyHistory>({ samples: [], changes: [] });
-  const [stale, setStale] = useState(false);
-  useEffect(() => {
-    if (!polling.data) return;
-    setHistory((old) => withSample(old, polling.data!));
-    setStale(false);
-    const timer = setTimeout(() => setStale(true), STALE_AFTER_MS);
-    return () => clearTimeout(timer);
-  }, [polling.data]);
-
-  const topology = history.samples.at(-1);
+export function System({ polling, stale, samples, changes }: Monitoring) {
+  const topology = samples.at(-1);
   if (!topology) return <Loaded from={polling}>{() => <p class="muted">Loading…</p>}</Loaded>;
   return (
     <>
@@ -50,7 +16,7 @@ export function System() {
         </Notice>
       )}
       <div class={stale ? "system stale" : "system"}>
-        <Gauges samples={history.samples} />
+        <Gauges samples={samples} />
         <Card title="Topology" action={stale ? <span class="badge warn">Out of date</span> : <HealthBadge topology={topology} />}>
           <TopologyDiagram topology={topology} />
           {isEmbedded(topology) && (
@@ -62,7 +28,7 @@ export function System() {
         </Card>
         <div class="columns">
           <Queues topology={topology} />
-          <Changes changes={history.changes} />
+          <Changes changes={changes} />
         </div>
       </div>
     </>
@@ -70,10 +36,13 @@ export function System() {
 }
 
 function HealthBadge({ topology }: { topology: Topology }) {
-  const nodes = diagramNodes(topology);
-  const down = nodes.filter(isDown);
-  const [tone, text] = down.length
-    ? ["bad", down.length > 2 ? `${down.length} parts are out` : down.map((node) => `${node.name} is ${node.state}`).join(", ")]
+  const nodes = nodesOf(topology);
+  const out = nodes.filter((node) => node.state === "down" || node.state === "stopped");
+  const [tone, text] = out.length
+    ? [
+        out.some((node) => node.state === "down") ? "bad" : "warn",
+        out.length > 2 ? `${out.length} parts are out` : out.map((node) => `${node.name} is ${node.state}`).join(", "),
+      ]
     : topology.balancer?.health === "unknown"
       ? ["warn", "The standby broker cannot be seen"]
       : ["good", `All ${nodes.length} parts are up`];
@@ -145,14 +114,14 @@ function Queues({ topology: { queues, dead_letters } }: { topology: Topology }) 
   );
 }
 
-function Changes({ changes }: Pick<TopologyHistory, "changes">) {
+function Changes({ changes }: { changes: Change[] }) {
   return (
     <Card title="Changes while you watched">
       <ul class="rows">
         {changes.length === 0 && <li class="muted">None. A part that stops, returns or takes over is listed here.</li>}
         {changes.map(({ at, node }) => (
           <li>
-            <span class={isDown(node) ? "error" : undefined}>
+            <span class={node.state === "down" ? "error" : undefined}>
               {node.name} is {node.state === "standby" ? "on standby" : node.state}
             </span>
             <time class="muted">{at.toLocaleTimeString()}</time>

@@ -25,8 +25,8 @@ const BALANCER = "HAProxy";
 const ICONS = { web: mdiWeb, gateway: mdiAccessPointNetwork, worker: mdiCogOutline };
 
 export const isEmbedded = (topology: Topology) => topology.brokers[0]?.name === "embedded";
-export const isDown = (node: DiagramNode) => node.state === "down" || node.state === "stopped";
-const pluralize = (count: number, noun: string) => `${formatQuantity(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const nodesOf = (topology: Topology) => tiersOf(topology).flatMap(([, nodes]) => nodes);
+export const pluralize = (count: number, noun: string) => `${formatQuantity(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function processNode(node: Process): DiagramNode {
   const base = { name: node.name, icon: ICONS[node.role], state: node.health };

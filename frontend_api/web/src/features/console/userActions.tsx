@@ -1,0 +1,77 @@
+// What an operator can do with an account. Each dialog says first what will follow.
+import { call } from "../../api/client";
+import type { Schemas } from "../../api/types";
+import { confirm, openFormDialog } from "../../ui/dialogs";
+import { Field } from "../../ui/Form";
+import { showSecret } from "../../ui/secrets";
+import { toast } from "../../ui/toasts";
+import { RevokeTokens } from "../account/RevokeTokens";
+import { pluralize } from "./graph";
+
+export type Person = Schemas["ListedUser"];
+type Issued = Schemas["IssuedPassword"];
+
+function showPassword({ user, password }: Issued) {
+  const disabled = user.disabled ? " It works once you enable the account." : "";
+  showSecret(`Password for ${user.email}`, `It is shown only once. Pass it on, and ask them to change it.${disabled}`, { Password: password });
+}
+
+export function addUser(onDone: () => void) {
+  const fields = (
+    <>
+      <Field name="name" label="Name" />
+      <Field name="email" label="Email" type="email" hint="No mail is sent. You get a password to pass on." />
+    </>
+  );
+  openFormDialog("Add a user", "Add", fields, async (text) => {
+    showPassword(await call<Issued>("POST", "/admin/users", { name: text("name"), email: text("email") }));
+    onDone();
+  });
+}
+
+export function resetPassword(person: Person, onDone: () => void) {
+  const fields = (
+    <>
+      <p>They are signed out of every browser, and you get a new password to pass on. They have {pluralize(person.api_tokens, "API token")}.</p>
+      <RevokeTokens whose="their" />
+    </>
+  );
+  async function reset(text: (name: string) => string) {
+    showPassword(await call<Issued>("POST", `/admin/users/${person.id}/password-reset`, { revoke_api_tokens: !!text("revoke_api_tokens") }));
+    onDone();
+  }
+  openFormDialog(`Reset the password of ${person.email}?`, "Reset", fields, reset, true);
+}
+
+export function disableUser(person: Person, onDone: () => void) {
+  const consequence =
+    "They are signed out and cannot sign in. Their API tokens and connections stop at once, and their unused invitation links are withdrawn. The devices and rules in their homes go on.";
+  confirm(`Disable ${person.email}?`, consequence, "Disable", () => call("PATCH", `/admin/users/${person.id}`, { disabled: true }).then(onDone));
+}
+
+export function enableUser(person: Person, onDone: () => void) {
+  const tokens = person.api_tokens ? ` and ${pluralize(person.api_tokens, "API token")} work` : " works";
+  const consequence = <p>Their password{tokens} again. If the account was stolen, reset its password first.</p>;
+  openFormDialog(`Enable ${person.email}?`, "Enable", consequence, () => call("PATCH", `/admin/users/${person.id}`, { disabled: false }).then(onDone));
+}
+
+export function deleteUser(person: Person, onDone: () => void) {
+  const consequences = (
+    <>
+      {person.homes > 0 && (
+        <p>
+          They own {pluralize(person.homes, "home")}. One that is theirs alone is deleted, with its devices, rules and history. One that others use needs another
+          owner first.
+        </p>
+      )}
+      {person.homes + person.shared_homes > 0 && <p>They leave the homes that they share, and their rules there are switched off.</p>}
+      <p>This cannot be undone. To shut someone out and keep everything, disable the account.</p>
+    </>
+  );
+  async function erase() {
+    await call("DELETE", `/admin/users/${person.id}`);
+    toast(`${person.email} is deleted.`);
+    onDone();
+  }
+  openFormDialog(`Delete ${person.email}?`, "Delete for good", consequences, erase, true);
+}
