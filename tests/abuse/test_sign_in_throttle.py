@@ -98,7 +98,7 @@ async def test_a_reset_lifts_the_throttle(auth, no_hashing):
     for _ in range(10):
         await auth.log_in(AT_HOME, "guess")
     async with auth.worker.work() as work:
-        await issue_password(work, auth.session.user.id, math.inf)
+        await issue_password(work, auth.session.user.id, math.inf, revoke_api_tokens=False)
     assert await auth.log_in(AT_HOME, "guess") == "wrong_credentials"
 
 

@@ -18,7 +18,11 @@ async def change_password(operator, me, **options):
 
 
 async def reset_password(operator, me, **options):
-    await operator.post(f"/admin/users/{me.id}/password-reset", options or None)
+    await operator.post(
+        f"/admin/users/{me.id}/password-reset",
+        options or None,
+        headers={"Content-Type": "application/json"},
+    )
 
 
 async def set_disabled(operator, person, disabled, **options):

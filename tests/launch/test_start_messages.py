@@ -3,10 +3,12 @@
 import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 from structlog.testing import capture_logs
 from support.deployments import environment
+from support.waiting import eventually
 
 from backend_worker import service as worker
 from backend_worker.accounts.operators import create_first_operator
@@ -82,9 +84,11 @@ async def test_a_taken_port_is_named(setting):
 
 async def test_a_database_file_that_cannot_be_opened_is_named(tmp_path):
     settings = Settings(node_ip="test", database_url=f"sqlite:///{tmp_path}/missing/home.db")
+    threads = set(threading.enumerate())
     with pytest.raises(SystemExit, match="SMARTHOME_DATABASE_URL"):
         async with worker.running(settings, MemoryBroker().transport()):
             pass
+    await eventually(lambda: set(threading.enumerate()) <= threads)  # aiosqlite's needs the loop.
 
 
 async def test_a_worker_says_when_there_is_no_operator(tmp_path):

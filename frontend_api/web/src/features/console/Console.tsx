@@ -46,7 +46,7 @@ function Tabs({ shown }: { shown: Tab }) {
   return (
     <>
       <PageHeader title="Console">
-        <nav class="segmented-control" aria-label="Console">
+        <nav class="segmented-control console-tabs" aria-label="Console">
           {TABS.map((each) => (
             <a href={`/console${each.path}`} aria-current={each === shown ? "page" : undefined}>
               {each.label}
