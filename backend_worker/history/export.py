@@ -91,8 +91,7 @@ async def start_export(work: UnitOfWork, request: Request[StartExport]) -> Job:
         "spreadsheet": asked.spreadsheet,
         "timezone": str(zone),
     }
-    file_name = f"history-{datetime.fromtimestamp(work.now, zone):%Y-%m-%d}.csv"
-    return await start_job(work, request.user, access, "export", parameters, file_name)
+    return await start_job(work, request.user, access, "export", parameters, subject="history")
 
 
 @runs_jobs("export")

@@ -1,7 +1,6 @@
 """The import job. Each step adds some rows' devices, and commits them with those rows' results."""
 
 import asyncio
-from datetime import UTC, datetime
 from typing import Literal, NamedTuple, Self
 
 import sqlalchemy as sa
@@ -126,8 +125,7 @@ async def start_import(work: UnitOfWork, request: Request[StartImport]) -> Job:
         "entries": [list(entry) for entry in table.entries],
         "ignored": printable(", ".join(table.ignored_columns), 200),
     }
-    file_name = f"import-{datetime.fromtimestamp(work.now, UTC):%Y-%m-%d}.csv"
-    return await start_job(work, request.user, access, "import", parameters, file_name)
+    return await start_job(work, request.user, access, "import", parameters, subject="import")
 
 
 @runs_jobs("import")

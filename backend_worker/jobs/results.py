@@ -5,9 +5,10 @@ import sqlalchemy as sa
 from backend_worker.db.encryption import ColumnCipher
 from backend_worker.db.tables.jobs import job_parts, jobs
 from backend_worker.homes.access import Permission, authorize, authorize_home
-from backend_worker.jobs.steps import present_job
+from backend_worker.jobs.steps import REVISERS, present_job
 from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.periodic import delete_some
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.registry import Request, handles, periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Forbidden
@@ -17,6 +18,11 @@ from smarthome_core.messages.jobs import GetJob, GetResultPart, Job, ListJobs, R
 KEEP_FINISHED_S = 7 * 86400
 
 _PART = all_where(job_parts.c.job_id).where(job_parts.c.number == sa.bindparam("number"))
+_SECRETS = (
+    sa.select(job_parts.c.secret)
+    .where(job_parts.c.job_id == sa.bindparam("job_id"))
+    .order_by(job_parts.c.number)
+)
 
 
 @handles(GetJob)
@@ -45,10 +51,21 @@ async def get_result_part(work: UnitOfWork, request: Request[GetResultPart]) -> 
     part = await work.row(_PART, job_id=job.id, number=request.call.number)
     if part is None or part.secret is None:
         return ResultPart(text=part.text if part else "", **job._asdict())
-    if request.user.scope != "admin":
+    require_admin_scope(request.user)
+    # As one part, because revising changes its length, which the first part announces.
+    text = await REVISERS[job.kind](work, job, await read_secret_result(work, job.id))
+    return ResultPart(file_name=job.file_name, file_bytes=len(text.encode()), parts=1, text=text)
+
+
+async def read_secret_result(work: UnitOfWork, job_id: str) -> str:
+    cipher = ColumnCipher.of(work.settings)
+    return "".join(cipher.decrypt(part.secret) for part in await work.rows(_SECRETS, job_id=job_id))
+
+
+def require_admin_scope(user: Principal) -> None:
+    if user.scope != "admin":
         reason = "This result holds device tokens, so it needs a token with the scope admin."
         raise Forbidden(reason, code="insufficient_scope")
-    return ResultPart(text=ColumnCipher.of(work.settings).decrypt(part.secret), **job._asdict())
 
 
 @periodic(every_s=600)

@@ -2,7 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -31,11 +33,14 @@ class Step:
     text: str = ""
     """Appended to the result."""
     text_is_secret: bool = False
+    """Such a result is stored encrypted, and its kind needs `revises_results`."""
     report: JobReport | None = None
 
 
 StepFunction = Callable[[UnitOfWork, Row], Awaitable[Step]]
 JOB_KINDS: dict[str, StepFunction] = {}
+Reviser = Callable[[UnitOfWork, Row, str], Awaitable[str]]
+REVISERS: dict[str, Reviser] = {}
 
 
 def runs_jobs(kind: str) -> Callable[[StepFunction], StepFunction]:
@@ -46,22 +51,33 @@ def runs_jobs(kind: str) -> Callable[[StepFunction], StepFunction]:
     return lambda step: JOB_KINDS.setdefault(kind, step)
 
 
+def revises_results(kind: str) -> Callable[[Reviser], Reviser]:
+    """Bring a secret result up to date each time that it is downloaded."""
+    return lambda reviser: REVISERS.setdefault(kind, reviser)
+
+
+def file_name_for(subject: str, home: Access, now: float, *more: str) -> str:
+    moment = datetime.fromtimestamp(now, ZoneInfo(home.row.timezone))
+    return "-".join((subject, f"{moment:%Y-%m-%d-%H%M}", *more)) + ".csv"
+
+
 async def start_job(
-    work: UnitOfWork, user: Principal, home: Access, kind: str, parameters: Any, file_name: str
+    work: UnitOfWork, user: Principal, home: Access, kind: str, parameters: Any, subject: str
 ) -> Job:
     unfinished = sa.select(sa.func.count()).where(
         jobs.c.home_id == home.home_id, jobs.c.due_at.is_not(None)
     )
     if await work.value(unfinished) >= MAX_UNFINISHED_PER_HOME:
         raise TooMany(f"This home already has {MAX_UNFINISHED_PER_HOME} unfinished jobs.")
+    job_id = new_id()
     row = await work.insert(
         jobs,
-        id=new_id(),
+        id=job_id,
         home_id=home.home_id,
         user_id=user.id,
         kind=kind,
         parameters=parameters,
-        file_name=file_name,
+        file_name=file_name_for(subject, home, work.now, job_id[-4:]),
         status="queued",
         due_at=work.now + ANNOUNCE_AGAIN_AFTER_S,
         created_at=work.now,

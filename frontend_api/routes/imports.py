@@ -3,10 +3,11 @@ from pydantic import ValidationError
 
 from frontend_api.backend import Backend
 from frontend_api.routes import api_router
+from frontend_api.routes.jobs import CsvResponse, attachment
 from smarthome_core import spreadsheets
 from smarthome_core.errors import Invalid, Malformed
 from smarthome_core.fields import Id
-from smarthome_core.messages.imports import DeviceList, StartImport
+from smarthome_core.messages.imports import DeviceList, GetImportedTokens, StartImport
 from smarthome_core.messages.jobs import Job
 
 router = api_router("devices")
@@ -29,6 +30,13 @@ async def start_import(home_id: Id, request: Request, backend: Backend) -> Job:
     """
     devices = _device_list(request.headers.get("content-type", "").lower(), await request.body())
     return await backend.forward(StartImport(home_id=home_id, devices=devices))
+
+
+@router.get("/homes/{home_id}/imports/tokens", response_class=CsvResponse, status_code=200)
+async def download_imported_tokens(home_id: Id, backend: Backend) -> CsvResponse:
+    """The tokens that still work, from all your imports of the last seven days."""
+    file = await backend.call(GetImportedTokens(home_id=home_id))
+    return CsvResponse([file.text], headers=attachment(file.file_name, len(file.text.encode())))
 
 
 def _device_list(content_type: str, body: bytes) -> DeviceList:

@@ -16,6 +16,13 @@ class CsvResponse(StreamingResponse):
     media_type = "text/csv"
 
 
+def attachment(file_name: str, file_bytes: int) -> dict[str, str]:
+    return {
+        "Content-Disposition": f'attachment; filename="{file_name}"',
+        "Content-Length": str(file_bytes),  # So that a download cut short shows as one.
+    }
+
+
 @router.get("/homes/{home_id}/jobs")
 async def list_jobs(home_id: Id, page: Paging, backend: Backend) -> Page[Job]:
     """Your own, newest first. A finished job is kept for seven days."""
@@ -36,8 +43,4 @@ async def download_result(job_id: Id, backend: Backend) -> CsvResponse:
         for number in range(1, first.parts):
             yield (await backend.call(GetResultPart(job_id=job_id, number=number))).text
 
-    headers = {
-        "Content-Disposition": f'attachment; filename="{first.file_name}"',
-        "Content-Length": str(first.file_bytes),  # So that a download cut short shows as one.
-    }
-    return CsvResponse(parts(), headers=headers)
+    return CsvResponse(parts(), headers=attachment(first.file_name, first.file_bytes))

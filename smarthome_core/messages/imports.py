@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints
 
 from smarthome_core.fields import Id, Input, Storable
-from smarthome_core.messages.base import Write
+from smarthome_core.messages.base import Read, Write
 from smarthome_core.messages.jobs import Job
 
 
@@ -20,3 +20,13 @@ class StartImport(Write[Job]):
     lane = "slow"
     home_id: Id
     devices: DeviceList
+
+
+class TokenFile(BaseModel):
+    file_name: str
+    text: str
+
+
+class GetImportedTokens(Read[TokenFile]):
+    lane = "slow"
+    home_id: Id

@@ -1,5 +1,5 @@
 import { useEffect, useId, useRef, useState } from "preact/hooks";
-import { API, call, get, type Page } from "../../api/client";
+import { API, call, getAll } from "../../api/client";
 import type { Job } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Card, DateTime } from "../../ui/basics";
@@ -7,17 +7,18 @@ import { Field, Form } from "../../ui/Form";
 import { Loaded, type LoadState, useLoad } from "../../ui/loading";
 import { addDays, midnight, zoneNote } from "../../ui/localTime";
 
-const MAX_JOBS_PER_KIND = 3;
+const JOBS_SHOWN_AT_FIRST = 3;
+const EXAMPLE_FILE = "name,type,room\nCeiling light,light,Kitchen\nFront door,contact,Hall";
 const MAX_FILE_BYTES = 900_000;
 const RESULT_LABELS: Record<string, string> = { created: "added", exists: "already here", failed: "failed" };
 
-type JobPage = LoadState<Page<Job>>;
+type JobPage = LoadState<Job[]>;
 
 export function Jobs() {
   const live = useHome();
   const [busy, setBusy] = useState(false);
-  const jobs = useLoad(() => get<Page<Job>>(`${live.path}/jobs?limit=30`), [live], busy ? 500 : undefined);
-  useEffect(() => setBusy(!!jobs.data?.items.some((job) => !job.finished_at)), [jobs.data]);
+  const jobs = useLoad(() => getAll<Job>(`${live.path}/jobs`), [live], busy ? 500 : undefined);
+  useEffect(() => setBusy(!!jobs.data?.some((job) => !job.finished_at)), [jobs.data]);
   return (
     <>
       <Import jobs={jobs} />
@@ -57,11 +58,20 @@ function Import({ jobs }: { jobs: JobPage }) {
           <label for={id}>CSV file</label>
           <input ref={fileInput} id={id} type="file" accept=".csv,.tsv,.txt,text/csv" required aria-describedby={`${id}-note`} />
           <small id={`${id}-note`} class="muted">
-            A row for each device, with the columns name, type and room, such as "Ceiling light, light, Kitchen". Importing a file again adds
-            only what is new. The result lists each new device's token.
+            A header row, then a row for each device:
+            <code class="example-file">{EXAMPLE_FILE}</code>
+            Importing a file again adds only what is new. The result lists each new device's token.
           </small>
         </div>
       </Form>
+      {jobs.data?.some((job) => job.kind === "import" && job.report?.counts.created) && (
+        <div class="all-tokens">
+          <small class="muted">One file with every token that still works, from your imports of the last 7 days. Only you can download it.</small>
+          <a class="button" href={`${API}${live.path}/imports/tokens`} download>
+            All tokens
+          </a>
+        </div>
+      )}
       <JobList jobs={jobs} kind="import" download="Result" />
     </Card>
   );
@@ -101,14 +111,15 @@ function summaryOf({ status, report }: Job) {
 }
 
 function JobList({ jobs, kind, download }: { jobs: JobPage; kind: string; download: string }) {
+  const [showsAll, setShowsAll] = useState(false);
+  const ofKind = jobs.data?.filter((job) => job.kind === kind) ?? [];
+  const shown = showsAll ? ofKind : ofKind.slice(0, JOBS_SHOWN_AT_FIRST);
   return (
     <Loaded from={jobs}>
-      {({ items }) => (
-        <ul class="rows">
-          {items
-            .filter((job) => job.kind === kind)
-            .slice(0, MAX_JOBS_PER_KIND)
-            .map((job, index) => (
+      {() => (
+        <>
+          <ul class="rows">
+            {shown.map((job, index) => (
               <li key={job.id}>
                 <div>
                   {summaryOf(job)}
@@ -126,7 +137,9 @@ function JobList({ jobs, kind, download }: { jobs: JobPage; kind: string; downlo
                 )}
               </li>
             ))}
-        </ul>
+          </ul>
+          {shown.length < ofKind.length && <button onClick={() => setShowsAll(true)}>{`Show all ${ofKind.length} ${kind}s`}</button>}
+        </>
       )}
     </Loaded>
   );
