@@ -37,6 +37,7 @@ _OPEN = sa.select(invitations).where(invitations.c.expires_at > sa.bindparam("no
 _IN_HOME = _OPEN.where(invitations.c.home_id == sa.bindparam("home_id"))
 _BY_TOKEN = (
     _OPEN.add_columns(homes.c.name.label("home_name"), users.c.name.label("invited_by"))
+    .add_columns(homes.c.timezone)
     .select_from(invitations.join(homes).join(users))
     .where(invitations.c.token_hash == sa.bindparam("hash"))
 )

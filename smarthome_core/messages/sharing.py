@@ -84,6 +84,7 @@ class IssuedInvitation(Invitation):
 class InvitationPreview(InvitationTerms):
     home_name: str
     invited_by: str
+    timezone: str = Field("UTC", description="The home's.")
 
 
 class PresentedInvitation(Input):

@@ -3,7 +3,7 @@ import type { Device, Property } from "../api/types";
 import { pendingValues, progressOf, sendCommand } from "../live/commands";
 import { useHome } from "../live/home";
 import { Icon } from "../ui/basics";
-import { formatTime, HOUR } from "../ui/localTime";
+import { formatTime, HOUR, withZone } from "../ui/localTime";
 import { formatValue, labelOf } from "./describe";
 import { ValueInput } from "./ValueInput";
 
@@ -31,7 +31,7 @@ export function useCommandStatus(device: Device) {
   if (open.length && !device.online) {
     const until = Date.parse(open.at(-1)!.expires_at) / 1000;
     const weekday = until - Date.now() / 1000 > 12 * HOUR ? "short" : undefined;
-    return `Waiting for it to connect, until ${formatTime(until, zone, { weekday, hour: "numeric", minute: "2-digit" })}`;
+    return `Waiting for it to connect, until ${withZone(formatTime(until, zone, { weekday, hour: "numeric", minute: "2-digit" }), zone)}`;
   }
   if (open.length || Object.keys(sending).length) return "Sending…";
   if (!ended) return null;

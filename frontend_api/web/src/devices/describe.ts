@@ -12,9 +12,11 @@ const BOOLEAN_LABELS: Record<string, [string, string]> = {
   heating: ["Idle", "Heating"],
 };
 const LOW_BATTERY_PERCENT = 15;
+const DIGITS_WITHOUT_STEP = 3;
 const NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 1 });
 const SMALL_NUMBER = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 2 });
 const LARGE_NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 0 });
+const EXACT_NUMBER = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 12 });
 
 export function labelOf(property: Property): string {
   const spacedKey = property.key.replace(/[_-]/g, " ");
@@ -27,10 +29,25 @@ function booleanLabels(property: Property): [string, string] | undefined {
   return property.key.endsWith("_on") ? BOOLEAN_LABELS.on : undefined;
 }
 
+const withUnit = (digits: string, unit?: string | null) => (!unit ? digits : unit === "%" ? `${digits}%` : `${digits}\u00a0${unit}`);
+
+/** Rounded, for a sum or a mean. */
 export function formatQuantity(value: number, unit?: string | null): string {
   const magnitude = Math.abs(value);
-  const digits = (magnitude < 1 ? SMALL_NUMBER : magnitude < 1000 ? NUMBER : LARGE_NUMBER).format(value);
-  return !unit ? digits : unit === "%" ? `${digits}%` : `${digits}\u00a0${unit}`;
+  return withUnit((magnitude < 1 ? SMALL_NUMBER : magnitude < 1000 ? NUMBER : LARGE_NUMBER).format(value), unit);
+}
+
+/** With every digit, for a number that someone typed or wants to inspect. */
+export const exactQuantity = (value: number, unit?: string | null) => withUnit(EXACT_NUMBER.format(value || 0), unit);
+
+/** How many decimals it is written with. One that takes more than six, such as 21.299999237, came out of a calculation. */
+export const decimalsOf = (value: number) => [0, 1, 2, 3, 4, 5, 6].find((decimals) => +value.toFixed(decimals) === value);
+
+function formatNumber({ step, writable, unit }: Property, value: number): string {
+  // A step is not enforced, and a setting between two steps must read as it was set.
+  const decimals = (writable ? decimalsOf(value) : undefined) ?? (step ? decimalsOf(step) : undefined);
+  const rounded = decimals === undefined && Math.abs(value) < 1 ? value.toPrecision(DIGITS_WITHOUT_STEP) : value.toFixed(decimals ?? DIGITS_WITHOUT_STEP);
+  return exactQuantity(Number(rounded), unit);
 }
 
 export function formatValue(property: Property, value: Value | undefined): string {
@@ -38,7 +55,7 @@ export function formatValue(property: Property, value: Value | undefined): strin
     case "boolean":
       return (booleanLabels(property) ?? ["No", "Yes"])[+value]!;
     case "number":
-      return formatQuantity(value, property.unit);
+      return formatNumber(property, value);
     case "string":
       return value;
     case "undefined":

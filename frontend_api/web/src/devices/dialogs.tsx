@@ -12,7 +12,7 @@ import { appearanceOf } from "./appearance";
 type DeviceWithToken = Schemas["DeviceWithToken"];
 
 function RoomField({ live, initial }: { live: LiveHome; initial?: string | null }) {
-  const rooms = live.rooms.value.map((room) => [room.id, room.name] as const);
+  const rooms = live.rooms.value.map((room) => [room.id, room.label] as const);
   return <Field name="room_id" label="Room" initial={initial} options={[["", "No room"], ...rooms]} />;
 }
 

@@ -1,9 +1,10 @@
-import { batch, type Signal, signal } from "@preact/signals";
+import { batch, computed, type Signal, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { assertNever } from "../api/assertNever";
 import { API, ApiError, get, user } from "../api/client";
 import type { Device, Home, LiveMessage, Room } from "../api/types";
+import { withLabels } from "../ui/names";
 import { resetCommands, trackCommand } from "./commands";
 
 const MAX_RETRY_DELAY_MS = 4000;
@@ -20,7 +21,8 @@ const ROLE_RANKS: Record<Home["role"], number> = { viewer: 0, guest: 1, member: 
 /** A home as the live socket shows it. Each device is a signal, so a change redraws one tile. */
 export class LiveHome {
   readonly home = signal<Home | null>(null);
-  readonly rooms = signal<Room[]>([]);
+  private readonly storedRooms = signal<Room[]>([]);
+  readonly rooms = computed(() => withLabels(this.storedRooms.value));
   readonly devices = signal(new Map<string, Signal<Device>>());
   readonly connection = signal<"connecting" | "live" | "lost" | "gone">("connecting");
   private readonly listeners = new Set<(message: LiveMessage) => void>();
@@ -138,7 +140,7 @@ export class LiveHome {
     switch (message.type) {
       case "snapshot":
         this.home.value = message.home;
-        this.rooms.value = message.rooms;
+        this.storedRooms.value = message.rooms;
         this.devices.value = new Map(message.devices.map((each) => [each.id, this.upsertSignal(each)]));
         resetCommands(this, message.commands);
         this.connection.value = "live";
@@ -151,12 +153,12 @@ export class LiveHome {
         if (message.user_id === user.value?.id) this.home.value = { ...this.home.value!, role: message.role };
         break;
       case "room": {
-        const others = this.rooms.value.filter((each) => each.id !== message.room.id);
-        this.rooms.value = [...others, message.room].sort((a, b) => (a.id < b.id ? -1 : 1));
+        const others = this.storedRooms.value.filter((each) => each.id !== message.room.id);
+        this.storedRooms.value = [...others, message.room].sort((a, b) => (a.id < b.id ? -1 : 1));
         break;
       }
       case "room_removed":
-        this.rooms.value = this.rooms.value.filter((each) => each.id !== message.room_id);
+        this.storedRooms.value = this.storedRooms.value.filter((each) => each.id !== message.room_id);
         break;
       case "device":
         this.devices.value = new Map(this.devices.value).set(message.device.id, this.upsertSignal(message.device));

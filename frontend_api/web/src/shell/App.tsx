@@ -10,6 +10,7 @@ import { closeDialog, Dialogs } from "../ui/dialogs";
 import "../ui/doubleClicks";
 import { Loaded, useLoad } from "../ui/loading";
 import "../ui/navigationGuard";
+import { BROWSER_ZONE, pageZone } from "../ui/localTime";
 import { Toasts } from "../ui/toasts";
 import { Navigation } from "./Navigation";
 import { fromFeatures, type PageEntry } from "./pages";
@@ -84,6 +85,11 @@ function Shell() {
   const homeId = /^\/homes\/([^/]+)/.exec(path)?.[1];
   const live = useLiveHome(homeId);
   useLayoutEffect(() => closeDialog, [path]);
+  const zone = (homeId && live.home.value?.timezone) || BROWSER_ZONE;
+  useLayoutEffect(() => {
+    pageZone.value = zone;
+    return () => void (pageZone.value = BROWSER_ZONE);
+  }, [zone]);
   const focusPage = () => main.current?.focus({ preventScroll: true });
 
   const connection = homeId ? live.connection.value : "live";

@@ -9,7 +9,7 @@ export interface MenuItem {
   danger?: boolean;
 }
 
-const ITEM_HEIGHT = 40;
+const ITEM_HEIGHT = 44;
 
 /** Less common actions, behind one button. The browser closes it on Escape or a click elsewhere. */
 export function Menu({ label, items }: { label: string; items: (MenuItem | false | undefined)[] }) {

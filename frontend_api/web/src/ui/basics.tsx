@@ -1,6 +1,7 @@
 import { mdiAlertCircleOutline, mdiCheck, mdiChevronLeft, mdiContentCopy } from "@mdi/js";
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { DAY, daysFromToday, formatTime, HOUR, MINUTE, pageZone, withZone } from "./localTime";
 
 export function Icon({ path }: { path: string }) {
   return (
@@ -100,27 +101,44 @@ export function Copyable({ label, text }: { label: string; text: string }) {
   );
 }
 
-const DATE_TIME_FORMAT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+interface TimeProps {
+  at: string;
+  /** For a time of a home, on a page that is not that home's. */
+  zone?: string;
+}
 
-export function DateTime({ at }: { at: string }) {
-  return <time dateTime={at}>{DATE_TIME_FORMAT.format(new Date(at))}</time>;
+const exactText = (ts: number, zone: string) => withZone(formatTime(ts, zone, { dateStyle: "medium", timeStyle: "short" }), zone);
+
+export function DateTime({ at, zone = pageZone.value }: TimeProps) {
+  return <time dateTime={at}>{exactText(Date.parse(at) / 1000, zone)}</time>;
 }
 
 const RELATIVE_FORMAT = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]] as const;
 
-/** "5 minutes ago", kept up to date, with the exact time on hover. */
-export function RelativeTime({ at }: { at: string }) {
+function relativeText(ts: number, zone: string): string {
+  const ago = Date.now() / 1000 - ts;
+  // By the calendar: on Saturday morning, Monday at 06:30 is less than two days away, but is not tomorrow.
+  const days = daysFromToday(ts, zone);
+  if (ago <= -MINUTE) {
+    const day = days <= 1 ? RELATIVE_FORMAT.format(days, "day") : formatTime(ts, zone, { weekday: "long", day: "numeric", month: "short" });
+    return withZone(`${day} at ${formatTime(ts, zone, { timeStyle: "short" })}`, zone);
+  }
+  if (ago >= DAY) return RELATIVE_FORMAT.format(days, "day");
+  if (ago >= HOUR) return RELATIVE_FORMAT.format(-Math.trunc(ago / HOUR), "hour");
+  return ago >= MINUTE ? RELATIVE_FORMAT.format(-Math.trunc(ago / MINUTE), "minute") : "just now";
+}
+
+/** "5 minutes ago" or "tomorrow at 06:30", kept up to date, with the exact time on hover. */
+export function RelativeTime({ at, zone = pageZone.value }: TimeProps) {
   const [, rerender] = useState({});
   useEffect(() => {
     const timer = setInterval(() => rerender({}), 30_000);
     return () => clearInterval(timer);
   }, []);
-  const seconds = (Date.parse(at) - Date.now()) / 1000;
-  const unit = UNITS.find(([, length]) => Math.abs(seconds) >= length);
+  const ts = Date.parse(at) / 1000;
   return (
-    <time dateTime={at} title={DATE_TIME_FORMAT.format(new Date(at))}>
-      {unit ? RELATIVE_FORMAT.format(Math.trunc(seconds / unit[1]), unit[0]) : "just now"}
+    <time dateTime={at} title={exactText(ts, zone)}>
+      {relativeText(ts, zone)}
     </time>
   );
 }

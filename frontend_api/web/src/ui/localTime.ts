@@ -1,5 +1,11 @@
 // The clock and calendar of a home, whose zone may not be the browser's. Times are Unix seconds, and dates YYYY-MM-DD.
+import { signal } from "@preact/signals";
+
 export const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
+export const BROWSER_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** The home's on a page of a home, and in its dialogs. Elsewhere the browser's. */
+export const pageZone = signal(BROWSER_ZONE);
 
 const formats = new Map<string, Intl.DateTimeFormat>();
 
@@ -34,8 +40,23 @@ export const dateAt = (ts: number, timeZone: string) => utcDate(ts + offsetAt(ts
 export const addDays = (date: string, days: number) => utcDate(Date.parse(date) / 1000 + days * DAY);
 export const midnight = (date: string, timeZone: string) => whenClocksShow(Date.parse(date) / 1000, timeZone);
 
-/** Empty if the browser's clock shows the same, in summer and in winter. */
-export function zoneNote(timeZone: string): string {
-  const isSame = [0, 182].map((days) => Date.now() / 1000 - days * DAY).every((ts) => offsetAt(ts, timeZone) === -MINUTE * new Date(ts * 1000).getTimezoneOffset());
-  return isSame ? "" : `Dates and times are the home's (${timeZone.replace(/_/g, " ")}).`;
+export const daysFromToday = (ts: number, timeZone: string) => (Date.parse(dateAt(ts, timeZone)) - Date.parse(dateAt(Date.now() / 1000, timeZone))) / 1000 / DAY;
+
+/** The values of a date input and a time input. */
+export const dateAndTimeAt = (ts: number, timeZone: string) => new Date((ts + offsetAt(ts, timeZone)) * 1000).toISOString().slice(0, 16).split("T");
+export const fromDateAndTime = (date: string, time: string, timeZone: string) => whenClocksShow(Date.parse(`${date}T${time}Z`) / 1000, timeZone);
+
+/** Whether the browser's clock shows the same, in summer and in winter. */
+const isLikeBrowsers = (timeZone: string) =>
+  [0, 182].map((days) => Date.now() / 1000 - days * DAY).every((ts) => offsetAt(ts, timeZone) === -MINUTE * new Date(ts * 1000).getTimezoneOffset());
+
+/** For under a chart or a form. Empty if the browser's clock shows the same. */
+export const zoneNote = (timeZone: string) => (isLikeBrowsers(timeZone) ? "" : `Dates and times are the home's (${timeZone.replace(/_/g, " ")}).`);
+
+/** "06:30 New York time", or just "06:30" if the browser's clock shows the same. */
+export function withZone(time: string, timeZone: string): string {
+  if (isLikeBrowsers(timeZone)) return time;
+  // Without "Etc/", the sign of "Etc/GMT+5" would be read the wrong way round.
+  const place = timeZone.replace(/^(?!Etc\/).*\//, "").replace(/_/g, " ");
+  return timeZone === "UTC" ? `${time} UTC` : `${time} ${place} time`;
 }

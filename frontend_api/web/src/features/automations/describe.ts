@@ -1,8 +1,9 @@
 // Describes rules and runs in English sentences.
 import { assertNever } from "../../api/assertNever";
 import type { Device, Property, State, Value } from "../../api/types";
-import { formatQuantity, formatValue, labelOf } from "../../devices/describe";
+import { exactQuantity, formatValue, labelOf } from "../../devices/describe";
 import type { LiveHome } from "../../live/home";
+import { withZone } from "../../ui/localTime";
 import { type Action, type Comparison, type Condition, type Day, DAYS, deviceIn, devicesIn, propertyOf, type Rule, type RuleContext, type Run, type Trigger, WEEK } from "./model";
 
 const OR_LIST = new Intl.ListFormat("en-GB", { type: "disjunction" });
@@ -17,7 +18,7 @@ export function deviceName(live: LiveHome, id: string): string {
   const device = deviceIn(live, id);
   if (!device) return "a deleted device";
   const room = live.rooms.value.find((each) => each.id === device.room_id);
-  return room && devicesIn(live).some((other) => other.id !== id && other.name === device.name) ? `${device.name} (${room.name})` : device.name;
+  return room && devicesIn(live).some((other) => other.id !== id && other.name === device.name) ? `${device.name} (${room.label})` : device.name;
 }
 
 /** Pairs of id and name, for a select. */
@@ -69,7 +70,7 @@ function comparisonText(live: LiveHome, { device_id, property: key, equals, abov
   const property = propertyFor(device, key, equals);
   const name = deviceName(live, device_id);
   const subject = needsNoLabel(device, property) ? name : `${uncapitalize(labelOf(property))} at ${name}`;
-  const amount = (bound: number) => formatQuantity(bound, property.unit);
+  const amount = (bound: number) => exactQuantity(bound, property.unit);
   if (equals != null) {
     const word = valueText(property, equals);
     return `${subject} ${crossing ? (CHANGE_VERBS[word] ?? `becomes ${word}`) : `is ${word}`}`;
@@ -86,10 +87,10 @@ function daysText(days: Day[]): string {
   return presets[days.join()] ?? (days.length > 4 ? `any day but ${names(WEEK.filter((day) => !days.includes(day)))}` : `a ${names(days)}`);
 }
 
-function scheduleText(trigger: Extract<Trigger, { type: "time" | "sun" }>): string {
+function scheduleText(live: LiveHome, trigger: Extract<Trigger, { type: "time" | "sun" }>): string {
   switch (trigger.type) {
     case "time":
-      return `at ${trigger.at}`;
+      return `at ${withZone(trigger.at, live.home.value!.timezone)}`;
     case "sun": {
       const offset = trigger.offset_s ?? 0;
       return `${offset ? `${formatDuration(Math.abs(offset))} ${offset < 0 ? "before" : "after"}` : "at"} ${trigger.event}`;
@@ -108,7 +109,7 @@ function triggerText(live: LiveHome, trigger: Trigger): string {
       return `when ${deviceName(live, trigger.device_id)} ${duration ? "is" : "goes"} offline${duration}`;
     case "time":
     case "sun":
-      return `${scheduleText(trigger)} ${trigger.days && trigger.days.length < WEEK.length ? `on ${daysText(trigger.days)}` : "every day"}`;
+      return `${scheduleText(live, trigger)} ${trigger.days && trigger.days.length < WEEK.length ? `on ${daysText(trigger.days)}` : "every day"}`;
     default:
       return assertNever(trigger, "when it is triggered");
   }
@@ -119,7 +120,7 @@ function conditionText(live: LiveHome, condition: Condition): string {
     case "state":
       return comparisonText(live, condition, false);
     case "time":
-      return `it is between ${condition.after} and ${condition.before}`;
+      return `it is between ${condition.after} and ${withZone(condition.before, live.home.value!.timezone)}`;
     case "day":
       return `it is ${daysText(condition.days)}`;
     case "sun":
@@ -175,7 +176,7 @@ export function occurrenceText(live: LiveHome, { occurrence: { trigger, value },
   switch (trigger.type) {
     case "time":
     case "sun":
-      return `Due ${scheduleText(trigger)}`;
+      return `Due ${scheduleText(live, trigger)}`;
     case "offline":
       return duration ? `${name} was offline for ${duration}` : `${name} went offline`;
     case "state":

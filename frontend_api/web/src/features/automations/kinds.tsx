@@ -187,9 +187,9 @@ export const CONDITIONS: Kinds<Condition> = {
   time: {
     label: "The time of day",
     create: () => ({ type: "time", after: "22:00", before: "06:00" }),
-    Fields: ({ name, part, onChange }) => (
+    Fields: ({ name, part, onChange, context }) => (
       <>
-        <InputField name={`${name}.after`} label="From" type="time" value={part.after} onChange={(after) => onChange({ after })} />
+        <InputField name={`${name}.after`} label="From" type="time" hint={context.live.home.value!.timezone} value={part.after} onChange={(after) => onChange({ after })} />
         <InputField name={name} label="Until" type="time" value={part.before} onChange={(before) => onChange({ before })} />
       </>
     ),

@@ -1,6 +1,7 @@
 import { getAll } from "../../api/client";
 import type { Device, Schemas } from "../../api/types";
 import type { LiveHome } from "../../live/home";
+import { type Named, withLabels } from "../../ui/names";
 
 export type Automation = Schemas["Automation"];
 export type Run = Schemas["AutomationRun"];
@@ -16,11 +17,6 @@ export const DAYS: Record<Day, string> = {
 };
 export const WEEK = Object.keys(DAYS) as Day[];
 
-interface Named {
-  id: string;
-  name: string;
-}
-
 /** The devices, scenes and webhooks that a rule can refer to. */
 export interface RuleContext {
   live: LiveHome;
@@ -33,7 +29,7 @@ export async function loadRuleContext(live: LiveHome): Promise<RuleContext> {
     getAll<Named>(`${live.path}/scenes`),
     live.hasRole("member") ? getAll<Named>(`${live.path}/webhooks`) : [],
   ]);
-  return { live, scenes, webhooks };
+  return { live, scenes: withLabels(scenes).map(({ id, label }) => ({ id, name: label })), webhooks };
 }
 
 // `peek`, so that a reading does not redraw a whole editor.

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
-import { formatValue, labelOf } from "../../devices/describe";
+import { decimalsOf, formatValue, labelOf } from "../../devices/describe";
 import { isDark } from "../../shell/theme";
 import { formatTime, formatTimeRange, MINUTE } from "../../ui/localTime";
 import { drawPlot, HEIGHT, timeAt } from "./plot";
@@ -118,7 +118,11 @@ function pickedText(series: Series, ts: number, step: Step | undefined): string 
 
 function stepText(series: Series, { mean, min, max, readings }: Step): string {
   if (min === max) return readings ? valueText(series, min) : `${valueText(series, min)}, ${HELD}`;
-  if (series.property.kind !== "boolean") return `${valueText(series, min)} to ${valueText(series, max)}, on average ${valueText(series, mean)}`;
+  if (series.property.kind !== "boolean") {
+    // No more precise than the readings that it comes from.
+    const average = +mean.toFixed(Math.max(1, decimalsOf(min) ?? 9, decimalsOf(max) ?? 9));
+    return `${valueText(series, min)} to ${valueText(series, max)}, on average ${valueText(series, average)}`;
+  }
   const share = Math.min(mean, 1 - mean);
   return `${valueText(series, mean <= 0.5 ? 1 : 0)} ${share < 0.01 ? `under ${PERCENT.format(0.01)}` : PERCENT.format(share)} of the time`;
 }

@@ -64,7 +64,7 @@ function DeviceMeta({ device }: { device: Device }) {
   return (
     <span class="device-meta">
       <span class={device.online ? "badge good" : "badge"}>{device.online ? "Online" : "Offline"}</span>
-      {room && <span>{room.name}</span>}
+      {room && <span>{room.label}</span>}
       {hub && <a href={`${live.path}/devices/${hub.id}`}>through {hub.name}</a>}
       {!device.online && <span>{device.last_seen ? <>Last seen <RelativeTime at={device.last_seen} /></> : "It has not connected yet"}</span>}
     </span>

@@ -1,6 +1,6 @@
 import type { EnergyDay, Schemas } from "../../api/types";
+import { exactQuantity } from "../../devices/describe";
 import { formatTime } from "../../ui/localTime";
-import { exactQuantity } from "./ReadingRow";
 import { secondsOf } from "./readings";
 
 const MAX_OPEN_DAYS = 3;

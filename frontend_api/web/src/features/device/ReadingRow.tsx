@@ -1,15 +1,10 @@
 import { useState } from "preact/hooks";
 import { call, errorMessage, getAll } from "../../api/client";
 import type { Device, StruckReading, Value } from "../../api/types";
-import { formatValue, labelOf } from "../../devices/describe";
+import { exactQuantity, formatValue, labelOf } from "../../devices/describe";
 import type { LiveHome } from "../../live/home";
 import { formatTime } from "../../ui/localTime";
 import { secondsOf } from "./readings";
-
-// A tile's rounding would make neighbouring readings look the same.
-const EXACT = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 12 });
-
-export const exactQuantity = (value: number, unit?: string | null) => EXACT.format(value) + (!unit ? "" : unit === "%" ? unit : `\u00a0${unit}`);
 
 export const getStruck = (device: Device) => getAll<StruckReading>(`/devices/${device.id}/struck-readings`);
 
@@ -39,6 +34,7 @@ export function ReadingRow({ live, device, reading, named, current, onRevised }:
   const [changing, setChanging] = useState<Reading>();
   const busy = !!changing && changing.id === id;
   const property = device.properties.find((each) => each.key === reading.property);
+  // A tile's rounding would make neighbouring readings look the same.
   const valueText = typeof value === "number" ? exactQuantity(value, property?.unit) : property ? formatValue(property, value) : String(value);
   const text = named ? `${property ? labelOf(property) : reading.property}: ${valueText}` : valueText;
   const time = formatTime(secondsOf(ts), live.home.value!.timezone, { dateStyle: "medium", timeStyle: "medium" });

@@ -6,6 +6,7 @@ import { addDevice } from "../../devices/dialogs";
 import { useHome } from "../../live/home";
 import { fromFeatures } from "../../shell/pages";
 import { EmptyState, Icon, PageHeader } from "../../ui/basics";
+import { searchMatcher } from "../../ui/names";
 import { addRoom, RoomSection } from "./Room";
 import "./home.css";
 import { type StatusChip, StatusChips } from "./StatusChips";
@@ -20,10 +21,10 @@ export function HomeView() {
   // `peek`, so that a reading redraws its tile and not this page. An edit replaces `live.devices`.
   const devices = [...live.devices.value.values()];
   const rooms = live.rooms.value;
-  const searchTerm = search.trim().toLowerCase();
-  const shown = devices.filter((each) => (!filter || filter.devices.has(each)) && each.peek().name.toLowerCase().includes(searchTerm));
+  const matches = searchMatcher(search);
+  const shown = devices.filter((each) => (!filter || filter.devices.has(each)) && matches(each.peek().name));
   const inRoom = (id: string | null) => shown.filter((each) => each.peek().room_id === id);
-  const isFiltered = !!(filter || searchTerm);
+  const isFiltered = !!(filter || search.trim());
   const selectChip = (chip?: StatusChip) => setFilter(chip && { chip, devices: new Set(devices.filter((each) => chip.matches(each.peek()))) });
   return (
     <>

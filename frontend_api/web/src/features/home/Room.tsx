@@ -9,23 +9,24 @@ import { Tile } from "../../devices/Tile";
 import { type LiveHome, useHome } from "../../live/home";
 import { Icon } from "../../ui/basics";
 import { confirm, openFormDialog } from "../../ui/dialogs";
-import { Field } from "../../ui/Form";
 import { Menu } from "../../ui/Menu";
+import { NameField } from "../../ui/NameField";
+import type { Labelled } from "../../ui/names";
 
 const MAX_TILES_PER_COLUMN = 12;
 
 export function addRoom(live: LiveHome) {
-  openFormDialog("Add a room", "Add", <Field name="name" label="Name" />, (text) => call("POST", `${live.path}/rooms`, { name: text("name") }));
+  openFormDialog("Add a room", "Add", <NameField noun="room" among={live.rooms.value} />, (text) => call("POST", `${live.path}/rooms`, { name: text("name") }));
 }
 
 /** Without a `room`, the devices that are in none. */
-export function RoomSection({ room, devices }: { room?: Room; devices: Signal<Device>[] }) {
+export function RoomSection({ room, devices }: { room?: Labelled<Room>; devices: Signal<Device>[] }) {
   const live = useHome();
   const editable = room && live.hasRole("member");
   return (
     <section class={devices.length > MAX_TILES_PER_COLUMN ? "room large" : "room"}>
       <header>
-        <h2>{room?.name ?? (live.rooms.value.length ? "No room" : "Devices")}</h2>
+        <h2>{room?.label ?? (live.rooms.value.length ? "No room" : "Devices")}</h2>
         {room && <Climate devices={devices} />}
         {editable && <RoomMenu room={room} />}
       </header>
@@ -36,7 +37,7 @@ export function RoomSection({ room, devices }: { room?: Room; devices: Signal<De
           ))}
         </ul>
       ) : editable ? (
-        <button class="room-empty" aria-label={`Add a device to ${room.name}`} onClick={() => addDevice(live, room.id)}>
+        <button class="room-empty" aria-label={`Add a device to ${room.label}`} onClick={() => addDevice(live, room.id)}>
           <Icon path={mdiPlus} /> Add a device
         </button>
       ) : (
@@ -57,18 +58,18 @@ function Climate({ devices }: { devices: Signal<Device>[] }) {
   return <span class="room-climate">{parts.filter(Boolean).join(" · ")}</span>;
 }
 
-function RoomMenu({ room }: { room: Room }) {
+function RoomMenu({ room }: { room: Labelled<Room> }) {
   const live = useHome();
   const path = `/rooms/${room.id}`;
   function rename() {
     const save = startEdit(path, room);
-    openFormDialog("Rename room", "Save", <Field name="name" label="Name" initial={room.name} />, (text) => save({ name: text("name") }));
+    openFormDialog("Rename room", "Save", <NameField noun="room" among={live.rooms.value} editing={room} />, (text) => save({ name: text("name") }));
   }
-  const remove = () => confirm(`Delete ${room.name}?`, "Its devices stay in the home, without a room.", "Delete", () => call("DELETE", path));
+  const remove = () => confirm(`Delete ${room.label}?`, "Its devices stay in the home, without a room.", "Delete", () => call("DELETE", path));
   const items = [
     { label: "Add a device", icon: mdiPlus, onSelect: () => addDevice(live, room.id) },
     { label: "Rename", icon: mdiPencilOutline, onSelect: rename },
     { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true },
   ];
-  return <Menu label={`Actions for ${room.name}`} items={items} />;
+  return <Menu label={`Actions for ${room.label}`} items={items} />;
 }

@@ -6,6 +6,7 @@ import type { Home } from "../../api/types";
 import { EmptyState, Icon, PageHeader } from "../../ui/basics";
 import { openFormDialog } from "../../ui/dialogs";
 import { Loaded, useLoad } from "../../ui/loading";
+import { searchMatcher } from "../../ui/names";
 import { HomeFields, homeFrom } from "./HomeFields";
 import { concernSummary, type DeviceInNeed, NeedsAttention } from "./NeedsAttention";
 import "./homes.css";
@@ -57,9 +58,6 @@ export function Homes() {
   );
 }
 
-/** Ignoring case and accents, so that "muller" finds "Müller". */
-const normalize = (text: string) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-
 function Overview({ homes, flagged }: { homes: Home[]; flagged: DeviceInNeed[] }) {
   const { path, query } = useLocation();
   const [search, setSearch] = useState(query.q ?? "");
@@ -68,8 +66,7 @@ function Overview({ homes, flagged }: { homes: Home[]; flagged: DeviceInNeed[] }
     // In the address, so that coming back from a home finds the same list.
     history.replaceState(null, "", text ? `${path}?${new URLSearchParams({ q: text })}` : path);
   }
-  const words = normalize(search).split(/\s+/);
-  const matches = (...texts: (string | null)[]) => words.every((word) => normalize(texts.join(" ")).includes(word));
+  const matches = searchMatcher(search);
   const shownHomes = homes.filter((home) => matches(home.name)).sort((a, b) => byName(a.name, b.name));
   const shownDevices = flagged.filter((each) => matches(each.home_name, each.room_name, each.name));
   const flaggedByHome = new Map(homes.map((home) => [home.id, [] as DeviceInNeed[]]));
@@ -83,7 +80,7 @@ function Overview({ homes, flagged }: { homes: Home[]; flagged: DeviceInNeed[] }
         value={search}
         onInput={(event) => searchFor(event.currentTarget.value)}
       />
-      {shownDevices.length > 0 && <NeedsAttention devices={shownDevices} />}
+      {shownDevices.length > 0 && <NeedsAttention devices={shownDevices} homes={homes} />}
       {shownHomes.length + shownDevices.length === 0 && (
         <EmptyState icon={mdiMagnify} title="Nothing matches">
           <button onClick={() => searchFor("")}>Clear the search</button>

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Schemas } from "../../api/types";
+import type { Home, Schemas } from "../../api/types";
 import { Card, RelativeTime } from "../../ui/basics";
 
 export type DeviceInNeed = Schemas["DeviceInNeed"];
@@ -21,9 +21,10 @@ export function concernSummary(devices: DeviceInNeed[]): string {
   return counts.flatMap(([count, label]) => (count ? `${count} ${label}` : [])).join(" · ");
 }
 
-export function NeedsAttention({ devices }: { devices: DeviceInNeed[] }) {
+export function NeedsAttention({ devices, homes }: { devices: DeviceInNeed[]; homes: Home[] }) {
   const [selected, setSelected] = useState<Concern | null>(null);
   const [limit, setLimit] = useState(INITIAL_LIMIT);
+  const zoneOf = (device: DeviceInNeed) => homes.find((home) => home.id === device.home_id)?.timezone;
   const present = CONCERNS.filter(({ key }) => withConcern(devices, key).length);
   const filter = present.find(({ key }) => key === selected)?.key;
   const sorted = (filter ? withConcern(devices, filter) : [...devices]).sort((a, b) => urgency(a) - urgency(b));
@@ -40,12 +41,12 @@ export function NeedsAttention({ devices }: { devices: DeviceInNeed[] }) {
     <Card title="Needs attention" action={filters}>
       <ul class="rows">
         {sorted.slice(0, limit).map((device) => (
-          <li key={device.id}>
+          <li key={device.id} class="device-in-need">
             <span>
               <a href={`/homes/${device.home_id}/devices/${device.id}`}>{device.name}</a>
               <small>
                 {[device.home_name, device.room_name].filter(Boolean).join(" · ")}
-                {device.concerns.includes("offline") && <> · {device.last_seen ? <>seen <RelativeTime at={device.last_seen} /></> : "never connected"}</>}
+                {device.concerns.includes("offline") && <> · {device.last_seen ? <>seen <RelativeTime at={device.last_seen} zone={zoneOf(device)} /></> : "never connected"}</>}
               </small>
             </span>
             <span class="concerns">

@@ -7,7 +7,7 @@ export function AlreadyMember({ preview, member }: { preview: Schemas["Invitatio
     <>
       <h1>You are already in {preview.home_name}</h1>
       <p>
-        Your access: <AccessText {...member} />
+        Your access: <AccessText {...member} timezone={preview.timezone} />
         <br />
         This link offers: <AccessText {...preview} />
       </p>

@@ -108,7 +108,7 @@ function InvitationForm({ token, preview, mayRegister, onAlreadyMember }: Invita
         {preview.access_until && (
           <>
             {" "}
-            until <DateTime at={preview.access_until} />
+            until <DateTime at={preview.access_until} zone={preview.timezone} />
           </>
         )}
         . You can {ROLES[preview.role].abilities}.

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { Home } from "../../api/types";
 import { DateTime } from "../../ui/basics";
 import { Field } from "../../ui/Form";
+import { dateAndTimeAt, fromDateAndTime, pageZone, zoneNote } from "../../ui/localTime";
 
 type Role = Home["role"];
 
@@ -17,14 +18,14 @@ export const ROLES: Record<Role, { name: string; abilities: string }> = {
   owner: { name: "Owner", abilities: "do everything, including inviting people and deleting the home" },
 };
 
-export function AccessText({ role, access_until }: Access) {
+export function AccessText({ role, access_until, timezone }: Access & { timezone?: string }) {
   return (
     <>
       {ROLES[role].name}
       {access_until && (
         <>
           {" "}
-          until <DateTime at={access_until} />
+          until <DateTime at={access_until} zone={timezone} />
         </>
       )}
     </>
@@ -55,7 +56,7 @@ export function AccessFields({ access }: { access?: Access }) {
             optional={role !== "guest"}
             hint={role === "guest" ? undefined : "Empty: it does not end"}
           />
-          <Field name="time" label="At" type="time" initial={time} hint="By this device's clock" />
+          <Field name="time" label="At" type="time" initial={time} hint={zoneNote(pageZone.value)} />
         </div>
       )}
     </>
@@ -66,10 +67,9 @@ export function accessFrom(text: (name: string) => string, old?: Access): Access
   const [role, day, time] = [text("role") as Role, text("access_until"), text("time")];
   // The fields show no seconds, so an end that was left alone stays as it is stored.
   if (old?.access_until && localDateAndTime(old.access_until).join() === [day, time].join()) return { role, access_until: old.access_until };
-  return { role, access_until: day ? new Date(`${day}T${time}`).toISOString() : null };
+  return { role, access_until: day ? new Date(1000 * fromDateAndTime(day, time, pageZone.value)).toISOString() : null };
 }
 
 function localDateAndTime(at: string) {
-  const moment = new Date(at);
-  return new Date(+moment - moment.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).split("T");
+  return dateAndTimeAt(Date.parse(at) / 1000, pageZone.value);
 }

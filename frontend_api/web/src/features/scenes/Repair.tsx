@@ -2,6 +2,7 @@ import { call } from "../../api/client";
 import type { State } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Notice } from "../../ui/basics";
+import type { Labelled } from "../../ui/names";
 import { toastError } from "../../ui/toasts";
 import { deviceName, valuesText } from "../automations/describe";
 import type { Scene } from "./model";
@@ -16,7 +17,7 @@ const REASONS: Record<Scene["problems"][number]["reason"], string> = {
 const MAX_VALUES_SHOWN = 3;
 
 /** Says what a repair takes out of a scene, and lets a member do it. */
-export function RepairNotice({ scene }: { scene: Scene }) {
+export function RepairNotice({ scene }: { scene: Labelled<Scene> }) {
   const live = useHome();
   const lines = Object.entries(REASONS).flatMap(([reason, text]) => {
     const problems = scene.problems.filter((each) => each.reason === reason);
@@ -37,7 +38,7 @@ export function RepairNotice({ scene }: { scene: Scene }) {
           ))}
         </ul>
         {live.hasRole("member") && (
-          <button aria-label={`Repair ${scene.name}`} onClick={() => call("POST", `/scenes/${scene.id}/repair`).catch(toastError)}>
+          <button aria-label={`Repair ${scene.label}`} onClick={() => call("POST", `/scenes/${scene.id}/repair`).catch(toastError)}>
             Repair
           </button>
         )}

@@ -9,8 +9,8 @@ import { useLiveLoad } from "../../live/useLiveLoad";
 import { NotFound } from "../../shell/App";
 import { Card, IconButton, PageHeader } from "../../ui/basics";
 import { DraftForm } from "../../ui/DraftForm";
-import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
+import { NameField } from "../../ui/NameField";
 import { deviceName, deviceOptions } from "../automations/describe";
 import { isSettable, requireSetting, SettingFields } from "../automations/inputs";
 import { deviceIn, devicesIn } from "../automations/model";
@@ -27,13 +27,13 @@ export default function SceneEditor({ sceneId }: { sceneId?: string }) {
       {(items) => {
         const stored = items.find((each) => each.id === sceneId);
         if ((sceneId && !stored) || !live.hasRole("member")) return <NotFound />;
-        return <Loaded from={current}>{(settings) => <SceneForm key={sceneId} stored={stored} current={settings} />}</Loaded>;
+        return <Loaded from={current}>{(settings) => <SceneForm key={sceneId} stored={stored} scenes={items} current={settings} />}</Loaded>;
       }}
     </Loaded>
   );
 }
 
-function SceneForm({ stored, current }: { stored?: Scene; current: Setting[] }) {
+function SceneForm({ stored, scenes, current }: { stored?: Scene; scenes: Scene[]; current: Setting[] }) {
   const live = useHome();
   const { route } = useLocation();
   const [chosen, setChosen] = useState(stored?.devices ?? []);
@@ -60,7 +60,7 @@ function SceneForm({ stored, current }: { stored?: Scene; current: Setting[] }) 
     <div class="editor">
       <PageHeader title={stored ? "Edit scene" : "New scene"} back={{ href: list, label: "Scenes" }} />
       <DraftForm submit="Save" onSubmit={save} onCancel={() => route(list)}>
-        <Field name="name" label="Name" initial={stored?.name} />
+        <NameField noun="scene" among={scenes} editing={stored} />
         <Card title="Devices" action={<small class="muted">Each starts with its current settings</small>}>
           {settings.map((setting, position) => {
             const device = deviceIn(live, setting.device_id)!;

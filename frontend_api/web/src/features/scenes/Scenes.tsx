@@ -6,9 +6,10 @@ import type { Device, State } from "../../api/types";
 import { type LiveHome, useHome } from "../../live/home";
 import { EmptyState, Icon, PageHeader } from "../../ui/basics";
 import { confirm, openFormDialog } from "../../ui/dialogs";
-import { Field } from "../../ui/Form";
 import { Loaded } from "../../ui/loading";
 import { Menu } from "../../ui/Menu";
+import { NameField } from "../../ui/NameField";
+import type { Labelled } from "../../ui/names";
 import { toastError } from "../../ui/toasts";
 import { deviceName, valuesText } from "../automations/describe";
 import { devicesIn } from "../automations/model";
@@ -26,7 +27,7 @@ export default function Scenes() {
       <PageHeader title="Scenes" subtitle="Set several devices with one press">
         {live.hasRole("member") && (
           <>
-            <button onClick={() => capture(live).catch(toastError)}>Capture now</button>
+            <button onClick={() => capture(live, scenes.data ?? []).catch(toastError)}>Capture now</button>
             <a class="button primary" href={`${live.path}/scenes/new`}>
               <Icon path={mdiPlus} /> New scene
             </a>
@@ -52,24 +53,24 @@ export default function Scenes() {
   );
 }
 
-function SceneCard({ scene }: { scene: Scene }) {
+function SceneCard({ scene }: { scene: Labelled<Scene> }) {
   const live = useHome();
   const { route } = useLocation();
   const [run, setRun] = useState<SceneRun>();
   const hidden = scene.devices.length - MAX_SETTINGS_SHOWN;
-  const remove = () => confirm(`Delete ${scene.name}?`, "The devices stay as they are.", "Delete", () => call("DELETE", `/scenes/${scene.id}`));
+  const remove = () => confirm(`Delete ${scene.label}?`, "The devices stay as they are.", "Delete", () => call("DELETE", `/scenes/${scene.id}`));
   return (
     <li class="card">
       <header>
-        <h2>{scene.name}</h2>
+        <h2>{scene.label}</h2>
         {live.hasRole("guest") && (
-          <button class="scene-button" aria-label={`Run ${scene.name}`} disabled={!scene.devices.length} onClick={() => runScene(scene).then(setRun, toastError)}>
+          <button class="scene-button" aria-label={`Run ${scene.label}`} disabled={!scene.devices.length} onClick={() => runScene(scene).then(setRun, toastError)}>
             <Icon path={mdiPlay} /> Run
           </button>
         )}
         {live.hasRole("member") && (
           <Menu
-            label={`More for ${scene.name}`}
+            label={`More for ${scene.label}`}
             items={[
               { label: "Edit", icon: mdiPencilOutline, onSelect: () => route(`${live.path}/scenes/${scene.id}`) },
               { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true },
@@ -95,13 +96,13 @@ function SceneCard({ scene }: { scene: Scene }) {
   );
 }
 
-async function capture(live: LiveHome) {
+async function capture(live: LiveHome, scenes: Scene[]) {
   const settings = new Map((await previewCapture(live)).map((each) => [each.device_id, each.set as State]));
   const devices = devicesIn(live).filter((each) => settings.has(each.id));
   const isLock = (device: Device) => device.properties.some((each) => each.max_ttl_s !== null && each.key in settings.get(device.id)!);
   const fields = (
     <>
-      <Field name="name" label="Name" />
+      <NameField noun="scene" among={scenes} />
       <fieldset>
         <legend>Devices, as they are now</legend>
         {devices.length === 0 && <p class="muted">No device has reported anything that can be set.</p>}
@@ -110,7 +111,7 @@ async function capture(live: LiveHome) {
             {/* A lock is only ever included on purpose. */}
             <input type="checkbox" name={device.id} defaultChecked={!isLock(device)} />
             <span>
-              {device.name} <span class="muted">{valuesText(live, device.id, settings.get(device.id)!)}</span>
+              {deviceName(live, device.id)} <span class="muted">{valuesText(live, device.id, settings.get(device.id)!)}</span>
             </span>
           </label>
         ))}

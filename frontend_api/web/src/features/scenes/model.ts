@@ -2,6 +2,7 @@ import { call, getAll } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { type LiveHome, useHome } from "../../live/home";
 import { useLiveLoad } from "../../live/useLiveLoad";
+import { withLabels } from "../../ui/names";
 
 export type Scene = Schemas["Scene"];
 export type SceneRun = Schemas["SceneRun"];
@@ -11,7 +12,7 @@ export const runScene = (scene: Scene) => call<SceneRun>("POST", `/scenes/${scen
 
 export function useScenes() {
   const live = useHome();
-  return useLiveLoad(() => getAll<Scene>(`${live.path}/scenes`), [], ({ type }) => type === "scene");
+  return useLiveLoad(() => getAll<Scene>(`${live.path}/scenes`).then(withLabels), [], ({ type }) => type === "scene");
 }
 
 /** What a capture would take from each device now. */

@@ -7,6 +7,7 @@ import { type LiveHome, useHome } from "../../live/home";
 import { useLiveLoad } from "../../live/useLiveLoad";
 import { Card, EmptyState, PageHeader } from "../../ui/basics";
 import { Loaded } from "../../ui/loading";
+import { zoneNote } from "../../ui/localTime";
 import { deviceOptions } from "../automations/describe";
 import { deviceIn, devicesIn, propertyOf } from "../automations/model";
 import { type Entry, EntryRow } from "./Entry";
@@ -70,7 +71,7 @@ export default function Timeline() {
 
   return (
     <div class="editor">
-      <PageHeader title="Timeline" subtitle={`What happened and why, in ${timeZone} time`}>
+      <PageHeader title="Timeline" subtitle={`What happened and why. ${zoneNote(timeZone)}`}>
         <select aria-label="Device" value={device_id ?? ""} onChange={(event) => route(`${path}?${queryString({ device_id: event.currentTarget.value })}`)}>
           <option value="">All devices</option>
           {deviceOptions(live, devicesIn(live)).map(([id, name]) => (
