@@ -9,9 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from backend_worker.automations.runs import present_runs
-from backend_worker.db.dialects import has_key
+from backend_worker.db.dialects import among, has_key
 from backend_worker.db.schema import Row
-from backend_worker.db.tables.automations import automation_runs
+from backend_worker.db.tables.automations import automation_runs, automations
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.scenes import scene_runs
 from backend_worker.db.tables.timeline import timeline_notes
@@ -31,6 +31,7 @@ from smarthome_core.messages.timeline import (
 )
 
 _SOURCES = (timeline_notes, commands, scene_runs, automation_runs)
+_RULES = sa.select(automations.c.id).where(among(automations.c.id))
 
 
 @handles(GetTimeline)
@@ -65,8 +66,12 @@ async def _present(
         entries[row.id] = CommandEntry(id=row.id, ts=row.created_at, command=present_command(row))
     for scene_run in await present_scene_runs(work, scenes_run):
         entries[scene_run.id] = SceneEntry(id=scene_run.id, ts=scene_run.ts, run=scene_run)
+    rule_ids = {row.automation_id for row in rules_run}
+    if rule_ids:
+        rule_ids -= {row.id for row in await work.rows(_RULES, ids=rule_ids)}
     for run in await present_runs(work, rules_run):
-        entries[run.id] = RunEntry(id=run.id, ts=run.ts, run=run)
+        is_deleted = run.automation_id in rule_ids
+        entries[run.id] = RunEntry(id=run.id, ts=run.ts, run=run, automation_deleted=is_deleted)
     return [entries[row.id] for row in rows]
 
 

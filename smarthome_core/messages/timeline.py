@@ -48,6 +48,7 @@ class SceneEntry(_Entry):
 class RunEntry(_Entry):
     type: Literal["automation_run"] = "automation_run"
     run: AutomationRun
+    automation_deleted: bool = False
 
 
 class EditEntry(_Entry):

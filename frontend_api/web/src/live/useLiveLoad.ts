@@ -4,11 +4,12 @@ import { type LoadState, useLoad } from "../ui/loading";
 import { useHome } from "./home";
 
 const RELOAD_DELAY_MS = 400;
+const POLL_INTERVAL_MS = 3000;
 
 export const isOutdated = (message: LiveMessage, ...lists: Schemas["Outdated"]["list"][]) => message.type === "outdated" && lists.includes(message.list);
 
-/** Like `useLoad`, and reloads after a live message that passes `shouldReload`. A burst reloads once. */
-export function useLiveLoad<T>(load: () => Promise<T>, deps: unknown[], shouldReload: (message: LiveMessage) => boolean): LoadState<T> {
+/** Like `useLoad`, and reloads after a live message that passes `shouldReload`. A burst reloads once. It polls while `shouldPoll`. */
+export function useLiveLoad<T>(load: () => Promise<T>, deps: unknown[], shouldReload: (message: LiveMessage) => boolean, shouldPoll?: (data: T) => boolean): LoadState<T> {
   const live = useHome();
   const loading = useLoad(load, [live, ...deps]);
   useEffect(() => {
@@ -25,5 +26,9 @@ export function useLiveLoad<T>(load: () => Promise<T>, deps: unknown[], shouldRe
       clearTimeout(timer);
     };
   }, [live, ...deps]);
+  useEffect(() => {
+    const timer = loading.data !== undefined && shouldPoll?.(loading.data) ? setTimeout(loading.reload, POLL_INTERVAL_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [loading.data]);
   return loading;
 }

@@ -9,8 +9,8 @@ import { EmptyState, Notice, PageHeader } from "../ui/basics";
 import { closeDialog, Dialogs } from "../ui/dialogs";
 import "../ui/doubleClicks";
 import { Loaded, useLoad } from "../ui/loading";
-import "../ui/navigationGuard";
 import { BROWSER_ZONE, pageZone } from "../ui/localTime";
+import "../ui/navigationGuard";
 import { Toasts } from "../ui/toasts";
 import { Navigation } from "./Navigation";
 import { fromFeatures, type PageEntry } from "./pages";
@@ -28,7 +28,6 @@ export function App() {
   return (
     <LocationProvider scope={APP_PATHS}>
       {user.value === undefined ? <SessionLoader /> : user.value ? <Shell key={user.value.id} /> : <SignedOutShell />}
-      <Dialogs />
       <Toasts />
     </LocationProvider>
   );
@@ -62,6 +61,7 @@ function SignedOutShell() {
       <ErrorBoundary>
         <Router>{[...publicPages.map(routeTo), <Route default component={SignIn} />]}</Router>
       </ErrorBoundary>
+      <Dialogs />
     </main>
   );
 }
@@ -123,6 +123,7 @@ function Shell() {
           )}
         </main>
       </div>
+      <Dialogs />
     </HomeContext.Provider>
   );
 }

@@ -1,22 +1,23 @@
 import { call, user } from "../../api/client";
 import { Card } from "../../ui/basics";
-import { openFormDialog } from "../../ui/dialogs";
+import { confirmChange } from "../../ui/consequences";
 import { Field } from "../../ui/Form";
 import { toast } from "../../ui/toasts";
 
 function deleteAccount() {
-  const fields = (
-    <>
-      <p>The homes that are yours alone are deleted too, with their devices, rules and history. This cannot be undone.</p>
-      <Field name="password" label="Your password" type="password" autocomplete="current-password" />
-    </>
-  );
   async function erase(text: (name: string) => string) {
     await call("POST", "/auth/delete-account", { password: text("password") });
     user.value = null;
     toast("Your account is deleted.");
   }
-  openFormDialog("Delete your account?", "Delete for good", fields, erase, true);
+  void confirmChange({
+    title: "Delete your account?",
+    path: "/auth/me",
+    text: "The homes that are yours alone are deleted too. This cannot be undone. To hand over your rules in a home that you own with others, leave it under Members first.",
+    fields: <Field name="password" label="Your password" type="password" autocomplete="current-password" />,
+    submit: "Delete for good",
+    make: erase,
+  });
 }
 
 export function DeleteAccount() {

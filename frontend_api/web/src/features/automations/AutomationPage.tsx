@@ -5,13 +5,13 @@ import { useHome } from "../../live/home";
 import { useLiveLoad } from "../../live/useLiveLoad";
 import { NotFound } from "../../shell/App";
 import { Card, IconButton, PageHeader, RelativeTime } from "../../ui/basics";
-import { confirm } from "../../ui/dialogs";
+import { confirmChange } from "../../ui/consequences";
 import { Loaded } from "../../ui/loading";
 import { toastError } from "../../ui/toasts";
-import { EnabledSwitch, RuleWarning, useAutomations } from "./Automations";
+import { EnabledSwitch, noRunsText, RuleWarning, useAutomations } from "./Automations";
 import { describeRule, occurrenceText } from "./describe";
 import type { Automation, Run } from "./model";
-import { DueTime, RunBadge, RunDetails } from "./Runs";
+import { awaitsDelivery, DueTime, ResultBadge, RunDetails } from "./Runs";
 
 const MAX_RUNS_SHOWN = 20;
 
@@ -21,9 +21,12 @@ export default function AutomationPage({ automationId }: { automationId: string 
   const loading = useAutomations();
   const list = `${live.path}/automations`;
   const remove = (rule: Automation) =>
-    confirm(`Delete ${rule.name}?`, "A run that is waiting stops where it is. Past runs stay in the timeline.", "Delete", async () => {
-      await call("DELETE", `/automations/${rule.id}`);
-      route(list, true);
+    confirmChange({
+      title: `Delete ${rule.name}?`,
+      path: `/automations/${rule.id}`,
+      text: "Past runs stay in the timeline.",
+      submit: "Delete",
+      make: () => call("DELETE", `/automations/${rule.id}`).then(() => route(list, true)),
     });
   return (
     <Loaded from={loading}>
@@ -53,7 +56,7 @@ export default function AutomationPage({ automationId }: { automationId: string 
             </PageHeader>
             <p class="rule-summary">{describeRule(context, rule)}</p>
             <RuleWarning rule={rule} />
-            <RecentRuns key={rule.id} ruleId={rule.id} />
+            <RecentRuns key={rule.id} rule={rule} />
           </div>
         );
       }}
@@ -61,19 +64,21 @@ export default function AutomationPage({ automationId }: { automationId: string 
   );
 }
 
-function RecentRuns({ ruleId }: { ruleId: string }) {
+function RecentRuns({ rule }: { rule: Automation }) {
+  const ruleId = rule.id;
   const live = useHome();
   const runs = useLiveLoad(
     () => get<Page<Run>>(`/automations/${ruleId}/runs?limit=${MAX_RUNS_SHOWN}`),
     [],
-    (message) => (message.type === "automation_run" ? message.automation_id === ruleId : message.type === "command" && message.command.cause.id === ruleId),
+    (message) => (message.type === "automation_run" ? message.automation_id === ruleId : message.type === "command" && message.command.cause.id === ruleId) || message.type === "device_removed",
+    ({ items }) => items.some(awaitsDelivery),
   );
   return (
     <Card title="Recent runs">
       <Loaded from={runs}>
         {({ items }) => (
           <ul class="runs">
-            {items.length === 0 && <li class="muted">None yet. Each time it is triggered shows here, also when a condition stops it.</li>}
+            {items.length === 0 && <li class="muted">{noRunsText(rule)}. Each time it is triggered shows here, also when a condition stops it.</li>}
             {items.map((run) => (
               <li key={run.id}>
                 <header>
@@ -83,7 +88,7 @@ function RecentRuns({ ruleId }: { ruleId: string }) {
                       <RelativeTime at={run.ts} />
                     </small>
                   </span>
-                  <RunBadge status={run.status} />
+                  <ResultBadge of={run} />
                 </header>
                 <RunDetails run={run} />
               </li>

@@ -1,19 +1,32 @@
 import { mdiPlus, mdiRobotOutline } from "@mdi/js";
 import { call, getAll } from "../../api/client";
 import { useHome } from "../../live/home";
-import { useLiveLoad } from "../../live/useLiveLoad";
+import { isOutdated, useLiveLoad } from "../../live/useLiveLoad";
 import { EmptyState, Icon, Notice, PageHeader, RelativeTime } from "../../ui/basics";
+import { confirmChange } from "../../ui/consequences";
 import { Loaded } from "../../ui/loading";
 import "./automations.css";
 import { toastError } from "../../ui/toasts";
+import { mayBreakRules } from "./BrokenRules";
 import { describeRule } from "./describe";
 import { type Automation, loadRuleContext, ruleWarning } from "./model";
-import { DueTime, RunBadge } from "./Runs";
+import { DueTime, ResultBadge } from "./Runs";
+
+const RUNS_KEPT_DAYS = 30;
+
+export const noRunsText = (rule: Automation) =>
+  Date.now() - Date.parse(rule.created_at) < RUNS_KEPT_DAYS * 86_400_000 ? "Has not run yet" : `Has not run in the last ${RUNS_KEPT_DAYS} days`;
 
 export function useAutomations() {
   const live = useHome();
-  const rules = useLiveLoad(() => getAll<Automation>(`${live.path}/automations`), [], ({ type }) => type === "automation" || type === "automation_run");
-  const context = useLiveLoad(() => loadRuleContext(live), [], ({ type }) => type === "scene");
+  const rules = useLiveLoad(
+    () => getAll<Automation>(`${live.path}/automations`),
+    [],
+    (message) =>
+      mayBreakRules(message) || isOutdated(message, "automations") || message.type === "automation_run" || (message.type === "command" && message.command.cause.kind === "automation"),
+    (all) => all.some(({ last_run }) => last_run?.result === "pending" && last_run.status !== "waiting"),
+  );
+  const context = useLiveLoad(() => loadRuleContext(live), [], (message) => message.type === "scene" || isOutdated(message, "destinations"));
   return {
     data: rules.data && context.data && { rules: rules.data, context: context.data },
     error: rules.error ?? context.error,
@@ -51,9 +64,10 @@ export default function Automations() {
                   </header>
                   <p class={rule.enabled ? undefined : "muted"}>{describeRule(context, rule)}</p>
                   <RuleWarning rule={rule} />
+                  {rule.last_run && ["failed", "unconfirmed"].includes(rule.last_run.result) && <p class="run-note error">{rule.last_run.result_reason}</p>}
                   <footer>
-                    {rule.last_run && <RunBadge status={rule.last_run.status} />}
-                    <span>{rule.last_run ? <RelativeTime at={rule.last_run.ts} /> : "Has not run yet"}</span>
+                    {rule.last_run && <ResultBadge of={rule.last_run} />}
+                    <span>{rule.last_run ? <RelativeTime at={rule.last_run.ts} /> : noRunsText(rule)}</span>
                     {rule.next_at && (
                       <span>
                         · next <DueTime at={rule.next_at} />
@@ -72,7 +86,9 @@ export default function Automations() {
 
 export function EnabledSwitch({ rule, onDone }: { rule: Automation; onDone: () => void }) {
   if (!useHome().hasRole("member")) return <span class={rule.enabled ? "badge good" : "badge"}>{rule.enabled ? "On" : "Off"}</span>;
-  const toggle = () => call("PATCH", `/automations/${rule.id}`, { enabled: !rule.enabled }).then(onDone, toastError);
+  const path = `/automations/${rule.id}`;
+  const make = () => call("PATCH", path, { enabled: !rule.enabled }).then(onDone);
+  const toggle = () => (rule.enabled ? confirmChange({ title: `Switch off ${rule.name}?`, path, submit: "Switch off", isReversible: true, make }) : make().catch(toastError));
   return <button role="switch" aria-checked={rule.enabled} aria-label={`${rule.name}: enabled`} onClick={toggle} />;
 }
 

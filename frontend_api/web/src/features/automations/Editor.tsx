@@ -10,6 +10,7 @@ import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
 import "./automations.css";
 import { describeRule } from "./describe";
+import { EditorNotices } from "./EditorNotices";
 import { DurationField, requireSetting } from "./inputs";
 import { ACTIONS, CONDITIONS, TRIGGERS } from "./kinds";
 import { type Action, type Automation, deviceIn, loadRuleContext, type RuleContext, type Trigger } from "./model";
@@ -75,6 +76,7 @@ function RuleForm({ context, stored }: { context: RuleContext; stored?: Automati
           <small class="muted">If the system was down when a run was due, it catches up within this time. A later run is recorded as missed.</small>
         </Card>
         <p class="rule-summary">{describeRule(context, rule)}</p>
+        <EditorNotices draft={rule} stored={stored} />
       </DraftForm>
     </div>
   );

@@ -181,8 +181,9 @@ export function occurrenceText(live: LiveHome, { occurrence: { trigger, value },
       return duration ? `${name} was offline for ${duration}` : `${name} went offline`;
     case "state":
     case "event": {
+      if (value === null) return `${name} set it off`;
       const by = cause && cause.kind !== "device" ? `, set by ${cause.name}` : "";
-      return `${name}: ${valuesText(live, trigger.device_id, { [trigger.property]: value! })}${duration && `, held for ${duration}`}${by}`;
+      return `${name}: ${valuesText(live, trigger.device_id, { [trigger.property]: value })}${duration && `, held for ${duration}`}${by}`;
     }
     default:
       return assertNever(trigger, "Triggered");

@@ -37,11 +37,10 @@ export const deviceIn = (live: LiveHome, id: string) => live.devices.value.get(i
 export const devicesIn = (live: LiveHome) => [...live.devices.value.values()].map((each) => each.peek());
 export const propertyOf = (device: Device | undefined, key: string) => device?.properties.find((each) => each.key === key);
 
-/** Why a rule cannot work as it is written, if it cannot. */
-export function ruleWarning(rule: Automation, live: LiveHome): string | undefined {
-  const parts = [...rule.triggers, ...rule.conditions, ...rule.actions];
+/** Why a rule cannot work as it is written. Empty if it can. */
+export function ruleWarning(rule: Automation, live: LiveHome): string {
   const { latitude, longitude } = live.home.value!;
-  if (rule.disabled_reason) return `Switched off. ${rule.disabled_reason}`;
-  if (parts.some((part) => "device_id" in part && !deviceIn(live, part.device_id))) return "It names a device that was deleted.";
-  if (parts.some((part) => part.type === "sun") && (latitude === null || longitude === null)) return "It needs the home’s location.";
+  const reasons = new Set(rule.problems.map((each) => each.message));
+  if ([...rule.triggers, ...rule.conditions].some((part) => part.type === "sun") && (latitude === null || longitude === null)) reasons.add("It needs the home’s location.");
+  return [...(rule.disabled_reason ? [`Switched off. ${rule.disabled_reason}`] : []), ...reasons].join(" ");
 }

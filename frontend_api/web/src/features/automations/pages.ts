@@ -1,6 +1,7 @@
 import { mdiRobotOutline } from "@mdi/js";
 import { lazy } from "preact-iso";
 import type { PageEntry } from "../../shell/pages";
+import { BrokenRules } from "./BrokenRules";
 
 const Editor = lazy(() => import("./Editor"));
 
@@ -15,3 +16,5 @@ export const pages: PageEntry[] = [
   { path: "/automations/:automationId/edit", inHome: true, component: Editor },
   { path: "/automations/:automationId", inHome: true, component: lazy(() => import("./AutomationPage")) },
 ];
+
+export const homeSections = [BrokenRules];

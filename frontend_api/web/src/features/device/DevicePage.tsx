@@ -11,6 +11,7 @@ import { useHome } from "../../live/home";
 import { NotFound } from "../../shell/App";
 import { fromFeatures } from "../../shell/pages";
 import { Card, Icon, PageHeader, RelativeTime } from "../../ui/basics";
+import { confirmChange } from "../../ui/consequences";
 import { confirm } from "../../ui/dialogs";
 import { Menu } from "../../ui/Menu";
 import "./device.css";
@@ -80,9 +81,12 @@ function Actions({ device }: { device: Device }) {
       showToken(live, await call<Schemas["DeviceWithToken"]>("POST", `${path}/token`)),
     );
   const remove = () =>
-    confirm(`Delete ${device.name}?`, "Its history is deleted too. This cannot be undone.", "Delete", async () => {
-      await call("DELETE", path);
-      route(live.path, true);
+    confirmChange({
+      title: `Delete ${device.name}?`,
+      path,
+      text: "Its history is deleted too. This cannot be undone.",
+      submit: "Delete",
+      make: () => call("DELETE", path).then(() => route(live.path, true)),
     });
   const items = [!device.hub_id && { label: "New token", icon: mdiKeyChange, onSelect: newToken }, { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true }];
   return (

@@ -8,7 +8,8 @@ import { addDevice } from "../../devices/dialogs";
 import { Tile } from "../../devices/Tile";
 import { type LiveHome, useHome } from "../../live/home";
 import { Icon } from "../../ui/basics";
-import { confirm, openFormDialog } from "../../ui/dialogs";
+import { confirmChange } from "../../ui/consequences";
+import { openFormDialog } from "../../ui/dialogs";
 import { Menu } from "../../ui/Menu";
 import { NameField } from "../../ui/NameField";
 import type { Labelled } from "../../ui/names";
@@ -65,7 +66,7 @@ function RoomMenu({ room }: { room: Labelled<Room> }) {
     const save = startEdit(path, room);
     openFormDialog("Rename room", "Save", <NameField noun="room" among={live.rooms.value} editing={room} />, (text) => save({ name: text("name") }));
   }
-  const remove = () => confirm(`Delete ${room.label}?`, "Its devices stay in the home, without a room.", "Delete", () => call("DELETE", path));
+  const remove = () => confirmChange({ title: `Delete ${room.label}?`, path, text: "No device is deleted with it.", submit: "Delete", make: () => call("DELETE", path) });
   const items = [
     { label: "Add a device", icon: mdiPlus, onSelect: () => addDevice(live, room.id) },
     { label: "Rename", icon: mdiPencilOutline, onSelect: rename },

@@ -1,16 +1,18 @@
 import { mdiAccountMinusOutline, mdiAccountPlusOutline, mdiPencilOutline } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { useEffect, useState } from "preact/hooks";
-import { call, getAll, user } from "../../api/client";
+import { call, get, getAll, user } from "../../api/client";
 import { startEdit } from "../../api/editing";
 import type { Schemas } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Card, Icon, IconButton, PageHeader } from "../../ui/basics";
-import { confirm, openFormDialog } from "../../ui/dialogs";
+import { confirmChange, ConsequenceList, Preview } from "../../ui/consequences";
+import { openFormDialog } from "../../ui/dialogs";
 import { Loaded, useLoad } from "../../ui/loading";
-import { toast } from "../../ui/toasts";
+import { toast, toastError } from "../../ui/toasts";
 import { AccessFields, accessFrom, AccessText, ROLES } from "./access";
 import "./members.css";
+import { handoverFrom } from "./handover";
 import { Invitations, invite } from "./Invitations";
 import { SeenTokens } from "./SeenTokens";
 
@@ -27,25 +29,41 @@ export default function Members() {
   const pathOf = (id: string) => `${live.path}/members/${id}`;
 
   function edit(member: Member) {
-    const save = startEdit(pathOf(member.id), member);
-    openFormDialog(`Access for ${member.name}`, "Save", <AccessFields access={member} />, (text) => save(accessFrom(text, member)));
+    const path = pathOf(member.id);
+    const save = startEdit(path, member);
+    const handover = handoverFrom(member, members.data!, path);
+    const preview = new Preview();
+    const ask = (role: unknown) => (role === member.role ? undefined : get<Schemas["Consequences"]>(`${path}/consequences?role=${role}`));
+    const fields = (
+      <div class="stack" onChange={(event) => preview.show(ask(new FormData(event.currentTarget.closest("form")!).get("role"))).catch(toastError)}>
+        <AccessFields access={member} />
+        <ConsequenceList preview={preview} choice={handover.choice} />
+      </div>
+    );
+    openFormDialog(`Access for ${member.name}`, "Save", fields, async (text) => {
+      const access = accessFrom(text, member);
+      await preview.requireSeen(ask(text("role")));
+      await handover.make(text, preview.shown.peek().items);
+      await save(access);
+    });
+  }
+  function endAccess(member: Member, words: { title: string; text: string; submit: string }, then: (removal: Schemas["Removal"]) => void) {
+    const path = pathOf(member.id);
+    const { choice, make } = handoverFrom(member, members.data!, path);
+    void confirmChange({ ...words, path, choice, make: (text, affected) => make(text, affected).then(() => call<Schemas["Removal"]>("DELETE", path).then(then)) });
   }
   const remove = (member: Member) =>
-    confirm(`Remove ${member.name}?`, "They lose access at once, and the rules that they made are turned off.", "Remove", async () => {
-      const { seen_tokens: seen } = await call<Schemas["Removal"]>("DELETE", pathOf(member.id));
-      toast(`${member.name} was removed.${seen.length ? " Some device tokens should be replaced." : ""}`);
-    });
-  const leave = () =>
-    confirm(`Leave ${home.name}?`, "The rules that you made are turned off. To come back you need a new invitation.", "Leave", async () => {
-      await call("DELETE", pathOf(user.value!.id));
-      route("/homes", true);
-    });
+    endAccess(member, { title: `Remove ${member.name}?`, text: "They lose access at once.", submit: "Remove" }, ({ seen_tokens: seen }) =>
+      toast(`${member.name} was removed.${seen.length ? " Some device tokens should be replaced." : ""}`),
+    );
+  const me = members.data?.find((each) => each.id === user.value?.id);
+  const leave = () => endAccess(me!, { title: `Leave ${home.name}?`, text: "To come back you need a new invitation.", submit: "Leave" }, () => route("/homes", true));
   const onlyOwner = home.role === "owner" && (members.data?.filter((each) => each.role === "owner").length ?? 1) === 1;
 
   return (
     <>
       <PageHeader title="Members" subtitle={`You can ${ROLES[home.role].abilities}.`}>
-        {!onlyOwner && <button onClick={leave}>Leave this home</button>}
+        {me && !onlyOwner && <button onClick={leave}>Leave this home</button>}
         {live.hasRole("owner") && (
           <button class="primary" onClick={() => invite(live, refresh)}>
             <Icon path={mdiAccountPlusOutline} /> Invite

@@ -1,33 +1,48 @@
-import { call } from "../../api/client";
-import type { Device } from "../../api/types";
-import { useHome } from "../../live/home";
+import { call, get } from "../../api/client";
+import type { Device, Schemas } from "../../api/types";
+import { showToken } from "../../devices/dialogs";
+import { type LiveHome, useHome } from "../../live/home";
 import { Card } from "../../ui/basics";
-import { openFormDialog } from "../../ui/dialogs";
+import { ConsequenceList, Preview } from "../../ui/consequences";
+import { confirm, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
-import { toast } from "../../ui/toasts";
+import { toast, toastError } from "../../ui/toasts";
 
-/** For a device behind a hub. One with a token of its own only needs a new token. */
-export function ReplaceHardware({ device }: { device: Device }) {
-  const live = useHome();
-  if (!device.hub_id || !live.hasRole("member")) return null;
-  const newestFirst = [...live.devices.value.values()]
-    .map((each) => each.peek())
-    .filter((each) => each.hub_id && each.id !== device.id)
-    .reverse();
+function moveOntoAnother(live: LiveHome, device: Device) {
+  const path = `/devices/${device.id}`;
+  const others = [...live.devices.value.values()].map((each) => each.peek()).filter((each) => each.hub_id && each.id !== device.id);
+  const preview = new Preview();
+  const ask = (id: string) => (id ? get<Schemas["Consequences"]>(`${path}/consequences?replaced_by=${id}`) : undefined);
   const fields = (
     <>
-      <Field name="device_id" label="New hardware" options={newestFirst.map((each) => [each.id, each.name])} />
-      <p>The one that you choose becomes {device.name}. Its own entry is deleted, with whatever history it has so far.</p>
+      <p>Pair the new hardware with the hub first. The one that you choose becomes {device.name}.</p>
+      <div onChange={(event) => preview.show(ask((event.target as HTMLSelectElement).value)).catch(toastError)}>
+        <Field name="device_id" label="New hardware" options={[["", "Choose…"], ...others.reverse().map((each) => [each.id, each.name] as const)]} />
+      </div>
+      <ConsequenceList preview={preview} />
     </>
   );
   async function replace(text: (name: string) => string) {
-    await call("POST", `/devices/${device.id}/replacement`, { device_id: text("device_id") });
+    const device_id = text("device_id");
+    if (!device_id) throw new Error("Choose the new hardware.");
+    await preview.requireSeen(ask(device_id));
+    await call("POST", `${path}/replacement`, { device_id });
     toast(`${device.name} now uses the new hardware.`);
   }
-  const button = <button onClick={() => openFormDialog(`Replace ${device.name}`, "Replace", fields, replace, true)}>Replace hardware</button>;
+  openFormDialog(`Replace ${device.name}`, "Replace", fields, replace, true);
+}
+
+function giveNewToken(live: LiveHome, device: Device) {
+  const text = "You get a new token for the new hardware, which should be the same kind of device. The old hardware is cut off at once.";
+  confirm(`Replace ${device.name}`, text, "Replace", async () => showToken(live, await call<Schemas["DeviceWithToken"]>("POST", `/devices/${device.id}/token`)));
+}
+
+export function ReplaceHardware({ device }: { device: Device }) {
+  const live = useHome();
+  if (!live.hasRole("member")) return null;
   return (
-    <Card title="Hardware" action={newestFirst.length > 0 && button}>
-      <p class="muted">If it breaks, pair a new one with the hub and put it in this one's place. The name, rules and history stay.</p>
+    <Card title="Hardware" action={<button onClick={() => (device.hub_id ? moveOntoAnother : giveNewToken)(live, device)}>Replace hardware</button>}>
+      <p class="muted">If it breaks, put a new one in its place. The name, rules and history stay.</p>
     </Card>
   );
 }

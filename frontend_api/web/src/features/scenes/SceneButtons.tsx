@@ -22,7 +22,7 @@ async function runAndShow(scene: Labelled<Scene>) {
 /** On the home page. */
 export function SceneButtons() {
   const live = useHome();
-  const scenes = useScenes().data ?? [];
+  const scenes = useScenes().data?.filter((each) => each.devices.length) ?? [];
   if (!scenes.length || !live.hasRole("guest")) return null;
   return (
     <div class="actions" role="group" aria-label="Scenes">

@@ -4,8 +4,9 @@ import { useState } from "preact/hooks";
 import { call } from "../../api/client";
 import type { Device, State } from "../../api/types";
 import { type LiveHome, useHome } from "../../live/home";
-import { EmptyState, Icon, PageHeader } from "../../ui/basics";
-import { confirm, openFormDialog } from "../../ui/dialogs";
+import { EmptyState, Icon, Notice, PageHeader } from "../../ui/basics";
+import { confirmChange } from "../../ui/consequences";
+import { openFormDialog } from "../../ui/dialogs";
 import { Loaded } from "../../ui/loading";
 import { Menu } from "../../ui/Menu";
 import { NameField } from "../../ui/NameField";
@@ -58,7 +59,8 @@ function SceneCard({ scene }: { scene: Labelled<Scene> }) {
   const { route } = useLocation();
   const [run, setRun] = useState<SceneRun>();
   const hidden = scene.devices.length - MAX_SETTINGS_SHOWN;
-  const remove = () => confirm(`Delete ${scene.label}?`, "The devices stay as they are.", "Delete", () => call("DELETE", `/scenes/${scene.id}`));
+  const path = `/scenes/${scene.id}`;
+  const remove = () => confirmChange({ title: `Delete ${scene.label}?`, path, text: "The devices stay as they are.", submit: "Delete", make: () => call("DELETE", path) });
   return (
     <li class="card">
       <header>
@@ -78,6 +80,7 @@ function SceneCard({ scene }: { scene: Labelled<Scene> }) {
           />
         )}
       </header>
+      {!scene.devices.length && <Notice>It has no devices left.</Notice>}
       {scene.needs_repair && <RepairNotice scene={scene} />}
       {run ? (
         <LiveRun run={run} />
@@ -89,7 +92,6 @@ function SceneCard({ scene }: { scene: Labelled<Scene> }) {
             </li>
           ))}
           {hidden > 0 && <li class="muted">and {hidden} more</li>}
-          {!scene.devices.length && <li class="muted">It has no devices left.</li>}
         </ul>
       )}
     </li>

@@ -12,7 +12,7 @@ export const runScene = (scene: Scene) => call<SceneRun>("POST", `/scenes/${scen
 
 export function useScenes() {
   const live = useHome();
-  return useLiveLoad(() => getAll<Scene>(`${live.path}/scenes`).then(withLabels), [], ({ type }) => type === "scene");
+  return useLiveLoad(() => getAll<Scene>(`${live.path}/scenes`).then(withLabels), [], ({ type }) => type === "scene" || type === "device");
 }
 
 /** What a capture would take from each device now. */

@@ -4,10 +4,12 @@ import { call, getAll } from "../../api/client";
 import { startEdit } from "../../api/editing";
 import type { Schemas } from "../../api/types";
 import { useHome } from "../../live/home";
+import { isOutdated, useLiveLoad } from "../../live/useLiveLoad";
 import { Card, Copyable } from "../../ui/basics";
+import { confirmChange } from "../../ui/consequences";
 import { closeDialog, confirm, openDialog, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
-import { Loaded, useLoad } from "../../ui/loading";
+import { Loaded } from "../../ui/loading";
 import { Menu } from "../../ui/Menu";
 import { toastError } from "../../ui/toasts";
 import { DeliveryLog } from "./DeliveryLog";
@@ -78,7 +80,8 @@ const bodyFrom = (text: (name: string) => string) => ({ name: text("name"), url:
 
 export function Destinations({ kind }: { kind: DestinationKind }) {
   const path = `${useHome().path}/${kind.collection}`;
-  const list = useLoad(() => getAll<Destination>(path), [path]);
+  // No live message tells when a delivery ends.
+  const list = useLiveLoad(() => getAll<Destination>(path), [path], (message) => isOutdated(message, "destinations"), (all) => all.length > 0);
   const add = () =>
     openFormDialog(`Add a ${kind.noun}`, "Add", kind.fields(), async (text) => {
       const created = await call<Destination | WebhookWithSecret>("POST", path, bodyFrom(text));
@@ -115,12 +118,15 @@ function DestinationRow({ kind, destination, onChange }: { kind: DestinationKind
     confirm(`Replace the secret of ${name}?`, "The receiver will refuse calls until you give it the new one.", "Replace", () =>
       call<WebhookWithSecret>("POST", `${path}/secret`).then(showSecret),
     );
-  const remove = () => confirm(`Delete ${name}?`, kind.deleteWarning, "Delete", () => call("DELETE", path).then(onChange));
+  const remove = () => confirmChange({ title: `Delete ${name}?`, path, text: kind.deleteWarning, submit: "Delete", make: () => call("DELETE", path).then(onChange) });
+  const turnOff = () => confirmChange({ title: `Turn off ${name}?`, path, submit: "Turn off", isReversible: true, make: () => change({ enabled: false }) });
+  const problem = enabled ? destination.last_error : destination.disabled_reason;
   return (
     <li>
       <div>
-        {name} {!enabled && <span class="badge">Off</span>}
+        {name} {enabled ? problem && <span class="badge bad">Failing</span> : <span class="badge">Off</span>}
         <small class="address">{destination.url}</small>
+        {problem && <small class="error">{problem}</small>}
       </div>
       <div class="actions">
         <button aria-label={`Test ${name}`} onClick={() => call("POST", `${path}/test`).then(showLog, toastError)}>
@@ -131,7 +137,7 @@ function DestinationRow({ kind, destination, onChange }: { kind: DestinationKind
           items={[
             { label: "Delivery log", icon: mdiHistory, onSelect: showLog },
             { label: "Edit", icon: mdiPencilOutline, onSelect: edit },
-            { label: enabled ? "Turn off" : "Turn on", icon: mdiPower, onSelect: () => change({ enabled: !enabled }).catch(toastError) },
+            { label: enabled ? "Turn off" : "Turn on", icon: mdiPower, onSelect: () => (enabled ? turnOff() : change({ enabled: true }).catch(toastError)) },
             kind === WEBHOOKS && { label: "Replace secret", icon: mdiKeyOutline, onSelect: replaceSecret },
             { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true },
           ]}

@@ -4,7 +4,7 @@ import { call } from "../../api/client";
 import { startEdit } from "../../api/editing";
 import { useHome } from "../../live/home";
 import { Card, PageHeader } from "../../ui/basics";
-import { confirm } from "../../ui/dialogs";
+import { confirmChange } from "../../ui/consequences";
 import { DraftForm } from "../../ui/DraftForm";
 import { toast } from "../../ui/toasts";
 import { HomeFields, homeFrom } from "../homes/HomeFields";
@@ -35,9 +35,12 @@ export default function Settings() {
   const home = live.home.value!;
   const { route } = useLocation();
   const remove = () =>
-    confirm(`Delete ${home.name}?`, "Its rooms, devices and history are deleted too. This cannot be undone.", "Delete", async () => {
-      await call("DELETE", live.path);
-      route("/homes", true);
+    confirmChange({
+      title: `Delete ${home.name}?`,
+      path: live.path,
+      text: "Its rooms, devices, scenes, rules and history are deleted too. This cannot be undone.",
+      submit: "Delete",
+      make: () => call("DELETE", live.path).then(() => route("/homes", true)),
     });
   return (
     <>

@@ -4,7 +4,7 @@ import type { Schemas } from "../../api/types";
 import { type LiveHome, useHome } from "../../live/home";
 import { Icon } from "../../ui/basics";
 import { capitalize, deviceName, occurrenceText, valuesText } from "../automations/describe";
-import { RunBadge, RunDetails } from "../automations/Runs";
+import { ResultBadge, RunDetails } from "../automations/Runs";
 import { CommandBadge, Outcomes } from "../scenes/Outcomes";
 
 export type Entry = Schemas["Timeline"]["items"][number];
@@ -39,13 +39,13 @@ function describeEntry(live: LiveHome, entry: Entry): EntryDescription {
       };
     }
     case "scene_run":
-      return { icon: mdiPaletteOutline, title: `${entry.run.cause.name} ran the scene ${entry.run.name}`, details: <Outcomes outcomes={entry.run.outcomes} /> };
+      return { icon: mdiPaletteOutline, title: `${entry.run.cause.name} ran the scene ${entry.run.name}`, subtitle: entry.run.outcomes.length ? null : entry.run.result_reason, badge: <ResultBadge of={entry.run} />, details: <Outcomes outcomes={entry.run.outcomes} /> };
     case "automation_run":
       return {
         icon: mdiRobotOutline,
-        title: <a href={`${live.path}/automations/${entry.run.automation_id}`}>{entry.run.name}</a>,
+        title: entry.automation_deleted ? `${entry.run.name} (deleted)` : <a href={`${live.path}/automations/${entry.run.automation_id}`}>{entry.run.name}</a>,
         subtitle: occurrenceText(live, entry.run),
-        badge: <RunBadge status={entry.run.status} />,
+        badge: <ResultBadge of={entry.run} />,
         details: <RunDetails run={entry.run} />,
       };
     case "automation_edit":

@@ -10,6 +10,7 @@ import { Loaded } from "../../ui/loading";
 import { zoneNote } from "../../ui/localTime";
 import { deviceOptions } from "../automations/describe";
 import { deviceIn, devicesIn, propertyOf } from "../automations/model";
+import { awaitsDelivery } from "../automations/Runs";
 import { type Entry, EntryRow } from "./Entry";
 import "./timeline.css";
 
@@ -25,6 +26,7 @@ function addsAnEntry(live: LiveHome, message: LiveMessage): boolean {
     case "presence":
     case "automation":
     case "automation_run":
+    case "device_removed":
       return true;
     case "snapshot":
     case "home":
@@ -33,7 +35,6 @@ function addsAnEntry(live: LiveHome, message: LiveMessage): boolean {
     case "room":
     case "room_removed":
     case "device":
-    case "device_removed":
     case "notification":
     case "outdated":
     case "scene":
@@ -55,6 +56,7 @@ export default function Timeline() {
     () => get<Schemas["Timeline"]>(`${path}?${queryString({ device_id, cursor, limit: PAGE_SIZE })}`),
     [device_id, cursor],
     (message) => !cursor && addsAnEntry(live, message),
+    ({ items }) => items.some((each) => each.type === "automation_run" && awaitsDelivery(each.run)),
   );
   const timeZone = live.home.value!.timezone;
   const dates = new Intl.DateTimeFormat(undefined, { timeZone, dateStyle: "full" });

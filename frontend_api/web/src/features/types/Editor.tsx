@@ -5,6 +5,7 @@ import { call, get } from "../../api/client";
 import { startEdit } from "../../api/editing";
 import type { Property, Schemas } from "../../api/types";
 import { Icon, PageHeader } from "../../ui/basics";
+import { ConsequenceList, Preview } from "../../ui/consequences";
 import { DraftForm } from "../../ui/DraftForm";
 import { Field } from "../../ui/Form";
 import { Loaded, useLoad } from "../../ui/loading";
@@ -27,10 +28,12 @@ function TypeForm({ type }: { type: DeviceType | null }) {
   const { route } = useLocation();
   const [rows, setRows] = useState(() => type?.properties.map((each) => rowFor(each)) ?? [rowFor()]);
   const [saveChanges] = useState(() => type && startEdit<DeviceType, Redefined>(`/device-types/${type.key}`, type, { method: "PUT" }));
+  const [preview] = useState(() => new Preview());
 
   async function save(text: (name: string) => string) {
     const definition = { name: text("name"), properties: rows.map((row, index) => propertyFrom(text, index, row.stored)) };
-    if (saveChanges) {
+    if (type && saveChanges) {
+      await preview.requireSeen(call("POST", `/device-types/${type.key}/consequences`, definition));
       const saved = await saveChanges(definition);
       const count = "devices_changed" in saved ? saved.devices_changed : 0;
       toast(`Saved. ${count > 1 ? `${count} devices` : `${count || "No"} device`} changed with it.`);
@@ -63,6 +66,7 @@ function TypeForm({ type }: { type: DeviceType | null }) {
               <Icon path={mdiPlus} /> Add property
             </button>
           </div>
+          <ConsequenceList preview={preview} />
         </DraftForm>
       </section>
     </>
