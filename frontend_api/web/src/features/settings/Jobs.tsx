@@ -45,9 +45,7 @@ function Import({ jobs }: { jobs: JobPage }) {
   const fileInput = useRef<HTMLInputElement>(null);
   async function start() {
     const csv = await readText(fileInput.current!.files![0]!);
-    await call("POST", `${live.path}/imports`, { csv }).catch((error) => {
-      throw new Error(error.message.replace(/^csv: /, ""));
-    });
+    await call("POST", `${live.path}/imports`, { csv });
     fileInput.current!.value = "";
     jobs.reload();
   }
