@@ -35,8 +35,9 @@ def pytest_generate_tests(metafunc):
         kinds = (
             ["external"] if options.url else [options.deployment] if options.deployment else KINDS
         )
-        # A group stays on one pytest worker, so that it starts its deployment once.
-        suffix = "-browser" if "browse" in metafunc.fixturenames else ""
+        # A group stays on one pytest worker, so that it starts its deployment once. Browser
+        # tests are the slowest, so they come in small groups that the workers share.
+        suffix = f"-{metafunc.module.__name__}" if "browse" in metafunc.fixturenames else ""
         grouped = [pytest.param(k, marks=pytest.mark.xdist_group(k + suffix)) for k in kinds]
         metafunc.parametrize("deployment", grouped, indirect=True, scope="session")
 

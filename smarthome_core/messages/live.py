@@ -20,7 +20,9 @@ class Snapshot(Output):
     rooms: list[Room]
     devices: list[Device]
     commands: list[Command] = Field(
-        [], description="Those that are open, and each device's latest if it failed in 10 minutes."
+        [],
+        description="Those that are open, and each device's latest if it failed within 10 minutes "
+        "and the device has not reported its properties since.",
     )
 
 

@@ -1,7 +1,7 @@
 import asyncio
 
 import pytest
-from support.harness import Harness
+from whitebox.harness import Harness
 
 from backend_worker.db.database import Database
 from backend_worker.db.migrate import migrate

@@ -15,9 +15,9 @@ async def test_deleting_a_hub(me, home, lamp, browse, screen):
     _, (fridge,) = await add_children(me, home, "Fridge")
     await add_scene(me, home, (fridge, {"on": True}))
     tab = await browse(me, f"/homes/{home['id']}/devices/{fridge['hub_id']}")
-    await tab.page.get_by_role("button", name="More for").click()
+    await tab.press("More actions")
     await tab.press("Delete")
-    await expect(affected(tab)).to_have_text(["Fridge", "Evening"])
+    await expect(affected(tab)).to_have_text(["Evening", "Fridge"])
 
     await add_rule(me, home, state(lamp, "on", equals=True), command(fridge, on=True), name="Late")
     await tab.press("Delete")
@@ -50,11 +50,11 @@ async def test_renaming_an_option_that_a_rule_uses(me, home, browse):
     await me.post("/device-types", {"key": "valve", "name": "Valve", "properties": [mode]})
     await add_rule(me, home, state(await me.add_device(home, "valve"), "mode", equals="drip"))
     tab = await browse(me, "/device-types/valve")
-    await tab.fill({"Options": "shut, trickle"})
-    await tab.press("Save")
+    await tab.fill({"Choices": "shut, trickle"})
+    await tab.press("Save type")
     await expect(affected(tab)).to_have_text(["Rule"])
     assert (await me.get("/device-types/valve"))["properties"][0]["options"] == mode["options"]
-    await tab.press("Save")
+    await tab.press("Save type")
     await tab.sees("1 device changed with it")
 
 

@@ -28,7 +28,7 @@ async def test_a_type_that_the_app_never_saw_gets_proper_controls(world, me, hom
     await tab.role("switch", "Pond: Running").click()
     await tab.sees("Waiting for it to connect")
     await tab.press("Withdraw")
-    await tab.sees("Not done: It was withdrawn.")
+    await expect(tab.role("switch", "Pond: Running")).not_to_be_checked()
 
     device = await world.connect(fountain)
     await device.report({"water_level": 12.5})

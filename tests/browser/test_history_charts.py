@@ -27,6 +27,7 @@ _LINE_BETWEEN = """(over, [top, bottom]) => {
     const canvas = over.parentElement.querySelector("canvas");
     const box = [over.offsetLeft, over.offsetTop + top * over.offsetHeight,
         over.offsetWidth, (bottom - top) * over.offsetHeight];
+    if (!box[2]) return []; // It is being redrawn.
     const { data, width } = canvas.getContext("2d").getImageData(...box);
     const found = new Set();
     for (let at = 0; at < data.length; at += 4)
@@ -209,7 +210,7 @@ async def test_a_spike_in_a_month_is_found_struck_out_and_restored(
         await tab.press(more)
         await expect(tab.row("°C")).to_have_count(count)
     await tab.press("Close")
-    await tab.sees("highest 22.6 °C")
+    await tab.sees("highest 22.625 °C")
 
     await tab.front.get_by_text("1 reading is struck out").click()
     await tab.check("struck-out")

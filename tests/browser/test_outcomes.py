@@ -46,7 +46,7 @@ async def test_a_failing_webhook_shows_in_settings_and_on_its_rule(me, home, lam
 
 async def test_a_waiting_command_shows_in_another_tab_and_after_a_reload(me, home, lamp, browse):
     tab = await browse(me, f"/homes/{home['id']}")
-    switch = tab.role("switch", "Lamp: On")
+    switch = tab.role("switch", "Lamp: Power")
     await tab.sees("Lamp")
     waiting = await me.command(lamp, {"on": True})
     for _ in range(2):
@@ -63,11 +63,11 @@ async def test_a_waiting_command_shows_in_another_tab_and_after_a_reload(me, hom
 
 async def test_withdrawing_your_own_command_is_no_error(me, home, lamp, browse):
     tab = await browse(me, f"/homes/{home['id']}/devices/{lamp['id']}")
-    await tab.role("switch", "Lamp: On").click()
+    await tab.role("switch", "Lamp: Power").click()
     await tab.page.get_by_role("button", name="Withdraw").click()
     await tab.sees("cancelled")
-    await expect(tab.role("switch", "Lamp: On")).not_to_be_checked()
-    assert await tab.page.locator(".toast, .error").all_inner_texts() == []
+    await expect(tab.role("switch", "Lamp: Power")).not_to_be_checked()
+    assert await tab.page.locator(".toast, span.error").all_inner_texts() == []
 
 
 async def test_a_lost_reply_is_not_called_a_failure(world, me, home, lamp, browse):
@@ -81,11 +81,11 @@ async def test_a_lost_reply_is_not_called_a_failure(world, me, home, lamp, brows
     await tab.page.route("**/commands", lose_reply)
     # The next command leaves only once the first has been given up.
     async with tab.page.expect_request(lambda sent: sent.post_data == '{"set":{"on":false}}'):
-        await tab.role("switch", "Lamp: On").click()
+        await tab.role("switch", "Lamp: Power").click()
         await tab.sees("Confirmed")
-        await tab.role("switch", "Lamp: On").click()
+        await tab.role("switch", "Lamp: Power").click()
     await me.until(f"/devices/{lamp['id']}", state={"on": False})
-    assert await tab.page.locator(".toast, .error").all_inner_texts() == []
+    assert await tab.page.locator(".toast, span.error").all_inner_texts() == []
     await tab.page.unroute_all(behavior="ignoreErrors")
 
 
@@ -108,7 +108,7 @@ async def test_another_tab_follows_a_hold_and_the_inbox(world, me, home, lamp, b
     await expect(tab.page.get_by_text("in a moment")).to_have_count(0)
 
     await tab.press("Run now")
-    badge = tab.page.get_by_role("navigation").locator(".count")
+    badge = tab.page.get_by_role("navigation").locator(".badge")
     await expect(badge).to_have_text("1")
     await (await browse(me, f"/homes/{home['id']}/notifications")).press("Mark all as read")
     await expect(badge).to_have_count(0)

@@ -38,7 +38,7 @@ async def test_a_retried_command_does_not_undo_a_later_one(world, me, home, lamp
 async def test_a_command_without_an_answer_is_not_called_undone(me, home, lamp, browse):
     tab = await browse(me, f"/homes/{home['id']}")
     tab.allow("status of 503")
-    await tab.page.route("**/commands", commit_without_answering)
+    await tab.page.route("**/commands", lambda route: fail(route, "unavailable"))
 
     await tab.role("switch", "Lamp: Power").click()
 

@@ -32,7 +32,7 @@ async def test_the_app_is_small_and_it_and_the_docs_load_only_their_own_files(
     assert 10_000 < transferred < FIRST_LOAD_BYTES
 
     assert (await tab.page.goto("/docs")).headers["content-security-policy"] == policy
-    await tab.page.get_by_text("/api/v1/auth/me").click()
+    await tab.page.get_by_text("/api/v1/auth/me", exact=True).click()
     await tab.press("Try it out")
     await tab.press("Execute")
     await tab.sees(me.email)

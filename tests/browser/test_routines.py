@@ -93,7 +93,7 @@ async def test_write_a_rule_and_see_why_it_ran_and_why_not(
     await tab.fill({"Brightness (%)": "40"})
     await tab.check("automation-editor")
     await tab.press("Save")
-    await tab.sees("None yet")
+    await tab.sees("Has not run yet")
     await tab.sees(
         "When CO₂ at Sensor rises above 1,000 ppm, if Window is closed, "
         "turn on Lamp with brightness 40%, then send “Open the window”."
@@ -166,6 +166,8 @@ async def test_every_kind_of_part_can_be_written_and_survives_an_edit(me, browse
     await tab.press("Run now")
     await expect(tab.row("Run by Resident")).to_contain_text("waiting")
     await tab.role("switch", "All: enabled").click()
+    await tab.sees("Its remaining actions will not be taken.")
+    await tab.submit("Switch off")
     await expect(tab.row("Run by Resident")).to_contain_text("cancelled")
     await tab.press("Delete automation")
     await tab.submit("Delete")
@@ -183,7 +185,7 @@ async def test_a_guest_runs_scenes_and_only_reads_rules(world, me, home, lamp, b
     await tab.sees("1 of 1 confirmed")
     await tab.press("Close")
     await tab.go("Automations")
-    await tab.sees("It names a device that was deleted.")
+    await tab.sees("It uses a device that was deleted.")
     await expect(tab.page.get_by_role("switch")).to_have_count(0)
     await expect(tab.role("link", "New automation")).to_have_count(0)
     await tab.check("automations")

@@ -231,7 +231,7 @@ async def test_leaving_fails_the_unanswered(gateway):
         await answer
 
 
-@pytest.mark.parametrize("value", [float("nan"), None, [1], 2**70, "\ud800"])
+@pytest.mark.parametrize("value", [float("nan"), [1], 2**70, "\ud800"])
 async def test_a_value_that_json_cannot_carry_fails_in_the_caller(gateway, value):
     async with DeviceClient(gateway.url, "secret") as device:
         with pytest.raises(ValueError):

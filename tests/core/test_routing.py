@@ -37,6 +37,7 @@ def test_the_router_finds_what_a_scan_finds_but_for_routes_that_need_the_raw_exc
         "start_import",
         "create_invitation",
         "download_result",
+        "download_imported_tokens",
     }
 
 

@@ -101,7 +101,9 @@ async def check_restored(deployment, old, receiver):
         assert statuses == ["unconfirmed", "cancelled"]
         [run] = await me.items(f"/automations/{old.rules[0]['id']}/runs")
         assert run["status"] == "cancelled"
-        old.rules[0]["last_run"] |= {"status": "cancelled", "reason": run["reason"]}
+        old.rules[0]["resumes_at"] = None
+        old.rules[0]["last_run"] |= dict.fromkeys(("status", "result"), "cancelled")
+        old.rules[0]["last_run"] |= dict.fromkeys(("reason", "result_reason"), run["reason"])
         assert await me.items(f"/homes/{old.home['id']}/automations") == old.rules
         device = await world.connect(old.lamp)
         fresh = await me.command(old.lamp, {"brightness": 50})

@@ -8,8 +8,8 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from support.harness import Harness
-from support.stored_history import DAY, HOUR, add_rows, compact_on_both, counts, energy, history
+from whitebox.harness import Harness
+from whitebox.stored_history import DAY, HOUR, add_rows, compact_on_both, counts, energy, history
 
 from backend_worker.backup.restoring import restore
 from backend_worker.backup.saving import save

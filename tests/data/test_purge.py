@@ -1,7 +1,7 @@
 import asyncio
 
 import pytest
-from support.stored_history import DAY, add_rows, compact_on_both, count, counts, history
+from whitebox.stored_history import DAY, add_rows, compact_on_both, count, counts, history
 
 from backend_worker.db.tables.history import history_purges
 from backend_worker.readings import purge

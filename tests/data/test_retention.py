@@ -2,7 +2,8 @@ import random
 
 import pytest
 import sqlalchemy as sa
-from support.stored_history import (
+from support.waiting import eventually
+from whitebox.stored_history import (
     DAY,
     HOUR,
     add_rows,
@@ -12,7 +13,6 @@ from support.stored_history import (
     energy,
     history,
 )
-from support.waiting import eventually
 
 from backend_worker.db import partitions, shrinking
 from backend_worker.db.tables.commands import commands

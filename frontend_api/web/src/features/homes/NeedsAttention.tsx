@@ -41,7 +41,7 @@ export function NeedsAttention({ devices, homes }: { devices: DeviceInNeed[]; ho
     <Card title="Needs attention" action={filters}>
       <ul class="rows">
         {sorted.slice(0, limit).map((device) => (
-          <li key={device.id} class="device-in-need">
+          <li key={device.id} class="linked-row">
             <span>
               <a href={`/homes/${device.home_id}/devices/${device.id}`}>{device.name}</a>
               <small>

@@ -34,7 +34,7 @@ export default function Types() {
                 )}
                 <ul class="rows">
                   {own.map((type) => (
-                    <li key={type.key}>
+                    <li key={type.key} class="linked-row">
                       <span>
                         <a href={`/device-types/${type.key}`}>{type.name}</a>
                         <small>{summaryOf(type)}</small>

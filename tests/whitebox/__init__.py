@@ -1,0 +1,1 @@
+"""Helpers that import the product, which those in `support` must not."""
