@@ -47,13 +47,14 @@ async def delete_some(
 ) -> bool:
     """Delete as many rows as fit a short transaction. Return false only if there were none.
 
-    Deleting fewer than the limit proves nothing: another worker may have picked the same rows.
+    Deleting fewer than the limit proves nothing: another worker may hold the rest, and roll back.
     """
     key = table.primary_key.columns
     to_delete = sa.select(*key).where(where)
     if not await work.row(to_delete.limit(1), **parameters):
         return False
-    # `where` again, so that a row that is renewed while this waits for it is left alone.
-    chosen = sa.tuple_(*key).in_(to_delete.limit(limit).correlate(None))
+    # Two workers that waited for each other's rows would deadlock.
+    free = to_delete.limit(limit).with_for_update(skip_locked=True, of=table)
+    chosen = sa.tuple_(*key).in_(free.correlate(None))
     await work.write(table.delete().where(chosen, where), **parameters)
     return True
