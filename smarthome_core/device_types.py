@@ -73,8 +73,8 @@ class Property(Output):
             return self.meaning == "energy"
         return not self.writable and bool(_METER_UNIT.fullmatch(self.unit or ""))
 
-    def reason_to_reject(self, value: Scalar) -> str | None:
-        """Say what is wrong with `value`, if anything is."""
+    def reason_to_reject(self, value: Scalar, *, writing: bool = False) -> str | None:
+        """Say what is wrong with `value` as a reading, or else as a command, if anything is."""
         if self.kind == "boolean":
             return None if isinstance(value, bool) else "must be true or false"
         if self.kind == "number":
@@ -89,7 +89,7 @@ class Property(Output):
             return "must be a text"
         if self.kind == "color" and not _COLOR.fullmatch(value):
             return "must be a colour such as #ff8800"
-        if self.category == "action" and value == "":
+        if self.category == "action" and value == "" and not writing:
             return None  # The action is over.
         if self.kind == "enum" and self.options and value not in self.options:
             return f"must be one of {', '.join(self.options)}"
@@ -121,7 +121,7 @@ def check_values(
             )
         elif writing and not found.writable:
             message, code = "is a reading and cannot be set", "read_only_property"
-        elif reason := found.reason_to_reject(value):
+        elif reason := found.reason_to_reject(value, writing=writing):
             message, code = reason, "invalid_value"
         else:
             continue

@@ -11,16 +11,16 @@ from smarthome_core.device_types import Category
 
 # What follows the name is an endpoint, as in `state_l1` or `color_temp_top_left`.
 _STATE = re.compile(
-    r"(state|brightness|color|position|tilt|system_mode|preset|swing_mode|pilot_wire_mode"
+    r"(state|brightness|color_temperature|color|position|tilt|system_mode|preset|swing_mode|pilot_wire_mode"
     r"|fan_(state|mode|speed)|(current|occupied)_(heating|cooling)_setpoint"
     r"|target_(temperature|humidity)|temperature_target|ac_louver_position)(?P<suffix>_.+)?"
     r"|(switch|valve|light|relay)(_?l?\d+|_state|_position)?|speed"
 )
 # Words that make a setting of it, as in `color_temp_startup` or `brightness_min`.
 _ABOUT_A_STATE = re.compile(
-    r"auto|calibration|curve|day|default|delay|duration|enable|indicator|led|level|limit|lock"
-    r"|max|maximum|memory|min|minimum|mode|night|off|offset|on|position|reversal|sensitivity"
-    r"|standby|startup|state|step|sync|threshold|time|type|value"
+    r"after|auto|button|calibration|curve|day|default|delay|duration|enable|indicator|led|level"
+    r"|limit|lock|max|maximum|memory|min|minimum|mode|night|off|offset|on|position|reversal"
+    r"|scheduled|sensitivity|standby|startup|state|step|sync|temperature|threshold|time|type|value"
 )
 _ACTION = re.compile(
     r"(alarm|beep|buzzer|calibrate|countdown|effect|feed|identify|learn|reboot|restart|self_?test"

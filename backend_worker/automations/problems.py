@@ -43,7 +43,7 @@ class NamedDevice(NamedTuple):
                 return self.lacks(key)
             if not target.writable:
                 return f"{self.name}: {target.label} can no longer be set."
-            if target.reason_to_reject(value):
+            if target.reason_to_reject(value, writing=True):
                 return f"{self.name}: {target.label} can no longer be set to {_quoted(value)}."
         return None
 

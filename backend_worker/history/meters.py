@@ -19,7 +19,7 @@ _KWH_PER_UNIT = {
     prefix + base: scale
     for prefix, scale in {"": 1e-3, "m": 1e-6, "k": 1.0, "K": 1.0, "M": 1e3, "G": 1e6}.items()
     for base in ("wh", "vah", "varh")
-} | {"m³": 10.0, "m3": 10.0, "l": 0.01}
+} | {"m³": 10.0, "m3": 10.0, "l": 0.01, "gal": 0.04}
 UNKNOWN_SCALE = 0.0
 """Nothing is physically impossible for such a meter, so only the other readings can tell."""
 

@@ -6,7 +6,7 @@ Values that belong together are found by their keys, which differ in one word: `
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from backend_worker.db.schema import Row
@@ -40,17 +40,22 @@ class DeviceState:
             and each.kind != "event"
             and (with_locks or each.max_ttl_s is None)
         }
-        tilts = (key for key in values if _is_tilt_beside_position(key, values))
-        unwanted = {*self.problems(values), *self._unlit(values), *tilts}
-        return {key: value for key, value in values.items() if key not in unwanted}
+        unwanted = {*self._inactive_color_modes(values, self._shows_white), *self._unlit(values)}
+        unwanted |= {key for key in values if _is_tilt_beside_position(key, values)}
+        values = {key: value for key, value in values.items() if key not in unwanted}
+        problems = self.problems(values)
+        return {key: value for key, value in values.items() if key not in problems}
 
     def problems(self, values: State) -> dict[str, Reason]:
-        """The values that a scene should not hold, each with its reason."""
+        """The values that a scene should not hold, each with its reason.
+
+        The device's state has no say, since running the faulty scene may have brought it about.
+        """
         known = {key: value for key, value in values.items() if key in self._properties}
         reasons = {key: self._reason(self._properties[key], known) for key in known}
-        reasons |= dict.fromkeys(self._inactive_color_modes(known), "overridden")
+        reasons |= dict.fromkeys(self._inactive_color_modes(known, self._looks_white), "overridden")
         for key, value in values.items():
-            if key not in known or self._properties[key].reason_to_reject(value):
+            if key not in known or self._properties[key].reason_to_reject(value, writing=True):
                 reasons[key] = "invalid"
         return {key: reason for key, reason in reasons.items() if reason}
 
@@ -61,11 +66,20 @@ class DeviceState:
             if position in values:
                 return "overridden"
             return "action" if str(values[key]).lower() == "stop" else None
-        # Of a position and a tilt in one command, Zigbee2MQTT carries out only one.
-        if self._is_zigbee and _is_tilt_beside_position(key, values):
+        if self._is_zigbee and self._is_overridden_in_zigbee(key, values):
             return "overridden"
         category = self._category(described)
         return None if category == "state" else "action" if category == "action" else "config"
+
+    def _is_overridden_in_zigbee(self, key: str, values: State) -> bool:
+        # A fan whose modes include `off` has its state made from its mode, and `ON` picks a speed.
+        if (mode := _sibling(key, "fan_state", "fan_mode")) in values:
+            return "off" in (self._properties[mode].options or ())
+        # A radiator valve moves by itself, and a position would take it off its setpoint.
+        if key in ("position", "valve_position"):
+            return any(each.endswith("_setpoint") for each in values)
+        # Of a position and a tilt in one command, Zigbee2MQTT carries out only one.
+        return _is_tilt_beside_position(key, values)
 
     def _category(self, described: Property) -> Category:
         if described.category is None and self._is_zigbee:
@@ -79,21 +93,25 @@ class DeviceState:
             if any(values.get(_sibling(key, looks, each)) is False for each in ("on", "state")):
                 yield key
 
-    def _inactive_color_modes(self, values: State) -> Iterator[str]:
+    def _inactive_color_modes(
+        self, values: State, is_white: Callable[[State, str, str], bool]
+    ) -> Iterator[str]:
         for color in (key for key in values if self._properties[key].kind == "color"):
             for word in ("color_temp", "color_temperature"):
                 if (white := _sibling(color, "color", word)) in values:
-                    yield color if self._shows_white(values, color, white) else white
+                    yield color if is_white(values, color, white) else white
 
     def _shows_white(self, values: State, color: str, white: str) -> bool:
-        """By the lamp's own word if it has these values now, or else by what they suggest."""
-        state, times = self._device.state, self._device.state_times
-        if all(state.get(key) == values[key] for key in (color, white)):
-            if mode := state.get(_sibling(color, "color", "color_mode")):
-                return mode in _WHITE_MODES
-            later_by = times.get(white, 0) - times.get(color, 0)
-            if abs(later_by) > SAME_REPORT_WITHIN_S:
-                return bool(later_by > 0)
+        """By the lamp's own word, or else by which value is the later one."""
+        if mode := self._device.state.get(_sibling(color, "color", "color_mode")):
+            return mode in _WHITE_MODES
+        times = self._device.state_times
+        later_by = times.get(white, 0) - times.get(color, 0)
+        if abs(later_by) > SAME_REPORT_WITHIN_S:
+            return bool(later_by > 0)
+        return self._looks_white(values, color, white)
+
+    def _looks_white(self, values: State, color: str, white: str) -> bool:
         return _is_white(self._properties[color], values[color], values[white])
 
 
@@ -104,7 +122,7 @@ def _sibling(key: str, words: str, other: str) -> str:
 
 
 def _is_tilt_beside_position(key: str, values: State) -> bool:
-    return _sibling(key, "tilt", "position") in values
+    return _sibling(key, "tilt|slat_position", "position") in values
 
 
 def _is_white(described: Property, color: Scalar, temperature: Scalar) -> bool:

@@ -77,13 +77,39 @@ async def test_devices_of_an_earlier_bridge_are_captured_as_they_look(me, home, 
     await child(BLIND[:1], {"state": "CLOSE"})
     await child(BLIND[:1], {"state": "STOP"})
     await child(FEEDER, {"feed": "START", "schedule_monday": "07:00"})
+    fan = [settable("fan_state", "boolean"), settable("fan_mode", "enum", options=["off", "low"])]
+    await child(fan, {"fan_state": True, "fan_mode": "low"})
+    valve = {"current_heating_setpoint": 20, "position": 35}
+    await child([settable(key) for key in valve], valve)
+    slats = {"cover_0_position": 40, "cover_0_slat_position": 5}
+    await child([settable(key) for key in slats], slats, key="cover")
     assert await captured(me, home) == [
         {"state": True, "color": "#ff0000"},
         {"state": True, "color_temp": 370},
         {"state": False},
         {"position": 40},
         {"state": "CLOSE"},
+        {"fan_mode": "low"},
+        {"current_heating_setpoint": 20},
+        {"cover_0_position": 40},
     ]
+
+
+async def test_a_repair_keeps_the_colour_although_the_scene_has_made_the_lamp_white(
+    me, home, child
+):
+    both = {"color": "#ff0000", "color_temp": 333}
+    lamp = await child([*BULB, {"key": "color_mode", "kind": "text"}], both | {"color_mode": "cct"})
+    scene = await add_scene(me, home, (lamp, both))
+    repaired = await me.post(f"/scenes/{scene['id']}/repair", status=200)
+    assert [each["set"] for each in repaired["devices"]] == [{"color": "#ff0000"}]
+
+
+async def test_an_action_is_reported_as_over_but_cannot_be_set_to_that(me, child):
+    feed = settable("feed", "enum", options=["START"], category="action")
+    feeder = await child([feed], {"feed": ""})
+    assert feeder["state"] == {"feed": ""}
+    await me.post(f"/devices/{feeder['id']}/commands", {"set": {"feed": ""}}, status=422)
 
 
 async def test_a_shelly_bulb_is_captured_in_its_mode(world, me, home):

@@ -5,7 +5,7 @@ from support.zigbee import BULB, FEEDER, expose
 
 from smarthome.bridges.zigbee2mqtt.cache import CacheDetector
 from smarthome.bridges.zigbee2mqtt.colors import to_hex, to_hue
-from smarthome.bridges.zigbee2mqtt.exposes import Features
+from smarthome.bridges.zigbee2mqtt.exposes import Features, in_turn
 
 
 def described(*exposes):
@@ -65,6 +65,10 @@ def test_only_a_lamp_with_a_colour_and_a_white_has_a_mode():
         (expose("numeric", "color_temp_startup", 7), "config"),
         (at("l1", expose("numeric", "brightness_min", 7)), "config"),
         (expose("numeric", "brightness", 3), "config"),
+        (expose("numeric", "occupied_heating_setpoint_scheduled", 7), "config"),
+        (expose("numeric", "preset_temperature", 7), "config"),
+        (expose("numeric", "color_temperature", 7), "state"),
+        (expose("binary", "state_after_power_outage", 7), "config"),
         (expose("numeric", "local_temperature_calibration", 7), "config"),
         (expose("text", "schedule_monday", 3), "config"),
         (expose("numeric", "never_seen_before", 3), "config"),
@@ -105,7 +109,6 @@ def test_the_lowest_brightness_is_confirmed_when_it_is_raised(wanted, published,
     assert Features(BULB).by_key["brightness"].confirms(wanted, published) == confirms
 
 
-@pytest.mark.parametrize(("meaning", "unit"), [("power", "W"), ("power", "kW"), ("energy", "Wh")])
 @pytest.mark.parametrize(
     ("keys", "counted"),
     [
@@ -116,11 +119,11 @@ def test_the_lowest_brightness_is_confirmed_when_it_is_raised(wanted, published,
         ("produced_x x_today consumed_x", "consumed_x"),
     ],
 )
-def test_only_what_adds_up_to_the_use_has_a_meaning(meaning, unit, keys, counted):
-    names = keys.replace("x", meaning).split()
-    properties = described(*(expose("numeric", name, 1, unit=unit) for name in names))
+def test_only_the_meters_that_add_up_to_the_use_have_a_meaning(keys, counted):
+    names = keys.replace("x", "energy").split()
+    properties = described(*(expose("numeric", name, 1, unit="Wh") for name in names))
     meant = {key: each.meaning for key, each in properties.items() if each.meaning}
-    assert meant == dict.fromkeys(counted.replace("x", meaning).split(), meaning)
+    assert meant == dict.fromkeys(counted.replace("x", "energy").split(), "energy")
 
 
 def test_every_counter_is_a_meter_and_a_limit_is_not():
@@ -130,8 +133,10 @@ def test_every_counter_is_a_meter_and_a_limit_is_not():
         expose("numeric", "produced_energy", 1, unit="kWh"),
         expose("numeric", "EAST", 1, unit="MWh"),
         expose("numeric", "water_consumed", 1, unit="m³"),
+        expose("numeric", "water_consumption", 1, unit="L"),
     ]
     others = [expose("numeric", "balance", 3, unit="kWh"), expose("numeric", "power", 1, unit="W")]
+    others += [expose("numeric", key, 1, unit="L") for key in ("volume", "daily_consumption")]
     meters = [key for key, each in described(*counters, *others).items() if each.is_meter]
     assert meters == [each["property"] for each in counters]
 
@@ -142,6 +147,24 @@ def test_alarms_are_known_by_their_hazard():
     properties = described(*(expose("binary", name, 1) for name in alarms + others))
     assert [key for key, each in properties.items() if each.meaning == "alarm"] == alarms
     assert described(expose("binary", "alarm", 3))["alarm"].meaning is None
+    motion = described(expose("binary", "occupancy", 1), expose("binary", "alarm_1", 1))
+    assert motion["alarm_1"].meaning is None
+
+
+def test_a_detectors_state_gives_an_alarm():
+    states = ["normal", "alarm", "detecting"]
+    features = Features([expose("enum", k, 1, values=states) for k in ("smoke_state", "battery")])
+    assert list(features.by_key) == ["smoke_state", "battery", "smoke_state_alarm"]
+    for state in states:
+        values, _ = features.read({"smoke_state": state})
+        assert values == {"smoke_state": state, "smoke_state_alarm": state == "alarm"}
+        assert features.is_alarm(values) == (state == "alarm")
+
+
+def test_a_preset_is_sent_after_the_mode():
+    mode = {"system_mode": "heat", "occupied_heating_setpoint": 20}
+    assert in_turn(mode) == [mode]
+    assert in_turn({"preset": "away"} | mode) == [mode, {"preset": "away"}]
 
 
 NOW = 1_800_000_000
@@ -163,6 +186,10 @@ def started():
         ("known", DRY, {}, 20, True),
         ("known", DRY | {"linkquality": 7}, {}, 1, True),
         ("unknown", DRY, {}, 1, True),
+        ("unknown", DRY, {"last_seen": (NOW + 1) * 1000}, 1, False),
+        ("unknown", DRY, {"last_seen": (NOW - 300) * 1000}, 3600, True),
+        ("unknown", {"water_leak": True}, {}, 1, False),
+        ("unknown", {"water_leak": True}, {"last_seen": (NOW - 300) * 1000}, 1, True),
         ("known", DRY, {}, 61, False),
         ("known", {"water_leak": True}, {}, 1, False),
         ("unknown", DRY, {"action": "single"}, 1, False),
@@ -173,7 +200,8 @@ def started():
     ],
 )
 def test_the_cache_is_told_from_news(started, address, values, more, after_s, cached):
-    assert started.is_cached(address, values | more, values, NOW + after_s) == cached
+    message, now, is_alarm = values | more, NOW + after_s, values["water_leak"]
+    assert started.is_cached(address, message, values, now, is_alarm=is_alarm) == cached
 
 
 def test_the_cache_comes_once_for_each_time_online(started):

@@ -5,6 +5,7 @@ message said. Anything else is taken as new, since an alarm must never be mistak
 """
 
 import contextlib
+import math
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -22,7 +23,7 @@ class CacheDetector:
     def __init__(self) -> None:
         self._is_sent_at_start = True
         self._is_starting = False
-        self._online_at = float("-inf")
+        self._online_at = -math.inf
         self._republished: set[str] = set()
         self._known: dict[str, State] = {}
         self._last_seen: dict[str, float] = {}
@@ -50,21 +51,29 @@ class CacheDetector:
         self._last_seen[address] = _last_seen(message)
 
     def is_cached(
-        self, address: str, message: Mapping[str, Any], values: State, now: float
+        self,
+        address: str,
+        message: Mapping[str, Any],
+        values: State,
+        now: float,
+        *,
+        is_alarm: bool = False,
     ) -> bool:
         if message.get("action"):  # Zigbee2MQTT keeps no action in its cache.
             return False
         known, last_seen = self._known.get(address, {}), _last_seen(message)
         # The link's quality is added afresh to every message.
-        is_same = not known or all(
-            known.get(key) == value for key, value in values.items() if key != "linkquality"
-        )
+        is_same = all(known.get(k) == value for k, value in values.items() if k != "linkquality")
+        may_be_repeat = is_same if known else not is_alarm
         if address not in self._republished and self._is_expected(now):
-            if is_same or last_seen < self._online_at - CLOCK_TOLERANCE_S:
+            if self._online_at < last_seen < math.inf:
+                return False
+            if may_be_repeat or last_seen < self._online_at - CLOCK_TOLERANCE_S:
                 self._republished.add(address)
             return address in self._republished
         # At any time, as when the `online` was missed: the device has not been heard since.
-        return is_same and self._last_seen.get(address) == last_seen < now - CLOCK_TOLERANCE_S
+        is_unheard = self._last_seen.get(address, last_seen) == last_seen < now - CLOCK_TOLERANCE_S
+        return may_be_repeat and is_unheard
 
     def _is_expected(self, now: float) -> bool:
         if self._is_starting:
@@ -79,4 +88,4 @@ def _last_seen(message: Mapping[str, Any]) -> float:
         return given / 1000
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         return datetime.fromisoformat(given or "").timestamp()
-    return float("inf")
+    return math.inf

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from smarthome.bridges.zigbee2mqtt.colors import to_hex, to_hue
-from smarthome.bridges.zigbee2mqtt.meanings import meanings_of
+from smarthome.bridges.zigbee2mqtt.meanings import meanings_of, names_a_hazard
 from smarthome_core.device_types import LOCKED, Category, Property
 from smarthome_core.errors import printable
 from smarthome_core.fields import Scalar, State, Value
@@ -91,8 +91,9 @@ class Features:
                 key = feature.property.key
                 if key not in self.by_key or feature.expose_name == "color_xy":
                     self.by_key[key] = feature
-        for mode in _color_modes(self.by_key)[: MAX_PROPERTIES - len(self.by_key)]:
-            self.by_key.setdefault(mode.property.key, mode)
+        derived = [*_color_modes(self.by_key), *_alarm_flags(self.by_key)]
+        for feature in derived[: MAX_PROPERTIES - len(self.by_key)]:
+            self.by_key.setdefault(feature.property.key, feature)
         named = [
             (each.property, key.removesuffix(each.suffix)) for key, each in self.by_key.items()
         ]
@@ -128,6 +129,9 @@ class Features:
             and not each.property.writable
         ]
 
+    def is_alarm(self, values: State) -> bool:
+        return any(self.by_key[key].property.meaning == "alarm" for key in values if values[key])
+
     def effective(self, wanted: State) -> State:
         """Less the brightness of a lamp that is switched off, which Zigbee2MQTT does not apply."""
         return {
@@ -155,6 +159,13 @@ class Features:
         ]
 
 
+def in_turn(wanted: State) -> list[State]:
+    """Zigbee2MQTT uses a converter once in a message, and some valves have one for both modes."""
+    if not {"system_mode", "preset"} <= wanted.keys():
+        return [wanted]
+    return [{key: wanted[key] for key in wanted if key != "preset"}, {"preset": wanted["preset"]}]
+
+
 def _can_be_empty(described: Property) -> bool:
     return described.kind == "text" or (described.kind, described.category) == ("enum", "action")
 
@@ -174,6 +185,18 @@ def _color_modes(features: Mapping[str, Feature]) -> list[Feature]:
         if each.property.kind == "color" and f"color_temp{each.suffix}" in features
     ]
     return [feature for expose in exposes if (feature := _feature(expose, {}))]
+
+
+def _alarm_flags(features: Mapping[str, Feature]) -> Iterator[Feature]:
+    """Some detectors have only a state such as `normal` or `alarm`, and an alarm is a boolean."""
+    for key, each in features.items():
+        described = each.property
+        if described.kind != "enum" or described.writable or not names_a_hazard(key):
+            continue
+        if any(ours == "alarm" for ours, _ in each.value_map):
+            flag = Property(key=f"{key[:58]}_alarm", kind="boolean", name="Alarm", meaning="alarm")
+            value_map = tuple((ours == "alarm", theirs) for ours, theirs in each.value_map)
+            yield replace(each, property=flag, value_map=value_map)
 
 
 def _objects(listed: Any) -> list[Expose]:

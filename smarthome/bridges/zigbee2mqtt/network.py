@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from smarthome.bridges.zigbee2mqtt.cache import CacheDetector
-from smarthome.bridges.zigbee2mqtt.exposes import PUBLISHED, Features
+from smarthome.bridges.zigbee2mqtt.exposes import PUBLISHED, Features, in_turn
 from smarthome.client import Child, HubClient, NoAnswer, Refused, State
 from smarthome_core.fields import as_name
 from smarthome_core.messages.sessions import MAX_CHILDREN
@@ -156,7 +156,9 @@ class Network:
             device.warned_keys.add(key)
             log.warning("Skipped a value of %r that does not fit its %s.", device.name, key)
         device.needs_poll = False
-        restored = retained or self._cache.is_cached(device.address, message, values, time.time())
+        restored = retained or self._cache.is_cached(
+            device.address, message, values, time.time(), is_alarm=device.features.is_alarm(values)
+        )
         self._cache.remember(device.address, message, values)
         # A value that the device has never had is `null` in each message, which is no news.
         lost = set() if restored else device.measured_keys & {*device.features.unread(message)}
@@ -180,7 +182,8 @@ class Network:
         device.pending_command = (visible, echo) if visible else None
         try:
             async with asyncio.timeout(ECHO_TIMEOUT_S):
-                await self._send(device, "set", device.features.write(wanted))
+                for part in in_turn(wanted):
+                    await self._send(device, "set", device.features.write(part))
                 return await echo if visible else {}
         except TimeoutError:
             log.warning("%r did not report back after a command.", device.name)

@@ -3,6 +3,7 @@
 No reading is moved here, so this takes no longer with years of them. Compaction moves them later.
 """
 
+import re
 import secrets
 from datetime import datetime
 
@@ -15,6 +16,9 @@ revision = "0002"
 down_revision = "0001"
 
 MAX_PRESENCE_NOTES = 20_000
+_RETURNED = re.compile(r"(?!em)\w+_returned_energy")  # An `em` counts each direction alone.
+
+Mark = tuple[str, float, str]
 
 
 def upgrade() -> None:
@@ -39,7 +43,7 @@ def upgrade() -> None:
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("device_id", "property", "day", name=op.f("reading_summaries_pk")),
     )
-    _mark_known_presence()
+    _insert_marks([*_known_presence(), *_shelly_baselines()])
     # From here on the locks hold up a worker that is still running.
     op.create_table(
         "struck_readings",
@@ -70,7 +74,7 @@ def upgrade() -> None:
     )
 
 
-def _mark_known_presence() -> None:
+def _known_presence() -> list[Mark]:
     """A value must not hold through the times offline that the timeline still knows of."""
     connection = op.get_bind()
     notes = sa.table("timeline_notes", sa.column("id"), sa.column("entry", DOCUMENT))
@@ -90,6 +94,22 @@ def _mark_known_presence() -> None:
         marked_at, marked_online = latest.get(device_id, (0, True))
         if bool(online) != marked_online:
             marks.append((device_id, max(last_seen, marked_at), bool(online)))
+    return [(device_id, ts, "online" if online else "offline") for device_id, ts, online in marks]
+
+
+def _shelly_baselines() -> list[Mark]:
+    """What a Shelly returned is taken off its `energy` from now on. That fall is no reset."""
+    state, times = sa.column("state", DOCUMENT), sa.column("state_times", DOCUMENT)
+    devices = sa.table("devices", sa.column("id"), sa.column("type"), state, times)
+    shellys = sa.select(devices.c.id, state, times).where(devices.c.type == "shelly")
+    return [
+        (row.id, max(row.state_times.values(), default=0), "new_token")
+        for row in op.get_bind().execute(shellys)
+        if any(value and _RETURNED.fullmatch(key) for key, value in row.state.items())
+    ]
+
+
+def _insert_marks(marks: list[Mark]) -> None:
     names = ("device_id", "ts", "number", "fingerprint")
     readings = sa.table("readings", *map(sa.column, names), sa.column("state", DOCUMENT))
     rows = [
@@ -98,9 +118,9 @@ def _mark_known_presence() -> None:
             "ts": round(ts, 6),
             "number": 2**50 + position,  # After any report of the same moment.
             "fingerprint": secrets.token_urlsafe(15),
-            "state": {"@": "online" if online else "offline"},
+            "state": {"@": kind},
         }
-        for position, (device_id, ts, online) in enumerate(marks)
+        for position, (device_id, ts, kind) in enumerate(marks)
     ]
     if rows:
-        connection.execute(readings.insert(), rows)
+        op.get_bind().execute(readings.insert(), rows)
