@@ -1,10 +1,9 @@
-"""What an operator does with accounts: list, add, disable, and reset a password."""
+"""What an operator does with accounts: list, add, and reset a password."""
 
 import sqlalchemy as sa
 
 from backend_worker.accounts import throttle
-from backend_worker.accounts.credentials import sign_out, withdraw_invitations
-from backend_worker.accounts.operators import require_another_operator
+from backend_worker.accounts.credentials import sign_out
 from backend_worker.accounts.passwords import hash_password
 from backend_worker.accounts.sign_in import add_user, email_taken, present_user
 from backend_worker.db.schema import Row
@@ -21,7 +20,6 @@ from smarthome_core.messages.users import (
     ListedUser,
     ListUsers,
     ResetPassword,
-    UpdateUser,
 )
 from smarthome_core.passwords import new_password
 
@@ -57,16 +55,8 @@ async def create_user(work: UnitOfWork, request: Request[CreateUser]) -> IssuedP
     return IssuedPassword(user=present_user(user), password=password)
 
 
-@handles(UpdateUser)
-async def update_user(work: UnitOfWork, request: Request[UpdateUser]) -> ListedUser:
-    """API tokens are kept, and refused meanwhile, so that enabling brings its programs back."""
-    user_id, disabled = request.call.user_id, request.call.change.disabled
-    if disabled:
-        await require_another_operator(work, user_id, "disabled")
+async def set_disabled(work: UnitOfWork, user_id: str, disabled: bool) -> ListedUser:
     await _change(work, user_id, disabled=disabled)
-    if disabled:
-        await sign_out(work, user_id, revoke_api_tokens=False)
-        await withdraw_invitations(work, user_id)
     [user] = await work.rows(_EVERYONE.where(users.c.id == user_id))
     return _present_listed(user)
 

@@ -89,8 +89,9 @@ async def _replay(worker: Worker, letter_id: str, reply_to: str) -> None:
         raise Conflict(reason, code="not_replayable")
     try:
         async with worker.work() as work:
-            await _run(work, letter, reply_to)
-            await _delete(work, letter_id)
+            # This waits for a replay that runs at the same time, and then finds the letter gone.
+            if is_ours := await work.write(_DELETE, letter_id=letter_id):
+                await _run(work, letter, reply_to)
     except Exception as error:
         # Taking too long may be the very fault that it was set aside for.
         is_too_slow = isinstance(error, TimeoutError) or is_timeout(error, waiting=False)
@@ -100,6 +101,8 @@ async def _replay(worker: Worker, letter_id: str, reply_to: str) -> None:
         async with worker.work() as work:
             await work.write(_COUNT_TRY, letter_id=letter_id, error=reason)
         raise Conflict(f"It still fails. {reason}", code="still_failing") from None
+    if not is_ours:
+        raise _no_such_letter()
 
 
 async def _run(work: UnitOfWork, letter: Row, reply_to: str) -> None:
@@ -116,11 +119,7 @@ async def _run(work: UnitOfWork, letter: Row, reply_to: str) -> None:
 
 @handles(DiscardDeadLetter)
 async def discard_dead_letter(work: UnitOfWork, request: Request[DiscardDeadLetter]) -> None:
-    await _delete(work, request.call.letter_id)
-
-
-async def _delete(work: UnitOfWork, letter_id: str) -> None:
-    if not await work.write(_DELETE, letter_id=letter_id):
+    if not await work.write(_DELETE, letter_id=request.call.letter_id):
         raise _no_such_letter()
 
 

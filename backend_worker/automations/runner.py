@@ -234,7 +234,7 @@ class Runner:
                 return self._commands.issue_scene(scene, rule.cause, run.id)
             case "notification":
                 title = action.title or rule.name
-                step["delivery_ids"] = await notify_home(
+                step["delivery_ids"], step["error"] = await notify_home(
                     self._work, rule.home_id, title=title, message=action.message
                 )
             case "webhook":

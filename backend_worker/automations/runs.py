@@ -45,6 +45,9 @@ def _present(run: Row, records: Records) -> AutomationRun:
         )
     elif run.status == "failed":
         by_step[None].append(Verdict("failed", run.reason))
+    # Format 0001 kept only a run's commands, so nothing is known of its other actions.
+    if run.actions_taken > len(run.steps) + sum("step" not in each for each in run.orders):
+        by_step[None].append(Verdict("unknown", "Not all of its actions are on record."))
     overall = combine(each for verdicts in by_step.values() for each in verdicts)
     if not run.actions_taken:
         overall = Verdict("not_run", run.reason)

@@ -1,12 +1,14 @@
 """Of removing someone or changing their role, and of deleting a home or an account."""
 
 import asyncio
+from dataclasses import replace
 
 import sqlalchemy as sa
 
-from backend_worker.consequences.breakage import consequence
+from backend_worker.consequences.breakage import Routines, consequence
 from backend_worker.consequences.devices import WITH_HISTORY
 from backend_worker.consequences.routines import withdrawn_commands
+from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import users
 from backend_worker.db.tables.automations import automations
 from backend_worker.db.tables.devices import devices
@@ -31,6 +33,7 @@ from smarthome_core.messages.consequences import (
     PreviewAccount,
     PreviewHome,
     PreviewMember,
+    PreviewUser,
 )
 from smarthome_core.messages.homes import Role
 
@@ -85,10 +88,23 @@ async def lost_with_role(
         off = "It will be switched off."
         found += [consequence("automation", each, "switched_off", off) for each in rules]
         found += [consequence(each.kind, each, "switched_off", off) for each in addresses]
+        found += await _callers_of(work, home_id, addresses)
         found += [consequence("job", each, "deleted", "It will be deleted.") for each in files]
     if permission < Permission.CONTROL:
         found += await withdrawn_commands(work, home_id, user_id)
     return found
+
+
+async def _callers_of(work: UnitOfWork, home_id: str, addresses: list[Row]) -> list[Consequence]:
+    if not (ids := {each.id for each in addresses if each.kind == "webhook"}):
+        return []
+    routines = await Routines.load(work, home_id)
+    left = {key: each for key, each in routines.referents.webhooks.items() if key not in ids}
+    detail = "It calls a webhook that will be switched off, unless someone takes that over."
+    return [
+        each.model_copy(update={"detail": detail})
+        for each in routines.affected_by(replace(routines.referents, webhooks=left))
+    ]
 
 
 @handles(PreviewMember)
@@ -118,16 +134,36 @@ async def preview_home(work: UnitOfWork, request: Request[PreviewHome]) -> Conse
 
 @handles(PreviewAccount)
 async def preview_account(work: UnitOfWork, request: Request[PreviewAccount]) -> Consequences:
-    mine, found = {"user_id": request.user.id, "now": work.now}, []
-    for home in await work.rows(_HOMES, **mine):
-        roles = {each.role for each in await work.rows(_OTHER_MEMBERS, home_id=home.id, **mine)}
+    found, staying = await _homes_without(work, request.user.id)
+    for home in staying:
+        if len(found) <= MAX_LISTED:
+            for each in await lost_with_role(work, home.id, request.user.id, "viewer"):
+                found.append(each.model_copy(update={"name": f"{each.name} ({home.name})"}))
+    return Consequences.of(found)
+
+
+@handles(PreviewUser)
+async def preview_user(work: UnitOfWork, request: Request[PreviewUser]) -> Consequences:
+    """An operator has no part in these homes, so nothing inside them is named."""
+    user_id = request.call.user_id
+    if not await work.row(all_where(users.c.id), id=user_id):
+        raise NotFound("No such user.")
+    found, staying = await _homes_without(work, user_id)
+    detail = "They will leave it. Their automations, webhooks and phones there are switched off."
+    return Consequences.of(found + [consequence("home", e, "changed", detail) for e in staying])
+
+
+async def _homes_without(work: UnitOfWork, user_id: str) -> tuple[list[Consequence], list[Row]]:
+    """What becomes of the homes that depend on this account, and which homes do not."""
+    theirs, found, staying = {"user_id": user_id, "now": work.now}, [], []
+    for home in await work.rows(_HOMES, **theirs):
+        roles = {each.role for each in await work.rows(_OTHER_MEMBERS, home_id=home.id, **theirs)}
         if not roles:
             detail = "It will be deleted, with its devices and their history."
             found.append(consequence("home", home, "deleted", detail))
         elif "owner" not in roles:
             detail = "Others use it, so it needs another owner first."
             found.append(consequence("home", home, "broken", detail))
-        elif len(found) <= MAX_LISTED:
-            for each in await lost_with_role(work, home.id, request.user.id, "viewer"):
-                found.append(each.model_copy(update={"name": f"{each.name} ({home.name})"}))
-    return Consequences.of(found)
+        else:
+            staying.append(home)
+    return found, staying

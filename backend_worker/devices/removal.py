@@ -11,6 +11,7 @@ from backend_worker.devices.presence import end_session
 from backend_worker.readings.purge import discard_history
 from backend_worker.runtime.unit_of_work import UnitOfWork
 
+# The foreign key misses a letter that an older worker wrote during an upgrade.
 _DELETE_DEAD_REPORTS = dead_letters.delete().where(
     among(dead_letters.c.body["device"]["device_id"].as_string())
 )

@@ -1,7 +1,7 @@
 """The transactional outbox. A row commits with its cause, and the delivery worker sends it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import pydantic_core
 import sqlalchemy as sa
@@ -32,8 +32,13 @@ _PENDING = sa.select(sa.func.count()).where(
 )
 
 
-async def notify_home(work: UnitOfWork, home_id: str, *, title: str, message: str) -> list[str]:
-    """Post to a locked home's app and ntfy topics, and return the ids of the deliveries.
+class Posted(NamedTuple):
+    delivery_ids: list[str]
+    error: str | None
+
+
+async def notify_home(work: UnitOfWork, home_id: str, *, title: str, message: str) -> Posted:
+    """Post to a locked home's app and ntfy topics.
 
     Long texts are cut. A topic that is backed up misses it; the app never does.
     """
@@ -46,11 +51,17 @@ async def notify_home(work: UnitOfWork, home_id: str, *, title: str, message: st
         created_at=work.now,
     )
     work.emit(home_id, NotificationPosted(notification=as_model(Notification)(row)))
-    return [
-        (await enqueue(work, topic, {"title": row.title, "message": row.message})).id
-        for topic in await work.rows(_TOPICS, home_id=home_id)
-        if await has_room(work, topic)
-    ]
+    ids, error = [], None
+    for topic in await work.rows(_TOPICS, home_id=home_id):
+        try:
+            await require_room(work, topic)
+        except TooMany as refusal:
+            error = refusal.explanation
+        else:
+            ids.append(
+                (await enqueue(work, topic, {"title": row.title, "message": row.message})).id
+            )
+    return Posted(ids, error)
 
 
 async def call_webhook(
@@ -74,14 +85,9 @@ async def check_webhook(work: UnitOfWork, home_id: str, webhook_id: str, *, fiel
         raise Invalid("does not exist in this home", code="unknown_webhook", field=field)
 
 
-async def has_room(work: UnitOfWork, destination: Row) -> bool:
-    pending: int = await work.value(_PENDING, destination_id=destination.id)
-    return pending < MAX_PENDING_PER_DESTINATION
-
-
 async def require_room(work: UnitOfWork, destination: Row) -> None:
-    if not await has_room(work, destination):
-        limit = MAX_PENDING_PER_DESTINATION
+    limit = MAX_PENDING_PER_DESTINATION
+    if await work.value(_PENDING, destination_id=destination.id) >= limit:
         raise TooMany(f"{limit} deliveries already wait for {destination.name}.")
 
 

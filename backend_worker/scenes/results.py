@@ -81,6 +81,7 @@ class Records:
             device_id=issued["device_id"],
             command=present_command(row) if row else None,
             error=None if row else issued["error"] or NO_RECORD,
+            record_deleted=bool(issued["command_id"]) and not row,
             step=issued.get("step"),
         )
 

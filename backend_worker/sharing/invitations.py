@@ -39,7 +39,7 @@ _BY_TOKEN = (
     _OPEN.add_columns(homes.c.name.label("home_name"), users.c.name.label("invited_by"))
     .add_columns(homes.c.timezone)
     .select_from(invitations.join(homes).join(users))
-    .where(invitations.c.token_hash == sa.bindparam("hash"))
+    .where(invitations.c.token_hash == sa.bindparam("hash"), ~users.c.disabled)
 )
 _DELETE = invitations.delete().where(invitations.c.id == sa.bindparam("id"))
 _MEMBER_IDS = sa.select(memberships.c.user_id).where(

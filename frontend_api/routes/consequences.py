@@ -77,3 +77,9 @@ async def preview_home(home_id: Id, backend: Backend) -> Consequences:
 async def preview_account(backend: Backend) -> Consequences:
     """Of deleting your account."""
     return await backend.forward(calls.PreviewAccount())
+
+
+@router.get("/admin/users/{user_id}/consequences")
+async def preview_user(user_id: Id, backend: Backend) -> Consequences:
+    """Of deleting someone's account. For operators."""
+    return await backend.forward(calls.PreviewUser(user_id=user_id))

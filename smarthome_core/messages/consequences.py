@@ -93,3 +93,8 @@ class PreviewHome(_Preview):
 
 class PreviewAccount(_Preview):
     pass
+
+
+class PreviewUser(_Preview):
+    operator_only = True
+    user_id: Id

@@ -74,6 +74,7 @@ class Outcome(Output):
     device_id: str
     command: Command | None = Field(description="As it stands now.")
     error: str | None = Field(description="Why there is no command.")
+    record_deleted: bool = Field(False, description="There was a command, and its record is gone.")
     step: int | None = Field(
         None, description="In an automation's run, the `position` of its step."
     )

@@ -56,7 +56,7 @@ class ResetPassword(HashesPassword[IssuedPassword]):
     scope = "admin"
     operator_only = True
     user_id: Id
-    reset: PasswordReset = PasswordReset()
+    reset: PasswordReset = Field(PasswordReset(), exclude_if=lambda it: not it.revoke_api_tokens)
 
 
 class UpdateUser(Write[ListedUser]):

@@ -98,6 +98,7 @@ async def test_an_owner_takes_over_what_a_leaving_member_set_up(me, neighbour, h
     found = (await me.get(f"{path}/consequences"))["items"]
     theirs = [ids[each] for each in ("automation_id", "webhook_id", "topic_id")]
     assert {each["id"] for each in found if each["effect"] == "switched_off"} == {*theirs}
+    assert [each["id"] for each in found if each["effect"] == "broken"] == theirs[:1]
 
     kept = {"successor_id": me.id, "ids": theirs[:2]}
     await member.post(f"{path}/handover", kept, status=403)

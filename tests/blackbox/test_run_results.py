@@ -43,6 +43,29 @@ async def test_a_result_follows_the_commands(world, me, home, lamp):
     assert (await result_becomes(me, rule, "succeeded"))["result_reason"] is None
 
 
+async def test_a_deleted_devices_command_is_not_called_unsent(world, me, home, lamp):
+    await world.connect(spare := await me.add_device(home))
+    rule = await run_once(me, home, lamp, command(spare, on=True))
+    await result_becomes(me, rule, "succeeded")
+    await me.delete(f"/devices/{spare['id']}")
+    assert (await result_becomes(me, rule, "unknown"))["outcomes"][0]["record_deleted"]
+
+
+async def test_a_failed_command_is_in_the_snapshot_until_the_device_has_its_values(
+    world, me, home, lamp
+):
+    async def shown():
+        return [each["status"] for each in (await me.watch(home)).snapshot["commands"]]
+
+    sent = await me.post(f"/devices/{lamp['id']}/commands", {"set": {"on": True}, "ttl_s": 0.1})
+    await me.until(f"/commands/{sent['id']}", status="expired")
+    device = await world.connect(lamp)
+    await device.report({"on": False})
+    assert await shown() == ["expired"]
+    await device.report({"on": True})
+    assert await shown() == []
+
+
 async def test_each_step_has_its_time_and_result(world, me, home, lamp):
     await world.connect(lamp)
     scene = await add_scene(me, home, (spare := await me.add_device(home), {"on": True}))

@@ -115,11 +115,21 @@ async def test_a_disabled_account_stops_and_its_home_goes_on(
     await world.log_in(me.email)
 
 
+async def test_a_disabled_accounts_waiting_commands_are_withdrawn(operator, me, home, lamp):
+    member = await join(me, home)
+    path = f"/commands/{(await member.command(lamp, {'on': True}))['id']}"
+    await set_disabled(operator, member, True)
+    assert (await me.get(path))["status"] == "cancelled"
+
+
 async def test_an_operator_deletes_an_account(world, operator, me, neighbour, home, lamp):
     next_door = await neighbour.add_home()
     await join(neighbour, next_door, person=me)
     [listed] = await operator.items("/admin/users", search=me.email)
     assert (listed["homes"], listed["shared_homes"]) == (1, 1)
+    affected = (await operator.get(f"/admin/users/{me.id}/consequences"))["items"]
+    effects = {each["id"]: each["effect"] for each in affected}
+    assert effects == {home["id"]: "deleted", next_door["id"]: "changed"}
     device, viewer, stomp = await world.connect(lamp), await me.watch(next_door), await sign_in(me)
 
     await operator.delete(f"/admin/users/{me.id}", status=204)

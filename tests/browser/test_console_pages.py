@@ -93,9 +93,11 @@ async def test_an_operator_disables_enables_and_deletes(
     await expect(tab.row("joined")).to_have_count(1)
     await tab.sees("2 homes (owns 1)")
 
-    async def manage(action, button):
+    async def manage(action, button, warning=None):
         await tab.press(f"Manage {me.email}")
         await tab.press(action)
+        if warning:
+            await tab.sees(warning)
         await tab.check(f"console-{action.lower()}")
         await tab.submit(button)
 
@@ -104,7 +106,7 @@ async def test_an_operator_disables_enables_and_deletes(
     await expect(theirs.role("button", "Sign in")).to_be_visible()
     await manage("Enable", "Enable")
     await expect(tab.row(me.email)).not_to_contain_text("disabled")
-    await manage("Delete", "Delete for good")
+    await manage("Delete", "Delete for good", "It will be deleted, with its devices")
     await tab.sees("Nobody matches")
 
 

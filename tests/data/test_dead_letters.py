@@ -1,5 +1,6 @@
 """Dead letters on both databases. A patched handler stands in for the bug."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,7 @@ from backend_worker.jobs.steps import JOB_KINDS
 from backend_worker.runtime.dead_letters import dead_letter
 from backend_worker.runtime.registry import OPERATIONS
 from smarthome_core.bus import wire
-from smarthome_core.errors import Conflict
+from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.ids import new_id
 from smarthome_core.messages.admin import ListDeadLetters, ReplayDeadLetter, ReplayDeadLetters
 from smarthome_core.messages.devices import GetDevice
@@ -76,6 +77,13 @@ async def test_a_repeated_report_is_one_letter_that_names_its_device(harness):
     assert await letters(harness) == []
     await bury_report(harness, lamp, "seq boot 2", {"on": True})
     assert (await letters(harness))[0].device_id is None
+
+
+async def test_of_two_replays_at_once_one_finds_the_letter_gone(harness):
+    await bury_report(harness, await harness.add_device("light"), "1", {"on": True})
+    replay = ReplayDeadLetter(letter_id=(await letters(harness))[0].id)
+    ends = await asyncio.gather(harness.call(replay), harness.call(replay), return_exceptions=True)
+    assert {type(each) for each in ends} == {type(None), NotFound}
 
 
 async def test_letters_are_replayed_together_and_each_on_its_own(harness, monkeypatch):

@@ -121,7 +121,7 @@ async def test_every_stored_database_opens_and_works(name, tmp_path):
             [hook] = await me.items(f"{path}/webhooks")
             assert await me.items(f"/webhooks/{hook['id']}/deliveries")
             [rule] = await me.items(f"{path}/automations")
-            assert rule["last_run"]["result"] == "succeeded"
+            assert rule["last_run"]["result"] == "unknown"  # Format 0001 kept no webhook's result.
             await world.connect(await me.post(f"/devices/{plug['id']}/token"))
             command = await me.command(plug, {"on": False})
             await me.until(f"/commands/{command['id']}", status="confirmed")
@@ -142,3 +142,17 @@ def test_an_account_takes_along_only_what_is_its_own():
         "custom_types",  # A device keeps a copy of its type.
         *("invitations", "jobs"),  # These end with the membership anyway.
     }
+
+
+async def test_a_shellys_used_energy_starts_afresh_if_it_has_returned_some(tmp_path):
+    load_dump("0001", database := tmp_path / "smarthome.db")
+    state = json.dumps({"switch_0_energy": 1000, "switch_0_returned_energy": 990})
+    with contextlib.closing(sqlite3.connect(database)) as connection, connection:
+        change = (
+            "UPDATE devices SET type = 'shelly', state = ?, state_times = ? WHERE type = 'plug'"
+        )
+        connection.execute(change, (state, json.dumps({"switch_0_energy": 1234.5})))
+    await migrate(Database(url := f"sqlite:///{database}"))
+    marks = sa.select(*metadata.tables["readings"].c["ts", "state"])
+    stored = await run_on(url, lambda to: to.execute(marks).all())
+    assert [ts for ts, state in stored if state == {MARK: "new_token"}] == [1234.5]

@@ -1,6 +1,7 @@
 // What an operator can do with an account. Each dialog says first what will follow.
 import { call } from "../../api/client";
 import type { Schemas } from "../../api/types";
+import { confirmChange } from "../../ui/consequences";
 import { confirm, openFormDialog } from "../../ui/dialogs";
 import { Field } from "../../ui/Form";
 import { showSecret } from "../../ui/secrets";
@@ -45,7 +46,7 @@ export function resetPassword(person: Person, onDone: () => void) {
 
 export function disableUser(person: Person, onDone: () => void) {
   const consequence =
-    "They are signed out and cannot sign in. Their API tokens and connections stop at once, and their unused invitation links are withdrawn. The devices and rules in their homes go on.";
+    "They are signed out and cannot sign in. Their API tokens and connections stop at once, and their unused invitation links and waiting commands are withdrawn. The devices and rules in their homes go on.";
   confirm(`Disable ${person.email}?`, consequence, "Disable", () => call("PATCH", `/admin/users/${person.id}`, { disabled: true }).then(onDone));
 }
 
@@ -56,22 +57,12 @@ export function enableUser(person: Person, onDone: () => void) {
 }
 
 export function deleteUser(person: Person, onDone: () => void) {
-  const consequences = (
-    <>
-      {person.homes > 0 && (
-        <p>
-          They own {pluralize(person.homes, "home")}. One that is theirs alone is deleted, with its devices, rules and history. One that others use needs another
-          owner first.
-        </p>
-      )}
-      {person.homes + person.shared_homes > 0 && <p>They leave the homes that they share, and their rules there are switched off.</p>}
-      <p>This cannot be undone. To shut someone out and keep everything, disable the account.</p>
-    </>
-  );
+  const path = `/admin/users/${person.id}`;
+  const text = "This cannot be undone. To shut someone out and keep everything, disable the account.";
   async function erase() {
-    await call("DELETE", `/admin/users/${person.id}`);
+    await call("DELETE", path);
     toast(`${person.email} is deleted.`);
     onDone();
   }
-  openFormDialog(`Delete ${person.email}?`, "Delete for good", consequences, erase, true);
+  void confirmChange({ title: `Delete ${person.email}?`, path, text, submit: "Delete for good", make: erase });
 }

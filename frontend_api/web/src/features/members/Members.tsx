@@ -53,9 +53,10 @@ export default function Members() {
     void confirmChange({ ...words, path, choice, make: (text, affected) => make(text, affected).then(() => call<Schemas["Removal"]>("DELETE", path).then(then)) });
   }
   const remove = (member: Member) =>
-    endAccess(member, { title: `Remove ${member.name}?`, text: "They lose access at once.", submit: "Remove" }, ({ seen_tokens: seen }) =>
-      toast(`${member.name} was removed.${seen.length ? " Some device tokens should be replaced." : ""}`),
-    );
+    endAccess(member, { title: `Remove ${member.name}?`, text: "They lose access at once.", submit: "Remove" }, ({ seen_tokens: seen, switched_off: off }) => {
+      const switchedOff = off.length ? ` Switched off: ${off.map((each) => each.name).join(", ")}.` : "";
+      toast(`${member.name} was removed.${switchedOff}${seen.length ? " Some device tokens should be replaced." : ""}`);
+    });
   const me = members.data?.find((each) => each.id === user.value?.id);
   const leave = () => endAccess(me!, { title: `Leave ${home.name}?`, text: "To come back you need a new invitation.", submit: "Leave" }, () => route("/homes", true));
   const onlyOwner = home.role === "owner" && (members.data?.filter((each) => each.role === "owner").length ?? 1) === 1;

@@ -16,7 +16,7 @@ export function Outcomes({ outcomes }: Pick<SceneRun, "outcomes">) {
   const live = useHome();
   return (
     <ul class="outcomes">
-      {outcomes.map(({ device_id, command, error }) => {
+      {outcomes.map(({ device_id, command, error, record_deleted }) => {
         const isWaiting = command?.status === "queued" && !deviceIn(live, device_id)?.online;
         const note = error ?? command?.reason ?? (isWaiting && "Waiting for it to connect.");
         return (
@@ -26,7 +26,7 @@ export function Outcomes({ outcomes }: Pick<SceneRun, "outcomes">) {
               {command && `: ${valuesText(live, device_id, command.set)}`}
               {note && <small class="muted">{note}</small>}
             </span>
-            <CommandBadge command={command} />
+            {record_deleted ? <span class="badge">no record</span> : <CommandBadge command={command} />}
           </li>
         );
       })}
