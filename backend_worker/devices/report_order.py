@@ -136,11 +136,13 @@ class ReportOrder:
         is_unconfirmed = self.shift_s and self.lag_s == self.shift_s and not is_steady
         if is_unconfirmed and arrival.own_ts is not None and not is_synced:
             self.shifted = [*self.shifted, (ts, number, arrival.own_ts)][:MAX_SHIFTED]
-        is_answer = entry.kind == "answer"
-        for key in fresh:
-            boot, seq = self._stamp(key)[:2] if is_answer else (arrival.boot, arrival.seq)
-            seq = seq if boot == arrival.boot else None
-            self.stamps[key] = Stamp(arrival.boot, seq, arrival.own_ts, is_answer)
+        if entry.kind == "report":
+            self.stamps |= dict.fromkeys(fresh, Stamp(arrival.boot, arrival.seq, arrival.own_ts))
+        else:
+            for key in fresh:
+                boot, seq = self._stamp(key)[:2]
+                seq = seq if boot == arrival.boot else None
+                self.stamps[key] = Stamp(arrival.boot, seq, arrival.own_ts, is_answer=True)
         lag_s = arrival.measured_at - ts
         return Placement(ts, fresh, lag_s if lag_s > DRIFT_S else 0, misplaced)
 
@@ -148,7 +150,7 @@ class ReportOrder:
         """As JSON, for a device that has values of these keys."""
         stamps = {key: [*stamp] for key, stamp in self.stamps.items() if key in keys}
         fields = vars(self) | {"stamps": stamps}
-        return {name: value for name, value in fields.items() if value != getattr(_NEW, name)}
+        return {name: value for name, value in fields.items() if value != _DEFAULTS[name]}
 
     def _arrival(self, entry: Report | Answer, now: float) -> tuple[_Arrival, bool]:
         """Return also whether its time is on our own clock."""
@@ -210,9 +212,9 @@ class ReportOrder:
 
     def _follows(self, arrival: _Arrival, key: str, ts: float, session_opened_at: float) -> bool:
         """Whether this came after the current value of `key`, whose time is `ts`."""
-        stamp = self._stamp(key)
         if (by_number := self._follows_by_number(arrival, key, ts, session_opened_at)) is not None:
             return by_number
+        stamp = self._stamp(key)
         if arrival.own_ts is not None and stamp.own_ts is not None:
             return arrival.own_ts >= stamp.own_ts
         is_unknown = stamp.is_answer and self.clock_lag_s is None and arrival.own_ts is not None
@@ -273,4 +275,4 @@ class ReportOrder:
         return Stamp(*self.stamps.get(key, ()))
 
 
-_NEW = ReportOrder()
+_DEFAULTS = vars(ReportOrder())
