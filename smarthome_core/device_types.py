@@ -17,7 +17,7 @@ Unit = Annotated[str, StringConstraints(min_length=1, max_length=20), OneLine]
 Option = Annotated[str, StringConstraints(min_length=1, max_length=100), OneLine]
 
 _COLOR = re.compile(r"#[0-9a-fA-F]{6}")
-_METER_UNIT = re.compile(r"[kmg]?(w|va|var)h|m[3³]", re.IGNORECASE)
+_METER_UNIT = re.compile(r"[kmg]?(w|va|var)·?h|[mg]j|(m|ft)[3³]|ccf", re.IGNORECASE)
 
 
 class Property(Output):

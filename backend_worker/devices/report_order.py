@@ -14,6 +14,8 @@ from smarthome_core.messages.sessions import Answer, Report
 MAX_BOOTS = 8
 # A device's time and ours may differ by this much, beyond its known lag.
 DRIFT_S = 30.0
+# A clock that is corrected steps back by less than this.
+CLOCK_STEP_S = 10.0
 # A clock that has not been seen yet may be slow by this much.
 UNKNOWN_CLOCK_S = 45 * 60.0
 # Reports with the same lag are live: a backlog's lag shrinks as it is sent.
@@ -53,6 +55,8 @@ class _Arrival:
     seq: int | None
     is_numbered: bool
     measured_at: float
+    is_synced: bool
+    """Its time is on our own clock."""
 
 
 @dataclass
@@ -62,8 +66,8 @@ class ReportOrder:
     boots: dict[str, int] = field(default_factory=dict)
     highest_seqs: dict[str, int] = field(default_factory=dict)
     stamps: dict[str, Stamp] = field(default_factory=dict)
-    unread: list[str] = field(default_factory=list)
-    """The keys that were `null` when last reported."""
+    null_times: dict[str, float] = field(default_factory=dict)
+    """Of each key's latest `null` in history."""
     clock_lag_s: float | None = None
     """How far its clock is behind, if that is known."""
     shift_s: float = 0
@@ -83,10 +87,13 @@ class ReportOrder:
         highest = self.highest_seqs.get(entry.boot, -1)
         return None if entry.seq < highest else entry.seq == highest
 
-    def newly_unread(self, read: Collection[str], unread: Collection[str]) -> list[str]:
-        """Only a key's first `null` says anything: it ends the time for which its value held."""
-        news = [key for key in unread if key not in self.unread]
-        self.unread = [key for key in self.unread if key not in read] + news
+    def newly_unread(
+        self, unread: Collection[str], ts: float, times: Mapping[str, float]
+    ) -> list[str]:
+        """Only the first `null` after a value says anything: it ends the time for which it held."""
+        nulls = self.null_times
+        news = [key for key in unread if not times.get(key, 0) < nulls.get(key, 0) <= ts]
+        self.null_times = nulls | {key: max(ts, nulls.get(key, 0)) for key in news}
         return news
 
     def place(
@@ -102,8 +109,8 @@ class ReportOrder:
     ) -> Placement:
         """`times` are those of the current values, and `number` is the one that this will get."""
         misplaced: list[tuple[float, int, float]] = []
-        arrival, is_synced = self._arrival(entry, now)
-        is_steady = False
+        arrival = self._arrival(entry, now)
+        is_synced, is_steady = arrival.is_synced, False
         if arrival.own_ts is not None and not is_synced:
             is_first = self.lag_s is None
             is_steady, misplaced = self._learn_clock(arrival, arrival.own_ts)
@@ -152,8 +159,7 @@ class ReportOrder:
         fields = vars(self) | {"stamps": stamps}
         return {name: value for name, value in fields.items() if value != _DEFAULTS[name]}
 
-    def _arrival(self, entry: Report | Answer, now: float) -> tuple[_Arrival, bool]:
-        """Return also whether its time is on our own clock."""
+    def _arrival(self, entry: Report | Answer, now: float) -> _Arrival:
         is_synced = entry.received_at is None
         at = max(now, entry.ts) if entry.received_at is None else entry.received_at
         own_ts = None if entry.ts == entry.received_at else entry.ts
@@ -163,9 +169,12 @@ class ReportOrder:
                 self._add_boot(entry.boot, boot + 1, at - entry.ts)
             if entry.seq is not None and entry.seq > self.highest_seqs.get(entry.boot, -1):
                 self.highest_seqs = self.highest_seqs | {entry.boot: entry.seq}
+                # An earlier boot goes on, so the old times under the later one were a backlog's.
+                if self.boots[entry.boot] < boot and own_ts is None and (self.lag_s or 0) > DRIFT_S:
+                    self._add_boot(entry.boot, boot + 1, 0)
         if entry.kind == "answer" or entry.boot is None or is_synced:
-            return _Arrival(at, own_ts, boot, None, False, entry.ts), is_synced
-        return _Arrival(at, own_ts, self.boots[entry.boot], entry.seq, True, entry.ts), False
+            return _Arrival(at, own_ts, boot, None, False, entry.ts, is_synced)
+        return _Arrival(at, own_ts, self.boots[entry.boot], entry.seq, True, entry.ts, False)
 
     def _add_boot(self, name: str, number: int, lag_s: float) -> None:
         recent = {key: each for key, each in self.boots.items() if each > number - MAX_BOOTS}
@@ -216,7 +225,8 @@ class ReportOrder:
             return by_number
         stamp = self._stamp(key)
         if arrival.own_ts is not None and stamp.own_ts is not None:
-            return arrival.own_ts >= stamp.own_ts
+            is_live = not arrival.is_synced and arrival.at - arrival.measured_at < CLOCK_STEP_S
+            return is_live or arrival.own_ts >= stamp.own_ts
         is_unknown = stamp.is_answer and self.clock_lag_s is None and arrival.own_ts is not None
         return arrival.measured_at >= ts - (UNKNOWN_CLOCK_S if is_unknown else DRIFT_S)
 

@@ -48,6 +48,7 @@ class _PendingState:
     times: dict[str, float]
     count: int
     order: ReportOrder
+    is_heard: bool = False
 
 
 class _ReportBatch:
@@ -75,9 +76,10 @@ class _ReportBatch:
         if fingerprint in self._known or self._is_compacted(pending, entry, values):
             return failure
         recorded: dict[str, Any] = values
-        if entry.unread or pending.order.unread:
+        if entry.unread:
             unread = {each.key for each in pending.properties}.intersection(entry.unread)
-            recorded = values | dict.fromkeys(pending.order.newly_unread(values, unread))
+            news = pending.order.newly_unread(unread, entry.ts, pending.times)
+            recorded = values | dict.fromkeys(news)
         if recorded:
             self._known.add(fingerprint)
             self._apply(pending, entry, recorded, fingerprint, command)
@@ -116,7 +118,13 @@ class _ReportBatch:
             {"of_device": device.id, "old_ts": ts, "of_number": number, "own_ts": own_ts}
             for ts, number, own_ts in placed.misplaced
         ]
-        if not restored:
+        stored = recorded
+        if restored:  # It is no reading, but shows that another value no longer holds.
+            stored = {
+                k: None for k in placed.fresh if pending.state.get(k) not in (None, stored[k])
+            }
+        pending.is_heard |= not restored
+        if stored:
             pending.count += 1
             self._readings.append(
                 {
@@ -124,7 +132,7 @@ class _ReportBatch:
                     "ts": placed.ts,
                     "number": pending.count,
                     "fingerprint": fingerprint,
-                    "state": recorded,
+                    "state": stored,
                 }
             )
         # A value older than the stored one goes to history, and changes nothing else.
@@ -146,12 +154,11 @@ class _ReportBatch:
 
     async def save(self) -> None:
         now, pendings = self._work.now, self._states.values()
-        reporting = {each.row.id for each in pendings if each.count > each.row.report_count}
         # A reading ends a time offline, which for these devices goes on.
         still_offline = mark_rows(
             (each.row.id, max([now, *each.times.values()]), "offline")
             for each in pendings
-            if each.row.id in reporting and not each.row.online
+            if each.count > each.row.report_count and not each.row.online
         )
         await self._work.insert_many(readings, [*self._readings, *still_offline])
         await self._work.write_many(_MOVE_READING, self._moves)
@@ -162,7 +169,7 @@ class _ReportBatch:
                 "state_times": each.times,
                 "report_order": each.order.stored(each.state),
                 "report_count": each.count,
-                "last_seen": now if each.row.id in reporting else each.row.last_seen,
+                "last_seen": now if each.is_heard else each.row.last_seen,
             }
             for each in pendings
         ]

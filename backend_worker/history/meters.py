@@ -19,7 +19,7 @@ _KWH_PER_UNIT = {
     prefix + base: scale
     for prefix, scale in {"": 1e-3, "m": 1e-6, "k": 1.0, "K": 1.0, "M": 1e3, "G": 1e6}.items()
     for base in ("wh", "vah", "varh")
-} | {"m³": 10.0, "m3": 10.0, "l": 0.01, "gal": 0.04}
+} | {"m³": 10.0, "m3": 10.0, "l": 0.01, "gal": 0.04, "mj": 1 / 3.6, "gj": 1e3 / 3.6}
 UNKNOWN_SCALE = 0.0
 """Nothing is physically impossible for such a meter, so only the other readings can tell."""
 
@@ -38,7 +38,7 @@ UNUSUAL_FACTOR = 3
 IMPOSSIBLE_FACTOR = 10
 LEAP_FACTOR = 20
 NEIGHBOURS = 5
-LONGEST_GLITCH_S = 2 * 86400
+LONGEST_GLITCH_S = 7 * 86400
 MAX_GLITCH_SAMPLES = 120
 MAX_SAMPLES_PER_SPAN = 60
 
@@ -62,7 +62,7 @@ class Doubt(NamedTuple):
 
 def scale_of(unit: str | None) -> float:
     """Case counts only in a prefix, where `m` is not `M`."""
-    unit = unit or ""
+    unit = (unit or "").replace("·", "")
     prefixed = _KWH_PER_UNIT.get(unit[:1] + unit[1:].lower())
     return prefixed or _KWH_PER_UNIT.get(unit.lower(), UNKNOWN_SCALE)
 
@@ -189,7 +189,7 @@ class _Meter:
             is_sudden = self.doubts.get(top) == "jump" or (
                 self._samples[top][2]
                 and self._is_unusual(rise, below, top)
-                and (is_brief or value > height)
+                and (is_brief or value > height or self._is_unusual(value, top, fall))
             )
             if is_taken_back and is_sudden:
                 self.doubts |= dict.fromkeys(range(top, fall), "glitch")

@@ -31,6 +31,8 @@ class _Meter:
         """Return whether there is a new pair of counters."""
         if power is not None:
             self.is_returning = power < 0
+        elif total is None and returned and self.returned is not None and returned > self.returned:
+            self.is_returning = True
         if self.is_returning and not self.is_returned_stale:
             self.is_returned_stale = True
             if returned is None and self.lone == "total":

@@ -34,6 +34,14 @@ async def test_a_value_counts_for_as_long_as_it_held(world, me, home):
             assert [each["readings"] for each in hours] == [18, 1, 0]
 
 
+async def test_a_restored_value_that_differs_ends_the_one_that_held(world, me, lamp):
+    device, start = await world.connect(lamp), (time.time() // HOUR - 5) * HOUR
+    await device.report({"on": True, "brightness": 9}, ts=start)
+    await device.report({"on": False, "brightness": 9}, ts=start + HOUR, restored=True)
+    for key, hours in (("on", 1), ("brightness", 3)):
+        assert len(await steps(me, lamp, key, start, start + 3 * HOUR - 1, step="hour")) == hours
+
+
 async def test_a_short_event_shows_and_an_old_setting_holds(world, me, lamp):
     device, now = await world.connect(lamp), time.time()
     await device.report({"on": False, "brightness": 40}, ts=now - 72 * HOUR)

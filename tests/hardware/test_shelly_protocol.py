@@ -163,6 +163,9 @@ def test_returned_energy_is_not_used_energy(kind):
         pytest.param([(None, 3000), (7000, None)], [4], id="returned first, no power"),
         pytest.param([(7000, None), (None, 3000)], [6, 4], id="corrected when power misled"),
         pytest.param(
+            [(6000, None), (None, 2000), (7000, None), (None, 3000)], [5, 4, 4], id="misled once"
+        ),
+        pytest.param(
             [(6000, None), (None, None, -9), (None, 3000), (8000, None)], [5, 5], id="turn"
         ),
         pytest.param([(None, None, -1), (5001, None, 90), (6000, None)], [5], id="none returned"),

@@ -63,6 +63,24 @@ def test_a_clock_that_goes_back_without_numbers_hides_one_report_only(device):
     assert fresh == [False, True, True, True]
 
 
+def test_a_clock_that_is_corrected_by_seconds_hides_nothing(device):
+    device.report(slow_s=0)
+    assert device.report(after_s=2, slow_s=4)[0]
+
+
+def test_a_running_boot_is_not_silenced_by_a_backlog_from_an_unknown_one(device):
+    device.report(boot="running", seq=1)
+    device.report(after_s=1, slow_s=20_000, boot="old", seq=7)
+    assert device.report(after_s=1, boot="running", seq=2) == (True, 0)
+    assert not device.report(after_s=1, slow_s=19_000, boot="old", seq=8)[0]
+
+
+def test_a_late_null_does_not_stand_for_those_after_the_value():
+    order, times = ReportOrder(), {"a": 400}
+    recorded = [order.newly_unread(["a"], ts, times) for ts in (200, 500, 600, 450)]
+    assert recorded == [["a"], ["a"], [], ["a"]]
+
+
 def test_a_counter_that_starts_again_under_the_same_boot_recovers(device):
     device.report(boot="fixed", seq=5000)
     fresh = [device.report(after_s=61, boot="fixed", seq=n)[0] for n in range(4)]

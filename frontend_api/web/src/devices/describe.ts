@@ -78,7 +78,7 @@ export function mainProperty(device: Device): Property | undefined {
 
 /** A rising counter, as the server's `Property.is_meter` has it. */
 export const isMeter = ({ kind, meaning, writable, unit }: Property) =>
-  kind === "number" && (meaning ? meaning === "energy" : !writable && /^([kmg]?(w|va|var)h|m[3³])$/i.test(unit ?? ""));
+  kind === "number" && (meaning ? meaning === "energy" : !writable && /^([kmg]?(w|va|var)·?h|[mg]j|(m|ft)[3³]|ccf)$/i.test(unit ?? ""));
 
 const isAboutTheDevice = ({ meaning, category, key }: Property) =>
   meaning === "battery" || meaning === "battery_low" || key === "linkquality" || (!meaning && (category ?? "state") !== "state");

@@ -129,7 +129,8 @@ function CurrentState({ device }: { device: Device }) {
             {readings.map((property) => (
               <div key={property.key}>
                 <dt>{labelOf(property)}</dt>
-                <dd>{formatValue(property, device.state[property.key])}</dd>
+                {/* In a narrow box, the unit goes to the next line whole. */}
+                <dd>{formatValue(property, device.state[property.key]).replace(/\s/g, " ")}</dd>
               </div>
             ))}
           </dl>

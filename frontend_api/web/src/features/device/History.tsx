@@ -28,7 +28,7 @@ function HistoryCard({ chartable, ...props }: HistoryProps & { chartable: Proper
   const { device, revision, onRevised } = props;
   const live = useHome();
   const timeZone = live.home.value!.timezone;
-  const [key, setKey] = useState<string>();
+  const [key, setKey] = useState(chartable.find((each) => each.key in device.state)?.key);
   // A number is the last so many seconds, and moves with the clock. A range is fixed.
   const [period, setPeriod] = useState<number | TimeRange>();
   const property = chartable.find((each) => each.key === key) ?? chartable[0]!;
