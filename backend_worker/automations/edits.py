@@ -17,11 +17,13 @@ from smarthome_core.ids import new_id
 from smarthome_core.messages.automations import AutomationChanged
 from smarthome_core.messages.base import Cause
 from smarthome_core.messages.homes import HomeChanged, MemberRemoved
+from smarthome_core.messages.rules import Action
 from smarthome_core.messages.sharing import MemberSaved
 from smarthome_core.messages.timeline import Edit, EditEntry
 
 SWITCHED_OFF = "The automation was switched off."
-AUTHOR_LEFT = "The person who set it up is no longer a member of this home."
+ACTIONS_CHANGED = "The automation's actions were changed."
+AUTHOR_LEFT = "The person who set it up can no longer manage this home."
 
 
 async def update_timers(work: UnitOfWork, before: Rule | None, after: Rule) -> None:
@@ -38,9 +40,15 @@ async def update_timers(work: UnitOfWork, before: Rule | None, after: Rule) -> N
         if old and not after.enabled:
             runner.cancel(after, SWITCHED_OFF)
         elif before and before.actions != after.actions:
-            runner.cancel(after, "The automation's actions were changed.")
+            runner.cancel(after, ACTIONS_CHANGED)
     if old and not after.enabled:
         await withdraw_commands_of(work, after.home_id, after.id, SWITCHED_OFF)
+    elif before and _commanding(before) != _commanding(after):
+        await withdraw_commands_of(work, after.home_id, after.id, ACTIONS_CHANGED)
+
+
+def _commanding(rule: Rule) -> list[Action]:
+    return [each for each in rule.actions if each.type in ("command", "scene")]
 
 
 async def announce(
@@ -88,7 +96,7 @@ async def _disable_rules_of(work: UnitOfWork, home_id: str, user_id: str) -> Non
             work,
             home_id,
             title="Automations were switched off",
-            message=f"{which}: set up by someone who is no longer a member of this home. "
+            message=f"{which}: set up by someone who can no longer manage this home. "
             "Switch on those that you want to keep.",
         )
 

@@ -48,12 +48,10 @@ class NamedDevice(NamedTuple):
         return None
 
     def lacks(self, key: str) -> str:
-        return f"{self.name} no longer has {key.replace('_', ' ')}."
+        return f"{self.name} no longer has the value {_quoted(key.replace('_', ' '))}."
 
 
-class NamedScene(NamedTuple):
-    name: str
-    settings: list[dict[str, Any]]
+SceneSettings = list[dict[str, Any]]
 
 
 class NamedWebhook(NamedTuple):
@@ -66,7 +64,7 @@ class Referents:
     """All that some rules and scenes name. A changed copy shows what a change would break."""
 
     devices: Mapping[str, NamedDevice]
-    scenes: Mapping[str, NamedScene]
+    scenes: Mapping[str, SceneSettings]
     webhooks: Mapping[str, NamedWebhook]
 
     @classmethod
@@ -83,7 +81,7 @@ class Referents:
         found = await load_devices(work, device_ids)
         return cls(
             {key: NamedDevice.of(row) for key, row in found.items()},
-            {row.id: NamedScene(row.name, row.devices) for row in scene_rows},
+            {row.id: row.devices for row in scene_rows},
             {row.id: NamedWebhook(row.name, row.enabled) for row in webhooks},
         )
 
@@ -94,14 +92,14 @@ class Referents:
             if (message := self._problem_of(part))
         ]
 
-    def scene_problems(self, scene: NamedScene) -> Iterator[str]:
-        for each in scene.settings:
+    def scene_problems(self, scene: SceneSettings) -> Iterator[str]:
+        for each in scene:
             device = self.devices.get(each["device_id"])
             if device and (reason := device.reason_to_refuse(each["set"])):
                 yield reason
 
-    def is_empty(self, scene: NamedScene) -> bool:
-        return not any(each["device_id"] in self.devices for each in scene.settings)
+    def is_empty(self, scene: SceneSettings) -> bool:
+        return not any(each["device_id"] in self.devices for each in scene)
 
     def _problem_of(self, part: Trigger | Condition | Action) -> str | None:
         if hasattr(part, "device_id"):
@@ -115,9 +113,9 @@ class Referents:
             if (scene := self.scenes.get(part.scene_id)) is None:
                 return "It uses a scene that was deleted."
             if self.is_empty(scene):
-                return f"The scene {scene.name} has no devices."
+                return "It runs a scene that has no devices."
             if reason := next(self.scene_problems(scene), None):
-                return f"In the scene {scene.name}, {reason}"
+                return f"It runs a scene that needs repair. {reason}"
         elif part.type == "webhook":
             if (webhook := self.webhooks.get(part.webhook_id)) is None:
                 return "It uses a webhook that was deleted."

@@ -1,6 +1,7 @@
 """Compares a home's rules and scenes as they are with how a change would leave them."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,6 +10,7 @@ from backend_worker.automations.problems import Referents
 from backend_worker.automations.rule_index import Rule
 from backend_worker.db.tables.automations import automations
 from backend_worker.db.tables.scenes import scenes
+from backend_worker.homes.names import labels_of
 from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.consequences import Consequence, Effect, Kind
@@ -20,6 +22,12 @@ def consequence(kind: Kind, thing: Any, effect: Effect, detail: str) -> Conseque
     return Consequence(
         kind=kind, id=thing.id, home_id=home_id, name=thing.name, effect=effect, detail=detail
     )
+
+
+def _share(count: int, total: int, plural: str) -> str:
+    if count < total:
+        return f"{count} of its {total} {plural}"
+    return f"all its {plural}" if total > 1 else f"its only {plural.removesuffix('s')}"
 
 
 @dataclass(frozen=True)
@@ -42,25 +50,28 @@ class Routines:
         return cls(rules, scene_rows, await Referents.load(work, rules, scene_rows))
 
     def affected_by(self, after: Referents) -> list[Consequence]:
-        return [*self._rules(after), *self._scenes(after)]
+        labels = labels_of(self.scene_rows)
+        scenes = (each.model_copy(update={"name": labels[each.id]}) for each in self._scenes(after))
+        return [*self._rules(after), *scenes]
 
     def _rules(self, after: Referents) -> Iterator[Consequence]:
         for rule in self.rules:
             known = self.referents.problems_of(rule)
             if new := [each for each in after.problems_of(rule) if each not in known]:
-                sections = dict.fromkeys(each.field.partition(".")[0] for each in new)
-                detail = f"Some of its {' and '.join(sections)} will no longer work."
+                counts = Counter(each.field.partition(".")[0] for each in new)
+                parts = (_share(n, len(getattr(rule, name)), name) for name, n in counts.items())
+                detail = f"{' and '.join(parts)} will no longer work.".capitalize()
                 yield consequence("automation", rule, "broken", detail)
 
     def _scenes(self, after: Referents) -> Iterator[Consequence]:
         for row in self.scene_rows:
             scene = after.scenes[row.id]
-            lost = sum(each["device_id"] not in after.devices for each in scene.settings)
+            lost = sum(each["device_id"] not in after.devices for each in scene)
             new = set(after.scene_problems(scene)) - set(self.referents.scene_problems(scene))
             if lost and after.is_empty(scene):
                 yield consequence("scene", row, "broken", "It will have no devices left.")
             elif new:
                 yield consequence("scene", row, "broken", min(new))
             elif lost:
-                detail = f"It will lose {lost} of its {len(scene.settings)} devices."
+                detail = f"It will lose {lost} of its {len(scene)} devices."
                 yield consequence("scene", row, "changed", detail)

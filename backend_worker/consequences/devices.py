@@ -51,8 +51,9 @@ def _other_kind(old: Row, new: Row) -> list[Consequence]:
     lost = [each.label for each in properties_of(old) if kinds.get(each.key) != each.kind]
     if not lost:
         return []
-    named = ", ".join(lost[:5]) + (f" and {len(lost) - 5} more" if lost[5:] else "")
-    detail = f"{new.name} is another kind of device: it has no {named}."
+    named = ", ".join(f"“{each}”" for each in lost[:5])
+    named += f" and {len(lost) - 5} more" if lost[5:] else ""
+    detail = f"{new.name} is another kind of device: it has no value for {named}."
     return [consequence("device", old, "broken", detail)]
 
 

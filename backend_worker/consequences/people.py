@@ -20,6 +20,7 @@ from backend_worker.homes.access import (
     ROLE_PERMISSIONS,
     Permission,
     authorize_home,
+    is_last_owner,
     is_unexpired,
 )
 from backend_worker.runtime.paging import all_where
@@ -55,12 +56,13 @@ _INVITATIONS = (
     .with_only_columns(invitations.c.id, invitations.c.home_id, _INVITED)
     .where(invitations.c.inviter_id == _USER, invitations.c.expires_at > _NOW)
 )
-_OTHER_MEMBERS = (
+_MEMBERS = (
     all_where(memberships.c.home_id)
-    .with_only_columns(users.c.id, users.c.name, memberships.c.home_id, memberships.c.role)
+    .with_only_columns(*users.c["id", "name", "disabled"], *memberships.c["home_id", "role"])
     .join_from(memberships, users)
-    .where(users.c.id != _USER, is_unexpired(_NOW))
+    .where(is_unexpired(_NOW))
 )
+_OTHER_MEMBERS = _MEMBERS.where(users.c.id != _USER)
 _MEMBERSHIP = all_where(memberships.c.home_id).where(memberships.c.user_id == _USER)
 _HOMES = (
     sa.select(homes.c.id, homes.c.name)
@@ -155,13 +157,13 @@ async def preview_user(work: UnitOfWork, request: Request[PreviewUser]) -> Conse
 
 async def _homes_without(work: UnitOfWork, user_id: str) -> tuple[list[Consequence], list[Row]]:
     """What becomes of the homes that depend on this account, and which homes do not."""
-    theirs, found, staying = {"user_id": user_id, "now": work.now}, [], []
-    for home in await work.rows(_HOMES, **theirs):
-        roles = {each.role for each in await work.rows(_OTHER_MEMBERS, home_id=home.id, **theirs)}
-        if not roles:
+    found, staying = [], []
+    for home in await work.rows(_HOMES, user_id=user_id, now=work.now):
+        members = await work.rows(_MEMBERS, home_id=home.id, now=work.now)
+        if len(members) == 1:
             detail = "It will be deleted, with its devices and their history."
             found.append(consequence("home", home, "deleted", detail))
-        elif "owner" not in roles:
+        elif is_last_owner(user_id, members):
             detail = "Others use it, so it needs another owner first."
             found.append(consequence("home", home, "broken", detail))
         else:

@@ -14,7 +14,7 @@ from backend_worker.db.tables.homes import memberships
 from backend_worker.db.tables.sharing import past_memberships
 from backend_worker.erasure.anonymization import anonymize_causes
 from backend_worker.erasure.homes import remove_homes
-from backend_worker.homes.access import is_unexpired
+from backend_worker.homes.access import is_last_owner, is_unexpired
 from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
@@ -26,10 +26,10 @@ MAX_HOMES_NAMED = 5
 
 _ACCOUNT = all_where(users.c.id)
 _LOCK_ACCOUNT = _ACCOUNT.with_for_update()
-_OTHERS = sa.select(memberships).where(
-    among(memberships.c.home_id),
-    memberships.c.user_id != sa.bindparam("user_id"),
-    is_unexpired(sa.bindparam("now")),
+_MEMBERS = (
+    sa.select(users.c.id, users.c.disabled, memberships.c.home_id, memberships.c.role)
+    .join_from(memberships, users)
+    .where(among(memberships.c.home_id), is_unexpired(sa.bindparam("now")))
 )
 
 
@@ -69,16 +69,17 @@ async def leave_every_home(work: UnitOfWork, user: Row) -> None:
     current = await _home_ids(work, memberships, user)
     await work.lock_homes(current | await _home_ids(work, past_memberships, user))
     current = await _home_ids(work, memberships, user)
-    others: dict[str, set[str]] = defaultdict(set)
-    for each in await work.rows(_OTHERS, ids=current, user_id=user.id, now=work.now):
-        others[each.home_id].add(each.role)
-    if orphans := [work.homes[key].name for key, roles in others.items() if "owner" not in roles]:
+    members: dict[str, list[Row]] = defaultdict(list)
+    for each in await work.rows(_MEMBERS, ids=current, now=work.now):
+        members[each.home_id].append(each)
+    shared = {key for key, rows in members.items() if any(row.id != user.id for row in rows)}
+    if orphans := [work.homes[key].name for key in shared if is_last_owner(user.id, members[key])]:
         raise _needs_an_owner(sorted(orphans))
-    for home_id in others:
+    for home_id in shared:
         await end_membership(work, home_id, user.id)
     # Event handlers may write the name once more, so they come before the erasing.
     await work.dispatch_events()
-    alone = current - others.keys()
+    alone = current - shared
     await remove_homes(work, alone)
     await anonymize_causes(work, user.id, work.homes.keys() - alone)
 

@@ -6,7 +6,7 @@ homes joins `memberships` itself, with `is_unexpired` or `has_permission`.
 
 import enum
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -159,3 +159,10 @@ def with_members(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
         .join_from(table, memberships, memberships.c.home_id == _home_of(table))
         .where(among(table.c.id), is_unexpired(sa.bindparam("now")))
     )
+
+
+def is_last_owner(user_id: str, members: Iterable[Row]) -> bool:
+    """An owner whose account is disabled counts only where no other can sign in."""
+    owners = [each for each in members if each.role == "owner"]
+    able = [each for each in owners if not each.disabled] or owners
+    return [each.id for each in able] == [user_id]

@@ -1,8 +1,8 @@
 """Reads a file of devices. A fault of the whole file refuses it; one of a row fails that row."""
 
-import unicodedata
 from typing import NamedTuple
 
+from backend_worker.homes.names import folded
 from smarthome_core.errors import Invalid
 from smarthome_core.spreadsheets import SpreadsheetError, Table, column_key, read_table, read_text
 
@@ -27,11 +27,6 @@ class Entry(NamedTuple):
 class DeviceTable(NamedTuple):
     entries: list[Entry]
     ignored_columns: list[str]
-
-
-def folded(text: str) -> str:
-    """The same for texts that differ only in case, spacing or how their accents are encoded."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def place_of(room: str, name: str) -> str:

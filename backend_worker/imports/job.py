@@ -13,8 +13,9 @@ from backend_worker.db.tables.imports import imported_devices
 from backend_worker.devices.devices import add_device
 from backend_worker.devices.type_catalog import types_of
 from backend_worker.homes.access import Permission, authorize_home, has_permission
+from backend_worker.homes.names import folded, labels_of
 from backend_worker.homes.rooms import add_room
-from backend_worker.imports.device_list import Entry, folded, place_of, read_devices
+from backend_worker.imports.device_list import Entry, place_of, read_devices
 from backend_worker.jobs.steps import Step, runs_jobs, start_job
 from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.registry import Request, handles
@@ -71,8 +72,8 @@ class _Importer:
         self._type_keys = sorted(types)
         self._types = {column_key(each.name): key for key, each in types.items()}
         self._types |= {column_key(key): key for key in types} | {key: key for key in types}
-        in_home = await work.rows(all_where(rooms.c.home_id), home_id=home_id)
-        room_names = {room.id: room.name for room in in_home}
+        in_home = await work.rows(all_where(rooms.c.home_id).order_by(rooms.c.id), home_id=home_id)
+        room_names = labels_of(in_home)
         self._room_ids = {folded(name): room_id for room_id, name in room_names.items()}
         present = await work.rows(_DEVICES, home_id=home_id)
         self._devices = {place_of(room_names.get(d.room_id, ""), d.name): d for d in present}

@@ -33,7 +33,7 @@ from smarthome_core.messages.notifications import (
 from smarthome_core.messages.sharing import MemberSaved
 
 MAX_OF_A_KIND_PER_HOME = 20
-AUTHOR_LEFT = "Whoever set it up is no longer a member."
+AUTHOR_LEFT = "Whoever set it up can no longer manage this home."
 NOUNS: dict[DestinationKind, str] = {"webhook": "webhook", "ntfy": "ntfy topic"}
 
 _OUTDATED = Outdated(list="destinations")
@@ -168,8 +168,10 @@ async def _turn_off_those_of(work: UnitOfWork, home_id: str, user_id: str) -> No
     if rows:
         work.emit(home_id, _OUTDATED)
         names = ", ".join(f"“{row.name}”" for row in rows)
-        message = f"Set up by someone who is no longer a member, and now turned off: {names}."
-        await notify_home(work, home_id, title="Some messages are no longer sent", message=message)
+        message = f"{names}: set up by someone who can no longer manage this home."
+        await notify_home(
+            work, home_id, title="Phones or webhooks were switched off", message=message
+        )
 
 
 async def authorize_destination(

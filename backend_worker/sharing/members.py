@@ -11,6 +11,7 @@ from backend_worker.homes.access import (
     ROLE_PERMISSIONS,
     Permission,
     authorize_home,
+    is_last_owner,
     is_unexpired,
     lock_home,
 )
@@ -38,6 +39,7 @@ _ALL = (
         users.c.id,
         users.c.name,
         users.c.email,
+        users.c.disabled,
         memberships.c.role,
         memberships.c.expires_at.label("access_until"),
         memberships.c.created_at.label("joined_at"),
@@ -121,6 +123,6 @@ async def _member(work: UnitOfWork, home_id: str, user_id: str) -> Row:
 
 async def _keep_an_owner(work: UnitOfWork, home_id: str, stepping_down: Row) -> None:
     owners = await work.rows(_OWNERS, home_id=home_id, now=work.now)
-    if [each.id for each in owners] == [stepping_down.id]:
-        reason = "A home needs an owner. Make someone else an owner first, or delete the home."
+    if is_last_owner(stepping_down.id, owners):
+        reason = "A home needs an owner who can sign in. Make someone else an owner, or delete it."
         raise Conflict(reason, code="last_owner")

@@ -30,6 +30,7 @@ class Member(Editable):
     role: Role
     access_until: Time | None
     joined_at: Time
+    disabled: bool = Field(False, description="An operator has disabled their account.")
 
 
 class MemberPatch(Patch):

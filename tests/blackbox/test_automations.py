@@ -183,7 +183,7 @@ async def test_a_former_members_rules_stop_until_someone_adopts_them(world, me, 
     await runs_become(me, theirs, "cancelled")
     await runs_become(me, mine, "done", "done")
     path = f"/automations/{theirs['id']}"
-    assert "no longer a member" in (await me.get(path))["disabled_reason"]
+    assert "can no longer manage" in (await me.get(path))["disabled_reason"]
     adopted = await me.patch(path, {"enabled": True})
     assert (adopted["author_id"], adopted["disabled_reason"]) == (me.id, None)
 

@@ -42,6 +42,17 @@ async def test_deleting_a_hub(world, me, home, lamp):
     assert (run["cause"]["name"], run["occurrence"]["value"]) == ("A deleted device", None)
 
 
+async def test_scenes_of_one_name_are_told_apart_as_in_the_app(me, home, lamp, sensor):
+    await add_scene(me, home, (await me.add_device(home), {"on": True}))
+    await add_scene(me, home, (lamp, {"on": True}))
+    await add_rule(me, home, state(sensor, "co2", above=900), command(lamp, on=True))
+    rule, scene = (await me.get(f"/devices/{lamp['id']}/consequences"))["items"]
+    assert (rule["detail"], scene["name"]) == (
+        "Its only action will no longer work.",
+        "Evening (2)",
+    )
+
+
 async def test_replacing_hardware_with_another_kind(me, home):
     hub = await me.add_device(home, "hub")
     socket = await me.world.connect(hub)
@@ -107,7 +118,7 @@ async def test_an_owner_takes_over_what_a_leaving_member_set_up(me, neighbour, h
     assert [each["id"] for each in (await me.delete(path))["switched_off"]] == theirs[2:]
     rule = await me.get(f"/automations/{theirs[0]}")
     assert (rule["enabled"], rule["author_id"], rule["problems"]) == (True, me.id, [])
-    assert "no longer a member" in (await me.get(f"/ntfy-topics/{theirs[2]}"))["disabled_reason"]
+    assert "can no longer manage" in (await me.get(f"/ntfy-topics/{theirs[2]}"))["disabled_reason"]
 
 
 @pytest.mark.only_on("embedded", "cluster")

@@ -16,6 +16,13 @@ async def start(me, home, text):
     return await me.post(f"/homes/{home['id']}/imports", {"csv": text}, status=202)
 
 
+async def test_rooms_of_one_name_are_told_apart_as_in_the_app(me, home):
+    path = f"/homes/{home['id']}"
+    halls = [(await me.post(f"{path}/rooms", {"name": "Hall"}))["id"] for _ in range(2)]
+    await me.job_rows(await start(me, home, "name,type,room\nA,light,Hall\nB,light,Hall (2)\n"))
+    assert [each["room_id"] for each in await me.items(f"{path}/devices")] == halls
+
+
 async def test_each_row_has_a_result_and_a_second_run_adds_nothing(world, me, home):
     job = await start(me, home, FILE)
     rows = await me.job_rows(job)

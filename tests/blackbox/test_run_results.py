@@ -51,6 +51,15 @@ async def test_a_deleted_devices_command_is_not_called_unsent(world, me, home, l
     assert (await result_becomes(me, rule, "unknown"))["outcomes"][0]["record_deleted"]
 
 
+async def test_a_rule_that_gets_other_commands_withdraws_those_that_wait(me, home, lamp):
+    rule = await run_once(me, home, lamp, command(lamp, on=True))
+    path = f"/automations/{rule['id']}"
+    await me.patch(path, {"actions": [command(lamp, on=True), NOTIFY]})
+    await result_becomes(me, rule, "pending")
+    await me.patch(path, {"actions": [command(lamp, on=False)]})
+    await result_becomes(me, rule, "cancelled")
+
+
 async def test_a_failed_command_is_in_the_snapshot_until_the_device_has_its_values(
     world, me, home, lamp
 ):

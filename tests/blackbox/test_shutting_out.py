@@ -146,6 +146,15 @@ async def test_a_shared_home_is_not_left_without_an_owner(operator, me, home):
     await me.get(f"/homes/{home['id']}", status=200)
 
 
+async def test_a_home_is_not_left_to_a_disabled_owner(operator, me, home):
+    other, members = await join(me, home, "owner"), f"/homes/{home['id']}/members"
+    await set_disabled(operator, other, True)
+    assert (await me.get(f"{members}/{other.id}"))["disabled"]
+    await me.delete(f"{members}/{me.id}", status=409)
+    await me.post("/auth/delete-account", {"password": PASSWORD}, status=409)
+    await me.delete(f"{members}/{other.id}", status=200)
+
+
 @pytest.mark.only_on("embedded", "cluster")  # Another deployment may have several operators.
 async def test_the_last_operator_cannot_be_locked_out(operator):
     disabling = await set_disabled(operator, operator, True, status=409)

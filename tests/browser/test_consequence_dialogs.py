@@ -1,5 +1,7 @@
 """A dialog lists what a change affects, and what broke is flagged afterwards."""
 
+from datetime import date, timedelta
+
 from playwright.async_api import expect
 from support.receivers import add_webhook
 from support.rules import add_rule, add_scene, command, runs_become, state
@@ -45,7 +47,7 @@ async def test_turning_off_a_webhook_that_a_rule_uses(me, home, lamp, browse):
     await tab.sees("The webhook Hook is turned off.")
 
 
-async def test_renaming_an_option_that_a_rule_uses(me, home, browse):
+async def test_renaming_an_option_that_a_rule_uses(me, home, browse, screen):
     mode = {"key": "mode", "kind": "enum", "options": ["shut", "drip"], "writable": True}
     await me.post("/device-types", {"key": "valve", "name": "Valve", "properties": [mode]})
     await add_rule(me, home, state(await me.add_device(home, "valve"), "mode", equals="drip"))
@@ -53,6 +55,7 @@ async def test_renaming_an_option_that_a_rule_uses(me, home, browse):
     await tab.fill({"Choices": "shut, trickle"})
     await tab.press("Save type")
     await expect(affected(tab)).to_have_text(["Rule"])
+    await expect(tab.page.get_by_text("Nothing was changed yet")).to_be_in_viewport()
     assert (await me.get("/device-types/valve"))["properties"][0]["options"] == mode["options"]
     await tab.press("Save type")
     await tab.sees("1 device changed with it")
@@ -64,10 +67,41 @@ async def test_removing_a_member_offers_to_take_over(me, home, lamp, browse, scr
     rules = [await add_rule(member, home, trigger, name=name) for name in ("Leak", "Radio")]
     tab = await browse(me, f"/homes/{home['id']}/members")
     await tab.page.get_by_role("button", name="Remove").click()
-    await tab.role("checkbox", "Take over Radio, and keep it on").uncheck()
+    await tab.role("checkbox", "Take over Radio instead, and keep it on").uncheck()
     await tab.check("handover")
     await tab.submit("Remove")
     assert [(await me.get(f"/automations/{x['id']}"))["enabled"] for x in rules] == [True, False]
+
+
+async def test_an_end_date_lists_what_will_stop(me, home, lamp, browse, screen):
+    rule = await add_rule(await join(me, home, "member"), home, state(lamp, "on", equals=True))
+    tab = await browse(me, f"/homes/{home['id']}/members")
+    await tab.page.get_by_role("button", name="Change access for").click()
+    await tab.fill({"Access ends on": f"{date.today() + timedelta(days=30)}"})
+    await tab.sees("By the time their access ends")
+    await tab.check("end-date")
+    await tab.submit("Save")
+    assert (await me.get(f"/automations/{rule['id']}"))["author_id"] == me.id
+
+
+async def test_a_repair_asks_before_it_empties_a_scene(me, home, browse, screen):
+    feed = {"key": "feed", "kind": "boolean", "category": "action", "writable": True}
+    await me.post("/device-types", {"key": "feeder", "name": "Feeder", "properties": [feed]})
+    name = "Feed the cat while we are away on holiday"
+    await add_scene(me, home, (await me.add_device(home, "feeder"), {"feed": True}), name=name)
+    tab = await browse(me, f"/homes/{home['id']}/scenes")
+    await tab.press(f"Repair {name}")
+    await tab.sees("It will have no devices left")
+    await expect(tab.front.locator("header")).to_have_css("flex-wrap", "nowrap")
+    await tab.check("empty-scene")
+
+
+async def test_the_editor_warns_of_a_waiting_command(me, home, lamp, browse):
+    rule = await add_rule(me, home, state(lamp, "on", equals=True), command(lamp, brightness=5))
+    await me.post(f"/automations/{rule['id']}/runs")
+    tab = await browse(me, f"/homes/{home['id']}/automations/{rule['id']}/edit")
+    await tab.page.locator('[name="actions.0.set.brightness"]').fill("40")
+    await tab.sees("Saving withdraws it")
 
 
 async def test_an_owner_who_leaves_gives_their_rules_to_another(me, home, lamp, browse):

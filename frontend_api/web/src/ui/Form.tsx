@@ -1,5 +1,5 @@
 import { type ComponentChildren, createContext, type Ref } from "preact";
-import { useContext, useId, useState } from "preact/hooks";
+import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ApiError, errorMessage } from "../api/client";
 
 // Without a limit a browser takes years of six digits, which it then cannot read.
@@ -22,6 +22,10 @@ export function Form({ submit, cancel = "Cancel", danger, onSubmit, onCancel, fo
   const [errors, setErrors] = useState<Record<string, string>>({});
   const [formError, setFormError] = useState("");
   const [busy, setBusy] = useState(false);
+
+  const actions = useRef<HTMLDivElement>(null);
+  // What comes with an error, such as a list of consequences, can push it off the screen.
+  useLayoutEffect(() => void (formError && !Object.keys(errors).length && actions.current?.scrollIntoView({ block: "center" })), [formError]);
 
   async function send(form: HTMLFormElement) {
     const data = new FormData(form);
@@ -57,7 +61,7 @@ export function Form({ submit, cancel = "Cancel", danger, onSubmit, onCancel, fo
           {formError}
         </p>
       )}
-      <div class="actions">
+      <div class="actions" ref={actions}>
         {onCancel && (
           <button type="button" onClick={onCancel}>
             {cancel}

@@ -69,8 +69,8 @@ export default function Automations() {
                     {rule.last_run && <ResultBadge of={rule.last_run} />}
                     <span>{rule.last_run ? <RelativeTime at={rule.last_run.ts} /> : noRunsText(rule)}</span>
                     {rule.next_at && (
-                      <span>
-                        · next <DueTime at={rule.next_at} />
+                      <span class="next-run">
+                        Next run: <DueTime at={rule.next_at} />
                       </span>
                     )}
                   </footer>

@@ -1,3 +1,4 @@
+import { progressOf } from "../../live/commands";
 import { useHome } from "../../live/home";
 import { Notice } from "../../ui/basics";
 import { useAutomations } from "./Automations";
@@ -6,12 +7,15 @@ import type { Automation, Rule, Trigger } from "./model";
 import { DueTime } from "./Runs";
 
 const isSame = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
+const commanding = (rule?: Rule) => rule?.actions.filter((each) => each.type === "command" || each.type === "scene");
 
 /** What saving this draft would do, or fail to do, that a person would not expect. */
 export function EditorNotices({ draft, stored }: { draft: Rule; stored?: Automation }) {
   const live = useHome();
   // A run can begin while the editor is open.
-  const resumesAt = useAutomations().data?.rules.find((each) => each.id === stored?.id)?.resumes_at;
+  const current = useAutomations().data?.rules.find((each) => each.id === stored?.id);
+  const resumesAt = current?.resumes_at;
+  const hasQueued = [...live.devices.value.keys()].some((id) => progressOf(id).value.open.some((each) => each.status === "queued" && each.cause.id === stored?.id));
   function isTrueNow(trigger: Trigger) {
     const device = "device_id" in trigger ? live.devices.value.get(trigger.device_id)?.value : undefined;
     if (trigger.type === "offline") return device?.online === false;
@@ -29,6 +33,7 @@ export function EditorNotices({ draft, stored }: { draft: Rule; stored?: Automat
           at once, save it and press Run now.
         </Notice>
       ))}
+      {hasQueued && !isSame(commanding(draft), commanding(stored)) && <Notice>One of its commands is still waiting for its device. Saving withdraws it.</Notice>}
       {resumesAt && !isSame(draft.actions, stored?.actions) && (
         <Notice>
           A run is waiting, and would go on <DueTime at={resumesAt} />. Saving other actions cancels it, so whatever it was going to switch off stays on.

@@ -1,4 +1,5 @@
 import { mdiAccountMinusOutline, mdiAccountPlusOutline, mdiPencilOutline } from "@mdi/js";
+import { signal } from "@preact/signals";
 import { useLocation } from "preact-iso";
 import { useEffect, useState } from "preact/hooks";
 import { call, get, getAll, user } from "../../api/client";
@@ -33,16 +34,26 @@ export default function Members() {
     const save = startEdit(path, member);
     const handover = handoverFrom(member, members.data!, path);
     const preview = new Preview();
-    const ask = (role: unknown) => (role === member.role ? undefined : get<Schemas["Consequences"]>(`${path}/consequences?role=${role}`));
+    const endsLater = signal(false);
+    function ask(role: unknown, lastDay: unknown) {
+      endsLater.value = !!lastDay && !member.access_until;
+      if (endsLater.value || role !== member.role) return get<Schemas["Consequences"]>(`${path}/consequences${endsLater.value ? "" : `?role=${role}`}`);
+    }
+    function showConsequences(form: HTMLFormElement) {
+      const data = new FormData(form);
+      preview.show(ask(data.get("role"), data.get("role") !== "owner" && data.get("access_until"))).catch(toastError);
+    }
+    const EndNote = () => (endsLater.value && preview.shown.value.items.length ? <p>By the time their access ends:</p> : null);
     const fields = (
-      <div class="stack" onChange={(event) => preview.show(ask(new FormData(event.currentTarget.closest("form")!).get("role"))).catch(toastError)}>
+      <div class="stack" onChange={(event) => showConsequences(event.currentTarget.closest("form")!)}>
         <AccessFields access={member} />
+        <EndNote />
         <ConsequenceList preview={preview} choice={handover.choice} />
       </div>
     );
     openFormDialog(`Access for ${member.name}`, "Save", fields, async (text) => {
       const access = accessFrom(text, member);
-      await preview.requireSeen(ask(text("role")));
+      await preview.requireSeen(ask(text("role"), access.access_until));
       await handover.make(text, preview.shown.peek().items);
       await save(access);
     });
@@ -59,7 +70,7 @@ export default function Members() {
     });
   const me = members.data?.find((each) => each.id === user.value?.id);
   const leave = () => endAccess(me!, { title: `Leave ${home.name}?`, text: "To come back you need a new invitation.", submit: "Leave" }, () => route("/homes", true));
-  const onlyOwner = home.role === "owner" && (members.data?.filter((each) => each.role === "owner").length ?? 1) === 1;
+  const onlyOwner = home.role === "owner" && (members.data?.filter((each) => each.role === "owner" && !each.disabled).length ?? 1) === 1;
 
   return (
     <>
@@ -86,6 +97,7 @@ export default function Members() {
                       </span>
                       <span>
                         {member.name} {isMe && <span class="badge">You</span>}
+                        {member.disabled && <span class="badge warn">Account disabled</span>}
                         <small>
                           <AccessText {...member} />
                         </small>

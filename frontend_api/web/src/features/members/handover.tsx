@@ -7,7 +7,7 @@ type Member = Schemas["Member"];
 
 export function handoverFrom(leaver: Member, members: Member[], path: string) {
   const me = members.find((each) => each.id === user.value?.id);
-  const successor = me?.role !== "owner" ? undefined : leaver.id === me.id ? members.find((each) => each.role === "owner" && each !== me) : me;
+  const successor = me?.role !== "owner" ? undefined : leaver.id === me.id ? members.find((each) => each.role === "owner" && !each.disabled && each !== me) : me;
   const canKeep = (item: Consequence) => item.effect === "switched_off";
   return {
     choice: (item: Consequence) =>
@@ -17,7 +17,7 @@ export function handoverFrom(leaver: Member, members: Member[], path: string) {
           {/* An address may be the leaver's own, so it is kept only on purpose. */}
           <input type="checkbox" name={item.id} defaultChecked={item.kind === "automation"} />
           <span>
-            {successor === me ? `Take over ${item.name}` : `Give ${item.name} to ${successor.name}`}, and keep it on
+            {successor === me ? `Take over ${item.name}` : `Give ${item.name} to ${successor.name}`} instead, and keep it on
             {item.kind !== "automation" && " with the same address"}
           </span>
         </label>

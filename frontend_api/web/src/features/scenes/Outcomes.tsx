@@ -3,6 +3,7 @@ import type { Command } from "../../api/types";
 import { useHome } from "../../live/home";
 import "../automations/automations.css";
 import { useLiveLoad } from "../../live/useLiveLoad";
+import { DateTime } from "../../ui/basics";
 import { capitalize, deviceName, valuesText } from "../automations/describe";
 import { deviceIn } from "../automations/model";
 import { COMMAND_TONES } from "../device/RecentCommands";
@@ -18,7 +19,7 @@ export function Outcomes({ outcomes }: Pick<SceneRun, "outcomes">) {
     <ul class="outcomes">
       {outcomes.map(({ device_id, command, error, record_deleted }) => {
         const isWaiting = command?.status === "queued" && !deviceIn(live, device_id)?.online;
-        const note = error ?? command?.reason ?? (isWaiting && "Waiting for it to connect.");
+        const note = error ?? command?.reason ?? (isWaiting && <>Waiting for it to connect, until <DateTime at={command.expires_at} /></>);
         return (
           <li>
             <span>

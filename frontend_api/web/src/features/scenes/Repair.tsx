@@ -2,6 +2,7 @@ import { call } from "../../api/client";
 import type { State } from "../../api/types";
 import { useHome } from "../../live/home";
 import { Notice } from "../../ui/basics";
+import { confirm } from "../../ui/dialogs";
 import type { Labelled } from "../../ui/names";
 import { toastError } from "../../ui/toasts";
 import { deviceName, valuesText } from "../automations/describe";
@@ -28,6 +29,10 @@ export function RepairNotice({ scene }: { scene: Labelled<Scene> }) {
     if (problems.length > values.length) values.push(`and ${problems.length - values.length} more`);
     return values.length ? [`${text}: ${values.join("; ")}`] : [];
   });
+  const repair = () => call("POST", `/scenes/${scene.id}/repair`);
+  const wouldEmpty = scene.problems.length === scene.devices.flatMap((each) => Object.keys(each.set)).length;
+  const warning = "It will have no devices left, and automations that run it will no longer work. To keep it, edit it instead.";
+  const start = () => (wouldEmpty ? confirm(`Empty ${scene.label}?`, warning, "Empty it", repair) : repair().catch(toastError));
   return (
     <Notice>
       <div class="scene-repair">
@@ -38,7 +43,7 @@ export function RepairNotice({ scene }: { scene: Labelled<Scene> }) {
           ))}
         </ul>
         {live.hasRole("member") && (
-          <button aria-label={`Repair ${scene.label}`} onClick={() => call("POST", `/scenes/${scene.id}/repair`).catch(toastError)}>
+          <button aria-label={`Repair ${scene.label}`} onClick={start}>
             Repair
           </button>
         )}
