@@ -11,9 +11,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from types import NoneType, SimpleNamespace
+from types import NoneType
 from typing import Literal
 
+import orjson
 from dateutil import parser as dates
 
 from smarthome_core.fields import Scalar
@@ -23,6 +24,7 @@ DateOrder = Literal["day-first", "month-first"]
 
 HEADER_WITHIN_ROWS = 50
 
+_DELIMITERS: dict[DecimalMark, str] = {"point": ",", "comma": ";"}
 _BOOLEANS = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),
     **dict.fromkeys(("0", "false", "no", "off"), False),
@@ -185,29 +187,35 @@ def csv_text(lines: Iterable[Iterable[Scalar | None]]) -> str:
     return "".join(csv_lines(csv_cells(list(line)) for line in lines))
 
 
-def csv_cells(
-    values: Sequence[Scalar | None], mark: DecimalMark = "point"
-) -> Sequence[Scalar | None]:
-    """Prepare values for `csv_lines`."""
-    plain = {int, float, NoneType} if mark == "point" else {int, NoneType}
-    if plain.issuperset(map(type, values)):
-        return values
-    return [value if type(value) in plain else _written(value, mark) for value in values]
+def csv_cells(values: Sequence[Scalar | None], mark: DecimalMark = "point") -> list[str]:
+    """Each value as the file has it. A long column of numbers is written in one go."""
+    if values and {int, float, NoneType}.issuperset(map(type, values)):
+        text = orjson.dumps(values)[1:-1].decode()
+        if "e" not in text and "0.0000" not in text:  # JSON spells such numbers another way.
+            text = text.replace("null", "").replace(",", ";")
+            return (text if mark == "point" else text.replace(".", ",")).split(";")
+    texts = {each: _quoted(each, mark) for each in set(values) if isinstance(each, str)}
+    return [texts[each] if isinstance(each, str) else _written(each, mark) for each in values]
 
 
-def csv_lines(rows: Iterable[Iterable[Scalar | None]], mark: DecimalMark = "point") -> list[str]:
-    lines: list[str] = []
-    delimiter = "," if mark == "point" else ";"
-    csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter).writerows(rows)
-    return lines
+def csv_lines(rows: Iterable[Iterable[str]], mark: DecimalMark = "point") -> list[str]:
+    """Of what `csv_cells` returns. `csv.writer` would look at each character again."""
+    return [line + "\r\n" for line in map(_DELIMITERS[mark].join, rows)]
 
 
-def _written(value: Scalar | None, mark: DecimalMark) -> str:
+def _written(value: float | None, mark: DecimalMark) -> str:
+    if value is None:
+        return ""
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, str):
-        return (_FORMULA if mark == "point" else _FORMULA_AMONG_SEMICOLONS).sub(r"\1'", value)
-    return str(value).replace(".", ",")
+    return str(value) if mark == "point" else str(value).replace(".", ",")
+
+
+def _quoted(text: str, mark: DecimalMark) -> str:
+    defused = (_FORMULA if mark == "point" else _FORMULA_AMONG_SEMICOLONS).sub(r"\1'", text)
+    quoted = io.StringIO()
+    csv.writer(quoted, delimiter=_DELIMITERS[mark]).writerow([defused])
+    return quoted.getvalue().removesuffix("\r\n") if text else ""
 
 
 def read_text(text: str) -> str:

@@ -1,10 +1,12 @@
 """A home's history as CSV: a row per report and a column per property, device after device."""
 
+import bisect
 import itertools
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
+import orjson
 import sqlalchemy as sa
 from pydantic import BaseModel
 
@@ -19,13 +21,12 @@ from backend_worker.readings.blocks import Reading
 from backend_worker.readings.marks import MARK
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
-from smarthome_core.fields import Scalar
 from smarthome_core.messages.history import StartExport
 from smarthome_core.messages.jobs import Job
 from smarthome_core.spreadsheets import DecimalMark, csv_cells, csv_lines
 
 # A step's rows are all that an export holds in memory, however long it is.
-CELLS_PER_STEP = 60_000
+CELLS_PER_STEP = 48_000
 # Long texts end a step sooner, or its part could be too large for the broker to carry.
 TEXT_PER_STEP = 700_000
 DEVICES_PER_STEP = 50
@@ -67,8 +68,8 @@ class _Format:
         """Column by column, so that Python does little for each cell."""
         times, _, states = zip(*readings, strict=True)
         reported = set(itertools.chain.from_iterable(states))
-        by_column: list[Iterable[Scalar | None]] = [
-            _local_times(times, self._zone) if self._zone else _utc_times(times),
+        by_column: list[Iterable[str]] = [
+            _local_times(times, self._zone) if self._zone else _rfc_3339(times, UTC),
             *map(itertools.repeat, csv_cells([device.id, device.name], self._mark)),
             *(
                 csv_cells([state.get(key) for state in states], self._mark)
@@ -140,11 +141,12 @@ async def _add_lines(
     found = [
         reading
         for reading in loaded
-        if MARK not in (state := reading[2]) and [*state.values()].count(None) < len(state)
+        if MARK not in (state := reading[2])
+        and (any(state.values()) or [*state.values()].count(None) < len(state))
     ]
     added = written_as.lines(device, found, at.columns) if found else []
-    sizes = itertools.accumulate(map(len, added), initial=sum(map(len, lines)))
-    fitting = sum(1 for size in sizes if size < TEXT_PER_STEP)
+    sizes = list(itertools.accumulate(map(len, added), initial=sum(map(len, lines))))
+    fitting = bisect.bisect_left(sizes, TEXT_PER_STEP)
     lines += added[:fitting]
     if fitting < len(added):
         rest = store.position_of(found[fitting - 1]) if fitting else (at.ts, at.number)
@@ -153,13 +155,16 @@ async def _add_lines(
     return rest is None
 
 
-def _utc_times(times: Iterable[float]) -> list[str]:
-    return [datetime.fromtimestamp(ts, UTC).isoformat()[:-6] + "Z" for ts in times]
+def _rfc_3339(times: Iterable[float], zone: tzinfo) -> list[str]:
+    """orjson writes them several times as fast as `isoformat`."""
+    moments = list(map(datetime.fromtimestamp, times, itertools.repeat(zone)))
+    written: list[str] = orjson.loads(orjson.dumps(moments, option=orjson.OPT_UTC_Z))
+    return written
 
 
 def _local_times(times: Iterable[float], zone: tzinfo) -> list[str]:
     """With an offset or a fraction of a second, a spreadsheet would take it for text."""
-    return [datetime.fromtimestamp(ts, zone).isoformat(" ", "seconds")[:19] for ts in times]
+    return [each[:19].replace("T", " ") for each in _rfc_3339(times, zone)]
 
 
 def _columns(every_device: Iterable[Row]) -> list[str]:

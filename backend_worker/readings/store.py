@@ -85,6 +85,7 @@ async def load(
     if len(packed) == MAX_BLOCKS_PER_QUERY or sum(each.size for each in packed) >= limit:
         ends.append((packed[-1].last_ts, packed[-1].last_number))
     end = min(ends, default=None)
+    rows = [row for row in rows if end is None or round(row.ts, 6) <= end[0] + TICK_S]
     found = merge([each for block in packed for each in blocks.decode(block.data)], rows)
     first = bisect.bisect(found, after, key=position_of)
     last = bisect.bisect(found, min(end or (stop, 0), (stop, 0)), key=position_of)

@@ -1,3 +1,4 @@
+import asyncio
 from collections.abc import AsyncIterator
 
 from starlette.responses import StreamingResponse
@@ -8,6 +9,8 @@ from smarthome_core.fields import Id
 from smarthome_core.messages import jobs
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.jobs import GetResultPart, Job
+
+PARTS_AT_ONCE = 2
 
 router = api_router("jobs")
 
@@ -40,7 +43,12 @@ async def download_result(job_id: Id, backend: Backend) -> CsvResponse:
 
     async def parts() -> AsyncIterator[str]:
         yield first.text
-        for number in range(1, first.parts):
-            yield (await backend.call(GetResultPart(job_id=job_id, number=number))).text
+        numbers = range(1, first.parts)
+        for start in range(0, len(numbers), PARTS_AT_ONCE):
+            calls = (
+                GetResultPart(job_id=job_id, number=n) for n in numbers[start:][:PARTS_AT_ONCE]
+            )
+            for part in await asyncio.gather(*map(backend.call, calls)):
+                yield part.text
 
     return CsvResponse(parts(), headers=attachment(first.file_name, first.file_bytes))

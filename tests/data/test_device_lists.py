@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from backend_worker.imports.device_list import MAX_ROWS, read_devices
 from smarthome_core.errors import Invalid
-from smarthome_core.spreadsheets import SpreadsheetError, csv_text, decode, read_text
+from smarthome_core.spreadsheets import SpreadsheetError, csv_cells, csv_text, decode, read_text
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,14 @@ def test_text_is_no_formula_whichever_separator_a_spreadsheet_expects(text):
             assert not any(re.match(r"\s*[=+\-@\uff1d]", cell) for cell in row)
     [[_, cell]] = csv.reader(io.StringIO(written, newline=""))
     assert read_text(cell) == text
+
+
+@settings(derandomize=True, database=None, max_examples=300, deadline=None)
+@given(st.lists(st.none() | st.integers(-(2**63), 2**63) | st.floats(-1e300, 1e300), max_size=3))
+def test_a_column_of_numbers_is_written_as_python_writes_each(numbers):
+    expected = ["" if each is None else str(each) for each in numbers]
+    assert csv_cells(numbers) == expected
+    assert csv_cells(numbers, "comma") == [each.replace(".", ",") for each in expected]
 
 
 def test_numbers_stay_numbers():

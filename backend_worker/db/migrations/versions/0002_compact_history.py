@@ -17,6 +17,9 @@ down_revision = "0001"
 
 MAX_PRESENCE_NOTES = 20_000
 _RETURNED = re.compile(r"(?!em)\w+_returned_energy")  # An `em` counts each direction alone.
+_HAS_LZ4 = sa.text(
+    "SELECT 'lz4' = ANY(enumvals) FROM pg_settings WHERE name = 'default_toast_compression'"
+)
 
 Mark = tuple[str, float, str]
 
@@ -72,6 +75,14 @@ def upgrade() -> None:
     op.add_column(
         "devices", sa.Column("report_order", DOCUMENT, server_default="{}", nullable=False)
     )
+    _compress_results_faster()
+
+
+def _compress_results_faster() -> None:
+    """PostgreSQL's default method would take a quarter of an export's time."""
+    connection = op.get_bind()
+    if connection.dialect.name == "postgresql" and connection.scalar(_HAS_LZ4):
+        op.execute("ALTER TABLE job_parts ALTER text SET COMPRESSION lz4")
 
 
 def _known_presence() -> list[Mark]:
