@@ -1,6 +1,6 @@
 """A dialog lists what a change affects, and what broke is flagged afterwards."""
 
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 
 from playwright.async_api import expect
 from support.receivers import add_webhook
@@ -77,7 +77,7 @@ async def test_an_end_date_lists_what_will_stop(me, home, lamp, browse, screen):
     rule = await add_rule(await join(me, home, "member"), home, state(lamp, "on", equals=True))
     tab = await browse(me, f"/homes/{home['id']}/members")
     await tab.page.get_by_role("button", name="Change access for").click()
-    await tab.fill({"Access ends on": f"{date.today() + timedelta(days=30)}"})
+    await tab.fill({"Access ends on": f"{datetime.now(UTC) + timedelta(days=30):%F}"})
     await tab.sees("By the time their access ends")
     await tab.check("end-date")
     await tab.submit("Save")
