@@ -94,9 +94,13 @@ async def take_snapshot(work: UnitOfWork, request: Request[TakeSnapshot]) -> Sna
         )
     if (home := locked.homes.get(access.home_id)) is None:
         raise NotFound("No such home.")
-    # A failure is no news once the device has the values anyway.
-    states = {row.id: row.state for row in device_rows}
-    failed = [row for row in failed if not row.set.items() <= states[row.device_id].items()]
+    # A value that was reported since is the newer news.
+    reported_at = {row.id: row.state_times for row in device_rows}
+    failed = [
+        row
+        for row in failed
+        if all(reported_at[row.device_id].get(key, 0) <= row.finished_at for key in row.set)
+    ]
     return Snapshot(
         version=home.version,
         home=present_home(home, access.role),

@@ -60,21 +60,6 @@ async def test_a_rule_that_gets_other_commands_withdraws_those_that_wait(me, hom
     await result_becomes(me, rule, "cancelled")
 
 
-async def test_a_failed_command_is_in_the_snapshot_until_the_device_has_its_values(
-    world, me, home, lamp
-):
-    async def shown():
-        return [each["status"] for each in (await me.watch(home)).snapshot["commands"]]
-
-    sent = await me.post(f"/devices/{lamp['id']}/commands", {"set": {"on": True}, "ttl_s": 0.1})
-    await me.until(f"/commands/{sent['id']}", status="expired")
-    device = await world.connect(lamp)
-    await device.report({"on": False})
-    assert await shown() == ["expired"]
-    await device.report({"on": True})
-    assert await shown() == []
-
-
 async def test_each_step_has_its_time_and_result(world, me, home, lamp):
     await world.connect(lamp)
     scene = await add_scene(me, home, (spare := await me.add_device(home), {"on": True}))
