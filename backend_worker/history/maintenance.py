@@ -43,31 +43,29 @@ async def keep_file_small(worker: Worker) -> None:
 async def compact(worker: Worker) -> None:
     """Compact every device that is due, except those that another worker is at."""
     after: str | None = ""
-    steps = 0
     while after is not None:
         async with worker.work() as work:
             due, after = await find_due(work, after)
         # In its own order, so that two workers seldom want the same device.
         for device_id, stop in random.sample(sorted(due.items()), len(due)):
             try:
-                steps += await _compact_device(worker, device_id, stop)
+                await _compact_device(worker, device_id, stop)
             except Exception as error:
                 if is_transient(error):
                     continue  # One device's rows must not hold up the others'.
                 log.exception("compaction crashed", device_id=device_id)
-    if steps and not worker.database.is_sqlite:
+    # Also with nothing to compact: a lock or an old snapshot may have foiled the last try.
+    if not worker.database.is_sqlite:
         await shrink_table(worker.database, readings)
 
 
-async def _compact_device(worker: Worker, device_id: str, stop: float) -> int:
-    steps = 0
+async def _compact_device(worker: Worker, device_id: str, stop: float) -> None:
     while True:
         await worker.yield_to_calls()
         started_at = time.monotonic()
         async with worker.work() as work:
             if not await compact_some(work, device_id, stop):
-                return steps
-        steps += 1
+                return
         if worker.database.is_sqlite:  # Its one writer is held for the whole step.
             await asyncio.sleep((time.monotonic() - started_at) / 4)
 
