@@ -31,7 +31,10 @@ _FLAGS = [
     "--disable-dev-shm-usage",
     "--disable-extensions",
     "--disable-gpu",
-    "--disable-features=HttpsUpgrades,Translate,MediaRouter,OptimizationHints,PaintHolding",
+    "--disable-features=HttpsUpgrades,Translate,MediaRouter,OptimizationHints,PaintHolding,"
+    # Each new window would load these unseen, which takes more CPU than opening the tab.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,"
+    "InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess",
 ]
 
 
