@@ -9,6 +9,7 @@ from support.people import PASSWORD, World
 JSON = {"Content-Type": "application/json"}
 
 
+@pytest.mark.slow
 async def test_guessing_is_throttled_on_every_replica_whatever_is_forwarded(world, me, neighbour):
     visitor = world.visitor()
 

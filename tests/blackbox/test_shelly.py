@@ -109,6 +109,7 @@ async def wake(world, shelly, dump):
         await socket.send(json.dumps(frame))
 
 
+@pytest.mark.slow
 async def test_a_sleeper_is_online_until_it_misses_two_wakes(world, me, home, shelly):
     viewer = await me.watch(home)
     await wake(world, shelly, sensor(7200))

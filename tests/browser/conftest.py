@@ -32,9 +32,9 @@ def chromium_address():
         yield address
 
 
-@pytest.fixture(params=SCREENS)
+@pytest.fixture(params=[pytest.param("phone", marks=pytest.mark.slow), "desk"])
 def screen(request):
-    """A test that asks for this runs on a phone and on a desk. Any other runs on a desk."""
+    """A test that asks for this runs on a desk, and among the slow tests on a phone too."""
     return request.param
 
 
