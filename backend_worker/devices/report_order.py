@@ -225,7 +225,8 @@ class ReportOrder:
             return by_number
         stamp = self._stamp(key)
         if arrival.own_ts is not None and stamp.own_ts is not None:
-            is_live = not arrival.is_synced and arrival.at - arrival.measured_at < CLOCK_STEP_S
+            age_s = arrival.at - arrival.own_ts - (self.clock_lag_s or 0)
+            is_live = not arrival.is_synced and age_s < CLOCK_STEP_S
             return is_live or arrival.own_ts >= stamp.own_ts
         is_unknown = stamp.is_answer and self.clock_lag_s is None and arrival.own_ts is not None
         return arrival.measured_at >= ts - (UNKNOWN_CLOCK_S if is_unknown else DRIFT_S)

@@ -68,6 +68,11 @@ def test_a_clock_that_is_corrected_by_seconds_hides_nothing(device):
     assert device.report(after_s=2, slow_s=4)[0]
 
 
+def test_old_reports_a_second_apart_are_no_corrected_clock(device):
+    device.report(slow_s=100)
+    assert not any(device.report(slow_s=120 - n)[0] for n in range(3))
+
+
 def test_a_running_boot_is_not_silenced_by_a_backlog_from_an_unknown_one(device):
     device.report(boot="running", seq=1)
     device.report(after_s=1, slow_s=20_000, boot="old", seq=7)
