@@ -11,8 +11,8 @@ from smarthome_core.device_types import Category
 
 # What follows the name is an endpoint, as in `state_l1` or `color_temp_top_left`.
 _STATE = re.compile(
-    r"(state|brightness|color_temperature|color|position|tilt|system_mode|preset|swing_mode|pilot_wire_mode"
-    r"|fan_(state|mode|speed)|(current|occupied)_(heating|cooling)_setpoint"
+    r"(state|brightness|color_temperature|color|position|tilt|system_mode|preset|swing_mode"
+    r"|pilot_wire_mode|fan_(state|mode|speed)|(current|occupied)_(heating|cooling)_setpoint"
     r"|target_(temperature|humidity)|temperature_target|ac_louver_position)(?P<suffix>_.+)?"
     r"|(switch|valve|light|relay)(_?l?\d+|_state|_position)?|speed"
 )

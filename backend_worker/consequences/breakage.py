@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from backend_worker.automations.problems import Referents
@@ -53,6 +53,10 @@ class Routines:
         labels = labels_of(self.scene_rows)
         scenes = (each.model_copy(update={"name": labels[each.id]}) for each in self._scenes(after))
         return [*self._rules(after), *scenes]
+
+    def callers_of(self, webhook_ids: Collection[str]) -> list[Consequence]:
+        left = {k: each for k, each in self.referents.webhooks.items() if k not in webhook_ids}
+        return self.affected_by(replace(self.referents, webhooks=left))
 
     def _rules(self, after: Referents) -> Iterator[Consequence]:
         for rule in self.rules:

@@ -1,7 +1,6 @@
 """Of removing someone or changing their role, and of deleting a home or an account."""
 
 import asyncio
-from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -101,12 +100,8 @@ async def _callers_of(work: UnitOfWork, home_id: str, addresses: list[Row]) -> l
     if not (ids := {each.id for each in addresses if each.kind == "webhook"}):
         return []
     routines = await Routines.load(work, home_id)
-    left = {key: each for key, each in routines.referents.webhooks.items() if key not in ids}
     detail = "It calls a webhook that will be switched off, unless someone takes that over."
-    return [
-        each.model_copy(update={"detail": detail})
-        for each in routines.affected_by(replace(routines.referents, webhooks=left))
-    ]
+    return [each.model_copy(update={"detail": detail}) for each in routines.callers_of(ids)]
 
 
 @handles(PreviewMember)

@@ -1,7 +1,5 @@
 """Of deleting a scene, and of deleting or switching off a rule, a webhook or a topic."""
 
-from dataclasses import replace
-
 from backend_worker.automations.rule_index import Rule
 from backend_worker.automations.timers import DELAY, Timers
 from backend_worker.consequences.breakage import Routines, consequence
@@ -70,5 +68,4 @@ async def preview_destination(
             if row.enabled and any(action.type == "notification" for action in rule.actions)
         ]
         return Consequences.of([consequence("automation", r, "changed", detail) for r in notifying])
-    left = {key: each for key, each in routines.referents.webhooks.items() if key != row.id}
-    return Consequences.of(routines.affected_by(replace(routines.referents, webhooks=left)))
+    return Consequences.of(routines.callers_of({row.id}))

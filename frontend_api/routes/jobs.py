@@ -43,11 +43,9 @@ async def download_result(job_id: Id, backend: Backend) -> CsvResponse:
 
     async def parts() -> AsyncIterator[str]:
         yield first.text
-        numbers = range(1, first.parts)
-        for start in range(0, len(numbers), PARTS_AT_ONCE):
-            calls = (
-                GetResultPart(job_id=job_id, number=n) for n in numbers[start:][:PARTS_AT_ONCE]
-            )
+        for start in range(1, first.parts, PARTS_AT_ONCE):
+            numbers = range(start, min(start + PARTS_AT_ONCE, first.parts))
+            calls = (GetResultPart(job_id=job_id, number=number) for number in numbers)
             for part in await asyncio.gather(*map(backend.call, calls)):
                 yield part.text
 

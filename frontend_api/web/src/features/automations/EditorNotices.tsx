@@ -13,8 +13,7 @@ const commanding = (rule?: Rule) => rule?.actions.filter((each) => each.type ===
 export function EditorNotices({ draft, stored }: { draft: Rule; stored?: Automation }) {
   const live = useHome();
   // A run can begin while the editor is open.
-  const current = useAutomations().data?.rules.find((each) => each.id === stored?.id);
-  const resumesAt = current?.resumes_at;
+  const resumesAt = useAutomations().data?.rules.find((each) => each.id === stored?.id)?.resumes_at;
   const hasQueued = [...live.devices.value.keys()].some((id) => progressOf(id).value.open.some((each) => each.status === "queued" && each.cause.id === stored?.id));
   function isTrueNow(trigger: Trigger) {
     const device = "device_id" in trigger ? live.devices.value.get(trigger.device_id)?.value : undefined;
