@@ -35,7 +35,9 @@ class Consequences(Output):
 
     @classmethod
     def of(cls, found: Sequence[Consequence]) -> Self:
-        in_order = sorted(found, key=lambda each: _ORDER.index(each.effect))
+        kinds = list(dict.fromkeys(each.kind for each in found))
+        # By id within a kind, since a database returns rows in any order.
+        in_order = sorted(found, key=lambda e: (_ORDER.index(e.effect), kinds.index(e.kind), e.id))
         return cls(items=in_order[:MAX_LISTED], more=len(in_order[MAX_LISTED:]))
 
 

@@ -53,6 +53,15 @@ async def test_scenes_of_one_name_are_told_apart_as_in_the_app(me, home, lamp, s
     )
 
 
+async def test_the_order_does_not_follow_the_rows_updates(me, home):
+    room = await me.post(f"/homes/{home['id']}/rooms", {"name": "Hall"})
+    ids = [(await me.add_device(home, room_id=room["id"]))["id"] for _ in range(3)]
+    for room_id in (None, room["id"]):
+        await me.patch(f"/devices/{ids[0]}", {"room_id": room_id})
+    found = await me.get(f"/rooms/{room['id']}/consequences")
+    assert [each["id"] for each in found["items"]] == sorted(ids)
+
+
 async def test_replacing_hardware_with_another_kind(me, home):
     hub = await me.add_device(home, "hub")
     socket = await me.world.connect(hub)
