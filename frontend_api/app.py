@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from frontend_api import health, problems, static_files
 from frontend_api.backend import Replica
+from frontend_api.mcp.endpoint import add_mcp
 from frontend_api.middleware import RequestMiddleware
 from frontend_api.openapi import describe
 from frontend_api.routing import Router
@@ -27,6 +28,7 @@ def create_api() -> FastAPI:
         # `include_router` would nest them, and `Router` reads a flat list.
         api.router.routes += module.router.routes
     health.add_health_checks(api)
+    add_mcp(api)
     static_files.add_static_files(api)
     describe(api)
     return api

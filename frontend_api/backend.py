@@ -1,5 +1,7 @@
 """How a route reaches the workers."""
 
+import asyncio
+import time
 from dataclasses import dataclass
 from typing import Annotated, Any, cast
 
@@ -10,20 +12,23 @@ from starlette.types import Scope
 
 from frontend_api.broadcasts import LevelBroadcasts
 from frontend_api.credentials import token_of
+from frontend_api.firmware.downloads import Downloads
+from frontend_api.firmware.places import Places
 from frontend_api.middleware import ETAG
-from frontend_api.rate_limiter import RateLimiter
+from frontend_api.rate_limiter import MAX_WAIT_S, RateLimiter
 from frontend_api.routing import RESPONSE_MODEL
 from smarthome_core.addresses import origin_of
 from smarthome_core.bus import wire
 from smarthome_core.bus.wire import Context
 from smarthome_core.command_outcomes import CommandOutcomes
 from smarthome_core.editing import Editable
-from smarthome_core.errors import Invalid
+from smarthome_core.errors import Invalid, overloaded
 from smarthome_core.live import LiveViews
 from smarthome_core.messages.base import Call, PageQuery, Result
 from smarthome_core.node import Node
 
 MAX_IDEMPOTENCY_KEY_LENGTH = 255
+MAX_USER_AGENT_LENGTH = 300
 
 
 class Replica:
@@ -38,6 +43,8 @@ class Replica:
         self.live_views = LiveViews(node.bus)
         self.outcomes = CommandOutcomes(node.bus)
         self.level_broadcasts = LevelBroadcasts(node.bus)
+        self.downloads = Downloads(node)
+        self.uploads = Places("uploads", in_all=100, per_maker=8, per_token=4)
 
 
 @dataclass(slots=True)
@@ -61,6 +68,22 @@ class Client:
             return cast(Result, json)
         return wire.result_of(call, json)
 
+    async def call_through(self, gate: asyncio.Semaphore, call: Call[Result]) -> Result:
+        """For a call that many clients make together. One that floods waits outside the gate."""
+        async with self.replica.rate_limiter.admit(_client_of(self.context)) as waited_s:
+            asked_at = time.monotonic() - waited_s
+            try:
+                async with asyncio.timeout(MAX_WAIT_S - waited_s):
+                    await gate.acquire()
+            except TimeoutError:
+                raise overloaded() from None
+            try:
+                caller, waited_s = self.replica.node.bus.caller, time.monotonic() - asked_at
+                json = await caller.call_for_client(call, self.context, waited_s)
+            finally:
+                gate.release()
+        return wire.result_of(call, json)
+
     async def _call_for_json(self, call: Call[Any]) -> bytes:
         async with self.replica.rate_limiter.admit(_client_of(self.context)) as waited_s:
             return await self.replica.node.bus.caller.call_for_client(call, self.context, waited_s)
@@ -70,7 +93,7 @@ def _client_of(context: Context) -> str:
     return f"token {context.token}" if context.token else f"address {origin_of(context.client_ip)}"
 
 
-async def anonymous(connection: HTTPConnection) -> Client:
+def _client_for(connection: HTTPConnection) -> Client:
     scope = connection.scope
     key = connection.headers.get("idempotency-key")
     if key is not None and not 0 < len(key) <= MAX_IDEMPOTENCY_KEY_LENGTH:
@@ -88,9 +111,15 @@ async def anonymous(connection: HTTPConnection) -> Client:
     return Client(scope["app"].state.replica, context, scope)
 
 
+async def anonymous(connection: HTTPConnection) -> Client:
+    client = _client_for(connection)
+    client.context.user_agent = connection.headers.get("user-agent", "")[:MAX_USER_AGENT_LENGTH]
+    return client
+
+
 async def signed_in(connection: HTTPConnection) -> Client:
     """Only finds the token. The worker checks it, in the round trip that also answers."""
-    client = await anonymous(connection)
+    client = _client_for(connection)
     client.context.token = token_of(connection, client.replica.node.settings)
     return client
 

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from smarthome_core.ids import new_id
 from smarthome_core.logs import get_logger
+from smarthome_core.messages.firmware import IMAGES_PATH
 from smarthome_core.metrics import BUCKETS_S
 from smarthome_core.node import Node
 
@@ -19,6 +20,11 @@ log = get_logger(__name__)
 
 ETAG = "etag"
 """In the scope of a request that has one for its response."""
+STREAMS_BODY = "streams_body"
+"""In the scope of a request whose route limits the body itself, and never holds all of it."""
+TRANSPORT = "transport"
+"""In each request's scope: its connection, which ASGI gives no way to tune or to break."""
+MCP_PATH = "/mcp"
 MAX_BODY_BYTES = 2**20
 MAX_JSON_DEPTH = 32
 MAX_REQUESTS = 400
@@ -65,7 +71,7 @@ class RequestMiddleware:
 
         async def receive_within_limit() -> Message:
             message = await receive()
-            if message["type"] == "http.request":
+            if message["type"] == "http.request" and STREAMS_BODY not in scope:
                 body.extend(message.get("body", b""))
                 _check_body(scope, body, whole=not message.get("more_body"))
             return message
@@ -85,12 +91,16 @@ class RequestMiddleware:
                     message["headers"].append((b"x-max-requests", b"%d" % self._max_requests()))
             await send(message)
 
-        is_call = scope["type"] == "http" and scope["path"].startswith("/api/")
-        self._requests_under_way += is_call
+        is_call = scope["type"] == "http" and scope["path"].startswith(("/api/", MCP_PATH))
+        # A transfer takes as long as its client likes, and HAProxy does not count it either.
+        counts = is_call and not _is_transfer(scope)
+        self._requests_under_way += counts
         try:
             await self._app(scope, receive_within_limit, send_with_headers)
         finally:
             if is_call:
+                _counter_of(status or 500).inc()
+            if counts:
                 self._requests_under_way -= 1
                 self._record(scope, status, time.monotonic() - started_at)
 
@@ -106,7 +116,6 @@ class RequestMiddleware:
     def _record(self, scope: Scope, status: int | None, seconds: float) -> None:
         self._node.meter.record(seconds)
         _histogram_of(getattr(scope.get("route"), "name", "none")).observe(seconds)
-        _counter_of(status or 500).inc()
         if log.is_enabled_for(logging.DEBUG):
             log.debug(
                 "request",
@@ -116,6 +125,15 @@ class RequestMiddleware:
                 ms=round(seconds * 1000, 1),
                 request_id=scope["request_id"],
             )
+
+
+def is_download(scope: Scope) -> bool:
+    path: str = scope["path"]
+    return scope["method"] == "GET" and path.endswith("/image") and path.startswith(IMAGES_PATH)
+
+
+def _is_transfer(scope: Scope) -> bool:
+    return is_download(scope) or (scope["method"] == "POST" and scope["path"].endswith("/firmware"))
 
 
 def _check_body(scope: Scope, body: bytearray, *, whole: bool) -> None:

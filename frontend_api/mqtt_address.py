@@ -14,6 +14,6 @@ def mqtt_address(settings: Settings, connection: HTTPConnection) -> MqttAddress:
         host=url.hostname or settings.listen_host,
         port=port or None,
         # Not the app's scheme: a proxy of the operator's own that adds HTTPS leaves MQTT plain.
-        tls=settings.tls_certificate is not None,
+        tls=settings.devices_use_tls,
         plain_port=settings.mqtt_plain_port,
     )

@@ -132,7 +132,7 @@ class Router:
                 raise  # The server logs it.
             return None
         if response is None:
-            return await self._api(scope, _with_body_of(request), send)
+            return await self._api(scope, with_body_of(request), send)
         return await response(scope, receive, send)
 
 
@@ -184,7 +184,7 @@ async def _read_body(request: Request) -> bytes:
         raise HTTPException(400, "The body ended early.") from None
 
 
-def _with_body_of(request: Request) -> Receive:
+def with_body_of(request: Request) -> Receive:
     """A `receive` that starts again, since the body may have been read."""
     has_replayed = False
 

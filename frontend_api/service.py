@@ -2,14 +2,20 @@
 
 import asyncio
 import contextlib
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from typing import cast
 
 import uvicorn
+from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from frontend_api.app import create_app
+from frontend_api.middleware import TRANSPORT, is_download
+from frontend_api.problems import problem_response
 from smarthome_core.bus.transport import Transport
+from smarthome_core.errors import NotFound
+from smarthome_core.handover import Handover
 from smarthome_core.node import Node
 from smarthome_core.settings import Settings
 
@@ -50,6 +56,7 @@ class _OneWrite:
 
 class _Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
+        cast(Scope, self.scope)[TRANSPORT] = self.transport
         super().on_headers_complete()
         if self.cycle and self.cycle.transport is self.transport:
             self.cycle.transport = cast(asyncio.Transport, _OneWrite(self.transport))
@@ -66,9 +73,27 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         yield  # Signals belong to whoever runs the service: it may share its process.
 
+    def connection_for_downloads(self) -> asyncio.Protocol:
+        """It came through the gateway's port, which must not become a way to the whole API."""
+
+        async def only_downloads(scope: Scope, receive: Receive, send: Send) -> None:
+            refusal = NotFound("This port serves only firmware images over HTTP.")
+            app = self.config.loaded_app if is_download(scope) else problem_response(refusal)
+            await app(scope, receive, send)
+
+        connection = _Connection(self.config, self.server_state, app_state={})
+        connection.app, connection.ws_protocol_class = only_downloads, None
+        return connection
+
 
 @contextlib.asynccontextmanager
-async def running(settings: Settings, transport: Transport) -> AsyncIterator[Node]:
+async def running(
+    settings: Settings,
+    transport: Transport,
+    handover: Handover | None = None,
+    tls: ssl.SSLContext | None = None,
+) -> AsyncIterator[Node]:
+    handover = handover or Handover()
     node = Node("web", settings, transport)
     server = _Server(
         uvicorn.Config(
@@ -76,6 +101,7 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
             host=settings.listen_host,
             port=settings.http_port,
             http=_Connection,
+            ssl_context_factory=(lambda *_: tls) if tls else None,
             lifespan="off",
             log_config=None,
             access_log=False,
@@ -96,7 +122,9 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
             while not server.started:
                 if (await asyncio.wait([serving], timeout=0.01))[0]:
                     break
+            handover.new_protocol = server.connection_for_downloads
             yield node
         finally:
+            handover.new_protocol = None
             node.draining = server.should_exit = True
             await serving

@@ -6,6 +6,8 @@ Both leave only a broken socket. But a proxy that lives goes on checking this ga
 import asyncio
 import contextlib
 
+from netty_gateway.addresses import peer_address
+
 INSTANCE_HEADER = "X-Proxy-Instance"
 # As long as a dead gateway's devices get to come back before they are shown offline.
 GRACE_S = 10
@@ -24,12 +26,14 @@ class Proxy:
         self._checked.set()
         self._checked = asyncio.Event()
 
-    async def wait_if_dead(self) -> None:
-        """Return at its next check, or else once its clients have had time to reach another."""
+    async def wait_if_dead(self) -> bool:
+        """Return false at its next check, or true once its clients could have reached another."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(GRACE_S):
                 await asyncio.sleep(LATE_CHECK_S)
                 await self._checked.wait()
+                return False
+        return True
 
 
 class Proxies:
@@ -39,12 +43,8 @@ class Proxies:
     def note_check(self, transport: asyncio.BaseTransport, instance: str) -> None:
         proxy = self.of(transport)
         if proxy is None or proxy.instance != instance:
-            proxy = self._by_address[_address(transport)] = Proxy(instance)
+            proxy = self._by_address[peer_address(transport)] = Proxy(instance)
         proxy.note_check()
 
     def of(self, transport: asyncio.BaseTransport) -> Proxy | None:
-        return self._by_address.get(_address(transport)) if self._by_address else None
-
-
-def _address(transport: asyncio.BaseTransport) -> str:
-    return str((transport.get_extra_info("peername") or [""])[0])
+        return self._by_address.get(peer_address(transport)) if self._by_address else None

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ssl
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from http import HTTPStatus
@@ -14,6 +15,7 @@ from websockets.http11 import Request, Response
 from websockets.typing import Subprotocol
 
 from netty_gateway.devices.sessions import Sessions
+from netty_gateway.downloads import SocketOrDownload
 from netty_gateway.gateway import ADAPTERS, Gateway
 from netty_gateway.handshakes import PendingHandshakes
 from netty_gateway.proxies import INSTANCE_HEADER
@@ -21,6 +23,7 @@ from netty_gateway.sockets import Socket, keep_alive
 from smarthome_core.bus.transport import Transport
 from smarthome_core.discovery import import_modules
 from smarthome_core.errors import PlatformError
+from smarthome_core.handover import Handover
 from smarthome_core.monitor import health_response
 from smarthome_core.node import Node
 from smarthome_core.settings import Settings
@@ -32,19 +35,25 @@ DRAIN_TIMEOUT_S = 3.0
 
 
 @contextlib.asynccontextmanager
-async def running(settings: Settings, transport: Transport) -> AsyncIterator[Node]:
+async def running(
+    settings: Settings,
+    transport: Transport,
+    handover: Handover | None = None,
+    tls: ssl.SSLContext | None = None,
+) -> AsyncIterator[Node]:
     list(import_modules("netty_gateway"))
     node = Node("gateway", settings, transport)
     async with node.running(), Tasks() as tasks, contextlib.AsyncExitStack() as adapters:
-        gateway = Gateway(node, Sessions(node, tasks))
+        gateway = Gateway(node, Sessions(node, tasks), tls)
         for start in ADAPTERS:
             await adapters.enter_async_context(start(gateway))
         router = _Router(gateway)
+        kind = partial(SocketOrDownload, handover=handover) if handover else Socket
         server = await serve(
             router.handle,
             settings.listen_host,
             settings.gateway_port,
-            create_connection=cast(type[Socket], partial(Socket, handshakes=PendingHandshakes())),
+            create_connection=cast(type[Socket], partial(kind, handshakes=PendingHandshakes())),
             process_request=router.process_request,
             process_response=router.add_served_by,
             select_subprotocol=router.select_subprotocol,
@@ -53,6 +62,7 @@ async def running(settings: Settings, transport: Transport) -> AsyncIterator[Nod
             max_queue=4,
             server_header=None,
             backlog=4096,
+            ssl=tls,
         )
         tasks.spawn(keep_alive(lambda: cast(set[Socket], server.connections)))
         tasks.spawn(gateway.sessions.announce_periodically())

@@ -5,15 +5,20 @@ import signal
 import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
+from smarthome.certificate import Certificate, context_for_own_ports
 from smarthome.credentials import DEMO_EMAIL, SecretStore, resident_rows, sign_in_rows, table
 from smarthome.datadir import locked
 from smarthome.errors import CommandError
-from smarthome.host import PublicPorts, checked_settings, raise_open_file_limit
+from smarthome.host import PublicPorts, raise_open_file_limit
+from smarthome_core.handover import Handover
 from smarthome_core.logs import configure_logging, get_logger
 from smarthome_core.node import Node
 from smarthome_core.settings import Settings
@@ -24,13 +29,18 @@ DEMO_WAIT_S = 60
 log = get_logger(__name__)
 
 
-def run(data_dir: Path, ports: PublicPorts, *, demo: bool, demo_building: bool = False) -> None:
+def run(
+    settings: Settings,
+    data_dir: Path,
+    ports: PublicPorts,
+    *,
+    tls_key: Path | None = None,
+    demo: bool,
+    demo_building: bool = False,
+) -> None:
     """Serve until SIGINT or SIGTERM, then drain."""
-    settings = checked_settings()
-    if settings.tls_certificate:
-        raise CommandError(
-            "`smarthome up` speaks no TLS. Unset SMARTHOME_TLS_CERTIFICATE, or use Docker Compose."
-        )
+    path = settings.tls_certificate
+    certificate = Certificate(path, tls_key) if path else None
     ports = ports.with_default_mqtt_port()
     ports.require_free()
     with locked(data_dir):
@@ -44,7 +54,11 @@ def run(data_dir: Path, ports: PublicPorts, *, demo: bool, demo_building: bool =
             from uvloop import run as run_loop
         # The runner turns the first Ctrl-C into a cancellation, and a second into an exit.
         with suppress(KeyboardInterrupt, asyncio.CancelledError):
-            run_loop(_serve(settings, ports, secrets, demo=demo, demo_building=demo_building))
+            run_loop(
+                _serve(
+                    settings, ports, secrets, certificate, demo=demo, demo_building=demo_building
+                )
+            )
 
 
 def _embedded_settings(settings: Settings, data_dir: Path, ports: PublicPorts) -> Settings:
@@ -65,19 +79,47 @@ def _embedded_settings(settings: Settings, data_dir: Path, ports: PublicPorts) -
 
 
 async def _serve(
-    settings: Settings, ports: PublicPorts, secrets: SecretStore, *, demo: bool, demo_building: bool
+    settings: Settings,
+    ports: PublicPorts,
+    secrets: SecretStore,
+    certificate: Certificate | None,
+    *,
+    demo: bool,
+    demo_building: bool,
 ) -> None:
     _cancel_on_sigterm()
     async with AsyncExitStack() as stack:
-        nodes = await stack.enter_async_context(_services(settings))
+        nodes = await stack.enter_async_context(_services(settings, certificate))
+        if certificate:
+            stack.callback(asyncio.create_task(certificate.follow_renewals()).cancel)
         if demo or demo_building:
             password = secrets.ensure("demo_password")
-            await stack.enter_async_context(_demo(ports, password, with_building=demo_building))
-        rows = ports.rows(settings) | sign_in_rows(secrets) | resident_rows(demo_building)
-        rows |= {"Data": secrets.folder.parent}
+            await stack.enter_async_context(
+                _demo(settings, ports, password, with_building=demo_building)
+            )
+        rows = _address_rows(settings, ports, certificate) | sign_in_rows(secrets)
+        rows |= resident_rows(demo_building) | {"Data": secrets.folder.parent}
         print(f"\nsmarthome is ready. Ctrl-C stops it.\n{table(rows)}\n", flush=True)
         await asyncio.wait([node.fatal for node in nodes], return_when=asyncio.FIRST_COMPLETED)
         _raise_if_failed(nodes)
+
+
+def _address_rows(
+    settings: Settings, ports: PublicPorts, certificate: Certificate | None
+) -> dict[str, object]:
+    """With a certificate, the address shown is one that it is for."""
+    if not certificate:
+        return ports.rows(settings, has_proxy=False)
+    if not certificate.covers(ports.host):
+        names = [name for name in certificate.names if "*" not in name]
+        ports = replace(ports, host=next(iter(names), ports.host))
+    rows = ports.rows(settings, has_proxy=False)
+    app = urlsplit(str(rows["App"]))
+    if app.scheme != "https":
+        rows["Warning"] = "SMARTHOME_PUBLIC_URL must now begin with https://, or links will fail."
+    elif warning := certificate.warning(app.hostname or ""):
+        rows["Warning"] = warning
+    return rows
 
 
 def _raise_if_failed(nodes: list[Node]) -> None:
@@ -98,20 +140,25 @@ def _cancel_on_sigterm() -> None:
 
 
 @asynccontextmanager
-async def _services(settings: Settings) -> AsyncIterator[list[Node]]:
+async def _services(
+    settings: Settings, certificate: Certificate | None
+) -> AsyncIterator[list[Node]]:
     """Start the worker first and stop it last, so that the others can drain through it."""
     from backend_worker import service as worker
     from frontend_api import service as web
     from netty_gateway import service as gateway
     from smarthome_core.bus.memory import MemoryBroker
 
-    broker, nodes = MemoryBroker(), []
+    broker, handover, nodes = MemoryBroker(), Handover(), []
+    tls = certificate.context if certificate else None
+    device_tls = tls if settings.devices_use_tls else None
+    run_gateway = partial(gateway.running, handover=handover, tls=device_tls)
     async with AsyncExitStack() as stack:
         # The web replica comes last: once its /readyz answers, devices can connect too.
         for running, name, ip, monitor_port in (
             (worker.running, "worker-1", "127.0.0.31", settings.monitor_port),
-            (gateway.running, "gateway-1", "127.0.0.21", None),
-            (web.running, "web-1", "127.0.0.11", None),
+            (run_gateway, "gateway-1", "127.0.0.21", None),
+            (partial(web.running, handover=handover, tls=tls), "web-1", "127.0.0.11", None),
         ):
             own = settings.model_copy(
                 update={"node_name": name, "node_ip": ip, "monitor_port": monitor_port}
@@ -127,21 +174,27 @@ async def _services(settings: Settings) -> AsyncIterator[list[Node]]:
 
 
 @asynccontextmanager
-async def _demo(ports: PublicPorts, password: str, *, with_building: bool) -> AsyncIterator[None]:
+async def _demo(
+    settings: Settings, ports: PublicPorts, password: str, *, with_building: bool
+) -> AsyncIterator[None]:
     """Run the demo beside the services. Its failure is logged and does not stop them."""
     from smarthome.demo import run_demo
 
     startup_over = asyncio.Event()
+    has_tls = settings.tls_certificate is not None
+    url = ports.url.replace("http", "https" if has_tls else "http", 1)
+    gateway_url = ports.gateway_url.replace("ws", "wss" if settings.devices_use_tls else "ws", 1)
 
     async def run_and_log_failure() -> None:
         try:
             await run_demo(
-                ports.url,
-                ports.gateway_url,
+                url,
+                gateway_url,
                 DEMO_EMAIL,
                 password,
                 startup_over.set,
                 with_building=with_building,
+                tls=context_for_own_ports() if has_tls else None,
             )
         except Exception:
             log.exception("demo_stopped")

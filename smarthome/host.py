@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from smarthome.errors import CommandError
+from smarthome_core import gateway_address
 from smarthome_core.settings import Settings, load_settings
 
 # Not 1883, which a household's Mosquitto may need at its next start.
@@ -16,9 +17,9 @@ DEFAULT_MQTT_PORT = 1884
 _MAX_OPEN_FILES = 65_536
 
 
-def checked_settings() -> Settings:
+def checked_settings(**overrides: object) -> Settings:
     try:
-        return load_settings()
+        return load_settings(**overrides)
     except SystemExit as refusal:
         raise CommandError(str(refusal)) from None
 
@@ -102,21 +103,20 @@ class PublicPorts:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
         return f"[{host}]" if ":" in host else host
 
-    def rows(self, settings: Settings) -> dict[str, object]:
+    def rows(self, settings: Settings, *, has_proxy: bool = True) -> dict[str, object]:
         """The addresses to show, which an operator can override."""
         own_url = self.url.replace("http", "https", 1) if settings.tls_certificate else self.url
         url = (settings.public_url or own_url).rstrip("/")
-        host = self._host_in(url)
-        if url.startswith("https:"):  # With TLS, HAProxy serves both on one port.
-            gateway_url = settings.gateway_url or f"wss://{urlsplit(url).netloc}"
-        else:
-            gateway_url = settings.gateway_url or f"ws://{host}:{self.gateway_port}"
+        gateway_url = gateway_address.gateway_url(
+            settings, url, has_proxy=has_proxy, port=self.gateway_port
+        )
+        tls = bool(settings.tls_certificate) if has_proxy else settings.devices_use_tls
         return {
             "App": url,
             "API reference": f"{url}/docs",
-            "Devices": f"{gateway_url.rstrip('/')}/device",
-            "STOMP": f"{host}:{self.stomp_port}",
-        } | self._mqtt_rows(gateway_url.rstrip("/"), tls=bool(settings.tls_certificate))
+            "Devices": f"{gateway_url}/device",
+            "STOMP": f"{self._host_in(url)}:{self.stomp_port}{' (TLS)' if tls else ''}",
+        } | self._mqtt_rows(gateway_url, tls=tls)
 
     def _mqtt_rows(self, gateway_url: str, *, tls: bool) -> dict[str, object]:
         host, shown = self._host_in(gateway_url), f"only {gateway_url}/mqtt"

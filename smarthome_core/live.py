@@ -164,6 +164,10 @@ class LiveView:
         self._let_since = lease.let_since
         self._checked = newest
         self._lease_ends_at = asked_at + LEASE_S
+        if lease.valid_for_s is not None:
+            expires_at = time.monotonic() + lease.valid_for_s
+            self._renew_at = min(self._renew_at, expires_at)
+            self._lease_ends_at = min(self._lease_ends_at, expires_at)
         self._newest = max(self._newest, lease.version)
         self._leased_version = lease.version
 

@@ -5,7 +5,7 @@ import os
 import re
 import socket
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, FilePath, SecretStr, ValidationError, ValidationInfo, field_validator
@@ -27,6 +27,10 @@ _DATABASE = re.compile(
     r"sqlite(\+\w+)?:///.+|postgres(ql)?://([^%\s]|%[0-9A-Fa-f]{2})*|\s*\w+\s*=.*", re.DOTALL
 )
 _HOSTS = re.compile(r"([^/]*//(?:[^/?#]*@)?)([^/?#]*)(.*)", re.DOTALL)
+_CONTACT = re.compile(
+    r"(mailto:[^\s@]+@|https://)([\w-]+\.)+(?P<suffix>[A-Za-z][\w-]+)(:\d+)?(/\S*)?"
+)
+_LOCAL_SUFFIXES = ("arpa", "example", "internal", "invalid", "lan", "local", "localhost", "test")
 _HOST_LIST = re.compile(r"[\w.:,\[\]-]+")
 _ESCAPING = "In a password, write characters such as / # ? % as %2F %23 %3F %25"
 
@@ -48,8 +52,13 @@ class Settings(BaseSettings):
     )
     tls_certificate: Path | None = Field(
         None,
-        description="Compose and the cluster: a PEM file with the certificate chain and its key. "
-        "Every public port then speaks TLS only, except `SMARTHOME_MQTT_PLAIN_PORT`.",
+        description="A PEM file with the certificate chain and its key. Every public port then "
+        "speaks TLS only, except as the next two settings say.",
+    )
+    plain_devices: bool = Field(
+        False,
+        description="`smarthome up` with a certificate: only the app's port speaks TLS, and those "
+        "of devices, STOMP and MQTT stay plain.",
     )
     mqtt_plain_port: int | None = Field(
         None,
@@ -78,12 +87,28 @@ class Settings(BaseSettings):
     devices_per_account: int = Field(
         20_000, ge=1, description="Devices in all the homes that one account owns."
     )
+    firmware_mib_per_account: int = Field(
+        512, ge=0, description="MiB of firmware images that one account may store."
+    )
+    firmware_mib_per_s: float = Field(
+        32,
+        gt=0,
+        description="The rate at which one web replica sends firmware, to all devices together.",
+    )
+    units_per_account: int = Field(
+        100_000, ge=0, description="Units in all the batches that one account makes."
+    )
     log_level: LogLevel = Field("INFO", description="The level until an operator sets another.")
     log_format: Literal["json", "console"] = Field("json", description="How log lines look.")
     outbound_allowed_networks: str = Field(
         "",
-        description="Private networks that webhooks and ntfy may reach all the same, "
+        description="Private networks that webhooks, ntfy and Web Push may reach all the same, "
         "such as `192.168.1.0/24,10.0.0.5/32`.",
+    )
+    push_contact: str = Field(
+        "mailto:operator@example.com",
+        description="A `mailto:` or `https://` address at which push services can reach you. "
+        "Apple's refuses a local name, such as `pi.local`.",
     )
     history_days: int = Field(
         730, ge=0, description="How long raw readings and commands are kept. 0 keeps them for good."
@@ -148,7 +173,8 @@ class Settings(BaseSettings):
     )
     behind_proxy: bool = Field(
         False,
-        description="Trust `X-Request-ID` and `X-Forwarded-*`. The proxy must overwrite them.",
+        description="Trust `X-Request-ID`, `X-Forwarded-*`, and a PROXY protocol line (version 1) "
+        "on the MQTT port. The proxy must send its own.",
     )
     amqp_url: SecretStr | None = Field(
         None,
@@ -189,6 +215,15 @@ class Settings(BaseSettings):
             return ",".join(str(ipaddress.ip_network(each, strict=False)) for each in listed)
         except ValueError:
             raise ValueError("must list networks, such as 192.168.1.0/24,10.0.0.5/32") from None
+
+    @field_validator("push_contact")
+    @classmethod
+    def _contact(cls, contact: str) -> str:
+        """Only iPhones would miss their alarms, which is easy to overlook."""
+        found = _CONTACT.fullmatch(contact)
+        if not found or found["suffix"].lower() in _LOCAL_SUFFIXES:
+            raise ValueError("must be at a public domain, such as mailto:you@example.com")
+        return contact
 
     @field_validator(*_ADDRESSES)
     @classmethod
@@ -237,6 +272,10 @@ class Settings(BaseSettings):
             raise ValueError("must be a port, up to 65535")
         return port
 
+    @property
+    def devices_use_tls(self) -> bool:
+        return bool(self.tls_certificate) and (self.behind_proxy or not self.plain_devices)
+
     def own_address(self) -> str:
         try:
             return self.node_ip or socket.gethostbyname(socket.gethostname())
@@ -277,10 +316,10 @@ def explain_invalid(error: ValidationError, prefix: str = "SMARTHOME_") -> str:
     )
 
 
-def load_settings() -> Settings:
+def load_settings(**overrides: Any) -> Settings:
     """Read the environment, then files such as `smarthome_amqp_url` in `SMARTHOME_SECRETS_DIR`."""
     try:
-        return Settings(_secrets_dir=os.environ.get("SMARTHOME_SECRETS_DIR"))
+        return Settings(_secrets_dir=os.environ.get("SMARTHOME_SECRETS_DIR"), **overrides)
     except ValidationError as error:
         raise SystemExit(explain_invalid(error)) from None
     except SettingsError:

@@ -32,7 +32,7 @@ def redacted(device: Device, view: View) -> Device:
 
 def redacted_cause(cause: Document, user_id: str) -> Document:
     """A limited guest learns no other person's name, and no rule's."""
-    return cause if cause["id"] == user_id else cause | {"id": None, "name": None}
+    return cause if cause["id"] == user_id else {"kind": cause["kind"], "id": None, "name": None}
 
 
 class EventFilter:

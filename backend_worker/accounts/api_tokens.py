@@ -1,48 +1,40 @@
-"""Tokens that a user makes for programs."""
+"""Tokens that a user has made for programs. `homes/token_limits.py` makes one."""
+
+from typing import Any
 
 import sqlalchemy as sa
 
-from backend_worker.accounts.credentials import issue_token, revoke_tokens, token_refused
-from backend_worker.accounts.quotas import check_api_token_quota
-from backend_worker.db.tables.accounts import tokens, users
-from backend_worker.runtime.paging import all_where, as_model, page_of
+from backend_worker.accounts.credentials import lock_account, revoke_tokens
+from backend_worker.accounts.sessions import last_use
+from backend_worker.db.schema import Row
+from backend_worker.db.tables.accounts import tokens
+from backend_worker.runtime.paging import page_of
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import NotFound
-from smarthome_core.messages.accounts import (
-    ApiToken,
-    CreateToken,
-    IssuedToken,
-    ListTokens,
-    RevokeToken,
-)
 from smarthome_core.messages.base import Page
+from smarthome_core.messages.tokens import ApiToken, ListTokens, RevokeToken
 
-_LOCK_ACCOUNT = all_where(users.c.id).with_for_update(key_share=True)
-_TOKEN = all_where(tokens.c.id)
+_API_TOKENS = sa.select(tokens).where(
+    tokens.c.user_id == sa.bindparam("user_id"), tokens.c.kind == "api"
+)
 
 
-@handles(CreateToken)
-async def create_token(work: UnitOfWork, request: Request[CreateToken]) -> IssuedToken:
-    wanted = request.call.token
-    # A token that is being revoked must not leave a successor behind.
-    await work.write(_LOCK_ACCOUNT, id=request.user.id)
-    if not await work.row(_TOKEN, id=request.user.token_id):
-        raise token_refused()
-    await check_api_token_quota(work, request.user.id)
-    token, row = await issue_token(
-        work, request.user.id, kind="api", name=wanted.name, scope=wanted.scope
-    )
-    return IssuedToken(token=token, **row._asdict())
+def token_fields(work: UnitOfWork, row: Row) -> dict[str, Any]:
+    device_ids = row.device_ids and sorted(row.device_ids)
+    return row._asdict() | {"device_ids": device_ids, "last_used_at": last_use(work, row)}
 
 
 @handles(ListTokens)
 async def list_tokens(work: UnitOfWork, request: Request[ListTokens]) -> Page[ApiToken]:
-    mine = sa.select(tokens).where(tokens.c.user_id == request.user.id, tokens.c.kind == "api")
-    return await page_of(work, mine, request.call.page, as_model(ApiToken))
+    def present(row: Row) -> ApiToken:
+        return ApiToken(**token_fields(work, row))
+
+    return await page_of(work, _API_TOKENS, request.call.page, present, user_id=request.user.id)
 
 
 @handles(RevokeToken)
 async def revoke_token(work: UnitOfWork, request: Request[RevokeToken]) -> None:
+    await lock_account(work, request.user.id)
     if not await revoke_tokens(work, request.user.id, tokens.c.id == request.call.token_id):
         raise NotFound("No such token.")

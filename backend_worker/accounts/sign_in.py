@@ -4,15 +4,26 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from backend_worker.accounts import throttle
 from backend_worker.accounts.credentials import issue_token, revoke_tokens, sign_out
+from backend_worker.accounts.factor_policy import ACCOUNTS
+from backend_worker.accounts.passkeys import BY_CREDENTIAL, request_options, use_passkey
 from backend_worker.accounts.passwords import hash_password
+from backend_worker.accounts.proofs import (
+    check_own_password,
+    count_attempt,
+    load_account,
+    load_locked,
+    pass_second_step,
+)
 from backend_worker.accounts.sign_in_throttle import trust_address, verify_password
-from backend_worker.db.dialects import TryAgain
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import tokens, users
+from backend_worker.db.tables.push import NOTIFIES_A_PHONE
 from backend_worker.runtime.paging import as_model
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
+from smarthome_core.addresses import origin_of
 from smarthome_core.errors import Conflict, Forbidden, Unauthenticated
 from smarthome_core.ids import new_id
 from smarthome_core.messages.accounts import (
@@ -23,12 +34,13 @@ from smarthome_core.messages.accounts import (
     Session,
     User,
 )
+from smarthome_core.messages.factors import LogInWithPasskey, PasskeyOptions, StartPasskeySignIn
 
 SESSION_TTL_S = 30 * 86400
 MAX_SESSIONS = 200
 
-_IS_SESSION = tokens.c.kind == "session"
-present_user = as_model(User)
+_MAY_MAKE_ROOM = (tokens.c.kind == "session") & ~NOTIFIES_A_PHONE
+_present_user = as_model(User)
 
 
 async def add_user(
@@ -53,16 +65,45 @@ def email_taken() -> Conflict:
 @handles(LogIn)
 async def log_in(work: UnitOfWork, request: Request[LogIn]) -> Session:
     form = request.call.sign_in
-    user = await work.row(sa.select(users).where(users.c.email == form.email))
+    user = await work.row(ACCOUNTS.where(users.c.email == form.email))
     matches = await verify_password(work, request, form.email, user, form.password)
     if user is None or not matches:
         raise Unauthenticated("The email or the password is wrong.", code="wrong_credentials")
+    _refuse_if_disabled(user)
+    await count_attempt(work, request, user, form)
+    await pass_second_step(work, user, form, Unauthenticated)
+    return await start_session(work, request, user)
+
+
+@handles(StartPasskeySignIn)
+async def start_passkey_sign_in(
+    work: UnitOfWork, request: Request[StartPasskeySignIn]
+) -> PasskeyOptions:
+    options = await request_options(work, request.call.origin)
+    address = origin_of(request.context.client_ip)
+    await throttle.spend(
+        work, throttle.RateLimit("passkey sign-ins from this address", 100, 1, address)
+    )
+    return options
+
+
+@handles(LogInWithPasskey)
+async def log_in_with_passkey(work: UnitOfWork, request: Request[LogInWithPasskey]) -> Session:
+    assertion = request.call.sign_in.passkey
+    passkey = await work.row(BY_CREDENTIAL, credential_id=assertion.id)
+    user = await load_locked(work, passkey.user_id) if passkey else None
+    if user is None:
+        reason = "No account here has that passkey. It may have been removed."
+        raise Unauthenticated(reason, code="unknown_passkey")
+    await use_passkey(work, user.id, assertion, Unauthenticated)
+    _refuse_if_disabled(user)
+    return await start_session(work, request, user)
+
+
+def _refuse_if_disabled(user: Row) -> None:
     if user.disabled:
         reason = "This account is disabled. Ask the operator of this server."
         raise Forbidden(reason, code="account_disabled")
-    await _lock_if_unchanged(work, user)
-    await _end_oldest_sessions(work, user.id)
-    return await start_session(work, request, user)
 
 
 @handles(LogOut)
@@ -73,14 +114,12 @@ async def log_out(work: UnitOfWork, request: Request[LogOut]) -> None:
 @handles(ChangePassword)
 async def change_password(work: UnitOfWork, request: Request[ChangePassword]) -> None:
     change = request.call.change
-    user = await _account(work, request.user.id)
-    if not await verify_password(work, request, user.email, user, change.current_password):
-        raise Forbidden(
-            "That is not your password.", code="wrong_password", field="current_password"
-        )
+    user = await check_own_password(work, request, change.current_password, "current_password")
     password_hash = await hash_password(change.new_password, request.deadline)
-    await _lock_if_unchanged(work, user)
+    await count_attempt(work, request, user, change)
+    await pass_second_step(work, user, change)
     await work.update(users, user.id, password_hash=password_hash)
+    await throttle.reset_subject(work, user.email)  # Whoever used up its tries is now shut out.
     await sign_out(
         work,
         user.id,
@@ -91,36 +130,31 @@ async def change_password(work: UnitOfWork, request: Request[ChangePassword]) ->
 
 @handles(GetAccount)
 async def get_account(work: UnitOfWork, request: Request[GetAccount]) -> User:
-    return present_user(await _account(work, request.user.id))
+    return await account_of(work, request.user.id)
 
 
-async def _account(work: UnitOfWork, user_id: str) -> Row:
-    user = await work.row(sa.select(users).where(users.c.id == user_id))
-    if user is None:
-        raise Unauthenticated("The account was deleted.")
-    return user
-
-
-async def _lock_if_unchanged(work: UnitOfWork, user: Row) -> None:
-    """Lock the account. Start over if it was disabled or got a new password during our check."""
-    unchanged = sa.select(users.c.id).where(
-        users.c.id == user.id, users.c.password_hash == user.password_hash, ~users.c.disabled
-    )
-    if await work.write_row(unchanged.with_for_update(key_share=True)) is None:
-        raise TryAgain
+async def account_of(work: UnitOfWork, user_id: str) -> User:
+    return _present_user(await load_account(work, user_id))
 
 
 async def _end_oldest_sessions(work: UnitOfWork, user_id: str) -> None:
     """Leave room for one more."""
-    sessions = sa.select(tokens.c.id).where(tokens.c.user_id == user_id, _IS_SESSION)
+    sessions = sa.select(tokens.c.id).where(tokens.c.user_id == user_id, _MAY_MAKE_ROOM)
     newest_surplus = sessions.order_by(tokens.c.id.desc()).offset(MAX_SESSIONS - 1).limit(1)
     if token_id := await work.value(newest_surplus):
-        await revoke_tokens(work, user_id, _IS_SESSION, tokens.c.id <= token_id)
+        await revoke_tokens(work, user_id, _MAY_MAKE_ROOM, tokens.c.id <= token_id)
 
 
 async def start_session(work: UnitOfWork, request: Request[Any], user: Row) -> Session:
+    await _end_oldest_sessions(work, user.id)
     await trust_address(work, request, user)
     token, row = await issue_token(
-        work, user.id, kind="session", name="", scope="admin", expires_at=work.now + SESSION_TTL_S
+        work,
+        user.id,
+        kind="session",
+        name="",
+        scope="admin",
+        expires_at=work.now + SESSION_TTL_S,
+        user_agent=request.context.user_agent,
     )
-    return Session(token=token, expires_at=row.expires_at, user=present_user(user))
+    return Session(token=token, expires_at=row.expires_at, user=await account_of(work, user.id))

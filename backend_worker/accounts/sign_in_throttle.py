@@ -36,7 +36,7 @@ async def verify_password(
     """
     address = origin_of(request.context.client_ip)
     counted = [_at_one_address(email, address)]
-    if not await work.row(_KNOWN, user_id=user.id if user else "", address=address, now=work.now):
+    if not await is_known(work, user, address):
         counted += [
             RateLimit("wrong passwords for this account", 50, 60, email),
             RateLimit("wrong passwords from this address", 100, 6, address),
@@ -51,6 +51,11 @@ async def verify_password(
         for limit in counted:
             await throttle.spend(counting, limit)
     return False
+
+
+async def is_known(work: UnitOfWork, user: Row | None, address: str) -> bool:
+    user_id = user.id if user else ""
+    return bool(await work.row(_KNOWN, user_id=user_id, address=address, now=work.now))
 
 
 async def trust_address(work: UnitOfWork, request: Request[Any], user: Row) -> None:

@@ -4,15 +4,16 @@ import sqlalchemy as sa
 
 from backend_worker.accounts import throttle
 from backend_worker.accounts.credentials import sign_out
+from backend_worker.accounts.factor_policy import ACCOUNTS
 from backend_worker.accounts.passwords import hash_password
-from backend_worker.accounts.sign_in import add_user, email_taken, present_user
+from backend_worker.accounts.sign_in import account_of, add_user, email_taken
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import tokens, users
 from backend_worker.db.tables.homes import homes, memberships
 from backend_worker.runtime.paging import as_model, page_of
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
-from smarthome_core.errors import NotFound
+from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.users import (
     CreateUser,
@@ -30,8 +31,7 @@ _THEIRS = (
 )
 _HOMES = _THEIRS.where(homes.c.kind == "home")
 _TOKENS = sa.select(sa.func.count()).where(tokens.c.user_id == users.c.id)
-_EVERYONE = sa.select(
-    users,
+_EVERYONE = ACCOUNTS.add_columns(
     _HOMES.where(memberships.c.role == "owner").scalar_subquery().label("homes"),
     _HOMES.where(memberships.c.role != "owner").scalar_subquery().label("shared_homes"),
     _THEIRS.where(homes.c.kind == "building").scalar_subquery().label("buildings"),
@@ -58,7 +58,7 @@ async def create_user(work: UnitOfWork, request: Request[CreateUser]) -> IssuedP
     user = await add_user(work, wanted.email, wanted.name, password_hash)
     if user is None:
         raise email_taken()
-    return IssuedPassword(user=present_user(user), password=password)
+    return IssuedPassword(user=await account_of(work, user.id), password=password)
 
 
 async def set_disabled(work: UnitOfWork, user_id: str, disabled: bool) -> ListedUser:
@@ -69,6 +69,11 @@ async def set_disabled(work: UnitOfWork, user_id: str, disabled: bool) -> Listed
 
 @handles(ResetPassword)
 async def reset_password(work: UnitOfWork, request: Request[ResetPassword]) -> IssuedPassword:
+    # Else a stolen session would get the password, and with it the right to change the factors.
+    is_own = request.call.user_id == request.user.id
+    if is_own and (await account_of(work, request.user.id)).second_factor:
+        reason = "Change your own under Account, or run `smarthome reset-password`."
+        raise Conflict(reason, code="own_account")
     return await issue_password(
         work,
         request.call.user_id,
@@ -94,7 +99,7 @@ async def issue_password(
         work, user.id, revoke_api_tokens=revoke_api_tokens, except_token_id=except_token_id
     )
     await throttle.reset_subject(work, user.email)
-    return IssuedPassword(user=present_user(user), password=password)
+    return IssuedPassword(user=await account_of(work, user.id), password=password)
 
 
 async def _change(work: UnitOfWork, user_id: str, **values: object) -> Row:

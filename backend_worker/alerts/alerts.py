@@ -19,9 +19,12 @@ from backend_worker.homes.access import (
     authorize,
     authorize_home,
     is_current,
+    limits_of,
     view_of,
+    within_limits,
 )
 from backend_worker.runtime.paging import AFTER_EVERY_ID, Selection, fill_page, page_of
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import NotFound
@@ -71,8 +74,9 @@ async def list_alerts(work: UnitOfWork, request: Request[ListAlerts]) -> Page[Al
     access = await authorize_home(work, user, request.call.home_id, Permission.VIEW, partial=True)
     filters = query.model_dump(include={"status", "kind", "device_id"}, exclude_none=True)
     filters["home_id"] = access.home_id
-    matching, present = _matching(tuple(filters)), functools.partial(_present, work)
-    filters |= _whose(work, access)
+    matching = within_limits(_matching(tuple(filters)), user, alerts.c.device_id)
+    present = functools.partial(_present, work, user)
+    filters |= _whose(work, access) | limits_of(user)
     return await page_of(work, matching, query, present, newest_first=True, **filters)
 
 
@@ -83,11 +87,12 @@ def _matching(columns: tuple[str, ...]) -> Selection:
 
 @handles(ListCurrentAlerts)
 async def list_current_alerts(work: UnitOfWork, request: Request[ListCurrentAlerts]) -> Page[Alert]:
-    query = request.call.query
+    user, query = request.user, request.call.query
     rank, _, cursor = (query.cursor or "").partition(".")
     rows = await work.rows(
-        _CURRENT_IN_HOME if query.home_id else _CURRENT,
-        user_id=request.user.id,
+        within_limits(_CURRENT_IN_HOME if query.home_id else _CURRENT, user, alerts.c.device_id),
+        **limits_of(user),
+        user_id=user.id,
         now=work.now,
         rank=rank,
         cursor=cursor or AFTER_EVERY_ID,
@@ -97,7 +102,7 @@ async def list_current_alerts(work: UnitOfWork, request: Request[ListCurrentAler
 
     async def entries() -> AsyncGenerator[tuple[str, Alert], None]:
         for row in rows:
-            yield f"{row.rank}.{row.id}", _present(work, row)
+            yield f"{row.rank}.{row.id}", _present(work, user, row)
 
     return await fill_page(entries(), query.limit)
 
@@ -116,7 +121,7 @@ async def acknowledge_alert(work: UnitOfWork, request: Request[AcknowledgeAlert]
     await _load(work, access)  # It may be the other side's.
     of_home = await HomeAlerts.open(work, access.home_id)
     # Staff see the alert too, and may not learn who the household's guests are.
-    is_guest = access.view.household and access.role != "resident"
+    is_guest = access.view.household and access.row.member_role != "resident"
     of_home.acknowledge(access.row, Cause(kind="user") if is_guest else request.user.cause)
     await of_home.save()
     return await _load(work, access)
@@ -124,7 +129,7 @@ async def acknowledge_alert(work: UnitOfWork, request: Request[AcknowledgeAlert]
 
 async def _load(work: UnitOfWork, access: Access) -> Alert:
     for row in await work.rows(_matching(("id",)), id=access.row.id, **_whose(work, access)):
-        return _present(work, row)
+        return _present(work, access.user, row)
     raise NotFound("No such alert.")
 
 
@@ -132,8 +137,8 @@ def _whose(work: UnitOfWork, access: Access) -> dict[str, Any]:
     return {"user_id": access.user.id, "now": work.now, "since": access.view.since_s}
 
 
-def _present(work: UnitOfWork, row: Row) -> Alert:
-    alert, view = present_alert(row), view_of(row, work.now)
+def _present(work: UnitOfWork, user: Principal, row: Row) -> Alert:
+    alert, view = present_alert(row), view_of(row, work.now, user)
     if row.cause and (view.device_ids is not None or row.acknowledged_at < view.since_s):
         alert.acknowledged_by = Cause(**redacted_cause(row.cause, row.member_id))
     return alert

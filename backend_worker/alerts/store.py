@@ -10,11 +10,12 @@ import sqlalchemy as sa
 
 from backend_worker.alerts import audiences
 from backend_worker.alerts.presentation import BY_IDS, present_alert
-from backend_worker.alerts.sending import Occasion, send_alert
+from backend_worker.alerts.sending import send_alert
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.alerts import alert_settings, alerts
 from backend_worker.db.tables.homes import homes
+from backend_worker.notifications.push.messages import Occasion
 from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.ids import new_id
@@ -35,6 +36,7 @@ REMIND_EVERY_S, QUICK_REMINDERS, THEN_EVERY_S = 300, 12, 1800
 SAME_ALERT_WITHIN_S: dict[AlertKind, float] = {
     "alarm": 600,
     "offline": 600,
+    "rollout_halted": 0,
     "destination_failing": 86400,
     "automation_failing": 86400,
     "battery_low": 7 * 86400,
@@ -43,6 +45,7 @@ SAME_ALERT_WITHIN_S: dict[AlertKind, float] = {
 ACKNOWLEDGEMENT_LASTS_S = 60
 SWITCHED_OFF = "This kind of alert was switched off."
 
+_ABOUT_DEVICES = ("alarm", "offline", "battery_low")
 _WITH_ALL_CLEAR = ("alarm", "offline")
 _UNSETTLED = all_where(alerts.c.home_id).where(~alerts.c.settled)
 _SET_KINDS = homes.update().where(homes.c.id == sa.bindparam("home_id")).returning(*homes.c)
@@ -64,6 +67,7 @@ class Subject(NamedTuple):
     property: str | None = None
     automation_id: str | None = None
     destination_id: str | None = None
+    rollout_id: str | None = None
 
 
 @dataclass
@@ -75,6 +79,7 @@ class StoredAlert:
     property: str | None
     automation_id: str | None
     destination_id: str | None
+    rollout_id: str | None
     raised_at: float
     status: AlertStatus = "open"
     count: int = 1
@@ -142,7 +147,9 @@ class HomeAlerts:
 
     def is_on(self, subject: Subject) -> bool:
         home = self._work.homes[self.home_id]
-        if home.kind == "template":
+        if home.kind in ("template", "waiting"):
+            return False
+        if home.kind == "fleet" and subject.kind in _ABOUT_DEVICES:  # They are only being tested.
             return False
         if self._is_households(subject):  # The home's switches are the owner's.
             return self._is_wanted(subject, subject.device_id)

@@ -52,7 +52,7 @@ async def create_automation(work: UnitOfWork, request: Request[CreateAutomation]
     row = await add_rule(
         work, access.home_id, call.automation, user.cause, user.id, household=access.view.household
     )
-    return (await _present(access, work, [row]))[0]
+    return (await present_automations(access, work, [row]))[0]
 
 
 @handles(ListAutomations)
@@ -62,7 +62,7 @@ async def list_automations(work: UnitOfWork, request: Request[ListAutomations]) 
     if access.view.device_ids is not None:
         return Page(items=[])
     shown = _OWNERS if access.view.health_only else _IN_HOME
-    present = functools.partial(_present, access)
+    present = functools.partial(present_automations, access)
     return await joined_page_of(work, shown, call.page, present, home_id=access.home_id)
 
 
@@ -70,7 +70,7 @@ async def list_automations(work: UnitOfWork, request: Request[ListAutomations]) 
 async def get_automation(work: UnitOfWork, request: Request[GetAutomation]) -> Automation:
     user, rule_id = request.user, request.call.automation_id
     access = await authorize(work, user, automations, rule_id, Permission.VIEW, partial=True)
-    return (await _present(access, work, [access.row]))[0]
+    return (await present_automations(access, work, [access.row]))[0]
 
 
 @handles(UpdateAutomation)
@@ -80,7 +80,7 @@ async def update_automation(work: UnitOfWork, request: Request[UpdateAutomation]
     stored = Automation(next_at=None, last_run=None, **access.row._asdict())
     stored.require_match(request.context.if_match)
     row = await change_rule(work, access.row, request.call.patch, user.cause, user.id)
-    return (await _present(access, work, [row]))[0]
+    return (await present_automations(access, work, [row]))[0]
 
 
 @handles(DeleteAutomation)
@@ -90,7 +90,9 @@ async def delete_automation(work: UnitOfWork, request: Request[DeleteAutomation]
     await remove_rule(work, access.row, user.cause)
 
 
-async def _present(access: Access, work: UnitOfWork, rows: Sequence[Row]) -> list[Automation]:
+async def present_automations(
+    access: Access, work: UnitOfWork, rows: Sequence[Row]
+) -> list[Automation]:
     rules = [Rule(**row._asdict()) for row in rows]
     # A last run or a running hold would tell staff what goes on in a let home.
     active = [] if access.view.health_only else rules
@@ -113,6 +115,7 @@ async def _present(access: Access, work: UnitOfWork, rows: Sequence[Row]) -> lis
             last_run=last_runs.get(rule.id),
             problems=referents.problems_of(rule),
             notes=notes.get(rule.id, []),
+            drafted_by=None if rule.enabled else row.cause,
             **row._asdict(),
         )
         for row, rule in zip(rows, rules, strict=True)

@@ -6,7 +6,8 @@ from typing import Any
 
 from backend_worker.automations.rule_index import Rule
 from backend_worker.automations.selection import DeviceView, named_by
-from smarthome_core.device_types import LOCKED, Property
+from smarthome_core.device_types import Property
+from smarthome_core.locks import is_locking
 from smarthome_core.messages.rules import ChangeTrigger, Comparison, EventTrigger, Part
 from smarthome_core.relative_values import Wanted
 
@@ -60,8 +61,7 @@ def reason_to_withhold(
 
 
 def unlocks(described: Property, value: Wanted) -> bool:
-    """Locks, latches and garage doors are known by the short life of their commands."""
-    if described.max_ttl_s is None and described.key != LOCKED.key:
+    if not is_locking(described):
         return False
     if described.kind == "boolean":
         return value is not bool(_LOCK_KEY.search(described.key))

@@ -21,6 +21,8 @@ from smarthome_core.messages.timeline import Edit
 # For each side of a tenancy, so that neither can use up the other's.
 MAX_AUTOMATIONS_PER_HOME = 200
 
+DRAFTED = "It is an assistant's draft, saved switched off."
+
 _BEHAVIOUR = {"triggers", "conditions", "actions"}
 _WORDS = {name: name for name in ("triggers", "conditions", "actions", "mode")}
 _WORDS["catch_up_s"] = "time to catch up"
@@ -38,6 +40,7 @@ async def add_rule(
     author_id: str | None,
     *,
     household: bool = False,
+    is_draft: bool = False,
 ) -> Row:
     """Any refusal comes before the first write. So does that of a change."""
     if await work.value(_COUNT, home_id=home_id, household=household) >= MAX_AUTOMATIONS_PER_HOME:
@@ -48,9 +51,10 @@ async def add_rule(
         id=new_id(), home_id=home_id, author_id=author_id, household=household, **dict(wanted)
     )
     await check_rule(work, rule)
-    row = await work.insert(automations, created_at=work.now, **rule.model_dump())
+    drafter = cause.model_dump() if is_draft else None
+    row = await work.insert(automations, created_at=work.now, cause=drafter, **rule.model_dump())
     await update_timers(work, None, rule)
-    await announce(work, rule, "created", cause)
+    await announce(work, rule, "created", cause, DRAFTED if is_draft else None)
     return row
 
 
@@ -68,7 +72,7 @@ async def change_rule(
     edit: Edit = "changed"
     if "enabled" in changes:
         edit = "enabled" if after.enabled else "disabled"
-        changes["disabled_reason"] = None
+        changes |= {"disabled_reason": None, "cause": None}
     # A rule that names a deleted device can still be renamed, or switched off.
     if edit == "enabled" or changes.keys() & _BEHAVIOUR:
         await check_rule(work, after)

@@ -7,11 +7,14 @@ from backend_worker.automations.schedule import Place, Schedule, next_due
 from backend_worker.db.tables.automations import automation_runs, automation_timers, automations
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
+from backend_worker.db.tables.factors import challenges
 from backend_worker.db.tables.history import readings
 from backend_worker.db.tables.homes import homes
 from backend_worker.db.tables.mqtt import mqtt_sessions
 from backend_worker.db.tables.queues import owed_replies
+from backend_worker.db.tables.rollouts import rollouts
 from backend_worker.db.tables.runtime import clock_offset, nodes
+from backend_worker.db.tables.units import units
 from backend_worker.notifications.outbox import cancellation
 from backend_worker.readings.marks import mark_rows
 
@@ -28,8 +31,10 @@ def clean_up(connection: sa.Connection, made_at: float, now: float) -> None:
     for statement in (
         *_commands(now),
         *_sessions(now),
+        *_rollouts(now),
         cancellation(REASON),
         clock_offset.delete(),
+        challenges.delete(),
     ):
         connection.execute(statement)
     _clean_up_automations(connection, now)
@@ -44,9 +49,12 @@ def _commands(now: float) -> list[sa.Update | sa.Delete]:
     return [
         ending.where(commands.c.status == "queued").values(status="cancelled"),
         ending.where(commands.c.status == "sent").values(status="unconfirmed"),
-        devices.update()
-        .where(devices.c.command_count < beyond_any_seen)
-        .values(command_count=beyond_any_seen),
+        *(
+            table.update()
+            .where(table.c.command_count < beyond_any_seen)
+            .values(command_count=beyond_any_seen)
+            for table in (devices, units)
+        ),
         owed_replies.delete(),
     ]
 
@@ -57,6 +65,15 @@ def _sessions(now: float) -> list[sa.Update | sa.Delete]:
     offline = devices.update().where(_CONNECTED).values(online=False, offline_since=now)
     # What their queues held may have been delivered since. A client learns that its session is new.
     return [offline, devices.update().values(**detached), nodes.delete(), mqtt_sessions.delete()]
+
+
+def _rollouts(now: float) -> list[sa.Update]:
+    """An image may have turned out bad since, so none is offered until its maker says so."""
+    change = rollouts.update().values(due_at=now)
+    return [
+        change.where(rollouts.c.status == "running").values(status="paused", reason=REASON),
+        change.where(rollouts.c.status == "finished").values(is_latest=False),
+    ]
 
 
 def _clean_up_automations(connection: sa.Connection, now: float) -> None:

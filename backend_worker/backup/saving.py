@@ -11,10 +11,12 @@ from backend_worker.backup.errors import as_backup_errors
 from backend_worker.backup.reflection import revisions_in, tables_in
 from backend_worker.db.database import Database
 from backend_worker.db.encryption import ColumnCipher
+from backend_worker.db.tables.firmware import firmware_chunks
 from smarthome_core.settings import Settings
 
 # Few, because a row of an export's result can be large.
 ROWS_PER_FETCH = 200
+FEWER_ROWS_PER_FETCH = {firmware_chunks.name: 8}
 
 
 async def save(settings: Settings, file: IO[bytes], *, demo_password: str | None) -> int:
@@ -60,7 +62,8 @@ def _save(
         writer.start_table(table.name, table.c.keys())
         # A hub comes before the devices that refer to it.
         own = [key.parent.is_not(None) for key in table.foreign_keys if key.references(table)]
-        query = sa.select(table).order_by(*own).execution_options(yield_per=ROWS_PER_FETCH)
+        at_once = FEWER_ROWS_PER_FETCH.get(table.name, ROWS_PER_FETCH)
+        query = sa.select(table).order_by(*own).execution_options(yield_per=at_once)
         for rows in connection.execute(query).partitions():
             writer.add_rows(rows)
     writer.finish()

@@ -62,7 +62,7 @@ async def list_building_homes(
 ) -> Page[HomeStatus]:
     user, call = request.user, request.call
     await authorize_building(work, user, call.building_id, Permission.VIEW)
-    return await statuses_of(work, user.id, _ITS_HOMES, call.query, building_id=call.building_id)
+    return await statuses_of(work, user, _ITS_HOMES, call.query, building_id=call.building_id)
 
 
 @handles(CreateBuildingHome)

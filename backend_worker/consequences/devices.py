@@ -7,10 +7,12 @@ from backend_worker.consequences.breakage import Routines, consequence
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import rooms
+from backend_worker.db.tables.units import units
 from backend_worker.devices.custom_types import devices_of_type
 from backend_worker.devices.devices import authorize_change
 from backend_worker.devices.records import is_mqtt, load_devices, properties_of
 from backend_worker.devices.replacement import load_replacement
+from backend_worker.devices.units import UNITS
 from backend_worker.homes.access import Permission, authorize, authorize_home
 from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.registry import Request, handles
@@ -26,6 +28,8 @@ from smarthome_core.messages.consequences import (
 
 WITH_HISTORY = "It will be deleted, with its history."
 COMES_BACK = "It comes back as a new device, unless its discovery message has been cleared."
+CLAIMABLE = "Anyone with its code can then claim it. Until then nobody can see or control it."
+WITHDRAWN = "Its maker has withdrawn it, so it will stop working, and nobody can claim it again."
 
 
 @handles(PreviewDevice)
@@ -45,9 +49,18 @@ async def preview_device(work: UnitOfWork, request: Request[PreviewDevice]) -> C
         found = [consequence("device", each, "deleted", WITH_HISTORY) for each in children]
         if any(map(is_mqtt, (await load_devices(work, [device.hub_id or ""])).values())):
             found.append(consequence("device", device, "changed", COMES_BACK))
+        if device.claimed:
+            found.append(await _once_released(work, device))
         for each in (device, *children):
             left.pop(each.id, None)
     return Consequences.of(found + routines.affected_by(replace(routines.referents, devices=left)))
+
+
+async def _once_released(work: UnitOfWork, device: Row) -> Consequence:
+    unit = await work.row(UNITS.where(units.c.id == device.unit_id))
+    if unit is None or unit.revoked_at:
+        return consequence("device", device, "broken", WITHDRAWN)
+    return consequence("device", device, "changed", CLAIMABLE)
 
 
 def _other_kind(old: Row, new: Row) -> list[Consequence]:

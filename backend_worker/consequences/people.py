@@ -46,6 +46,10 @@ from smarthome_core.messages.consequences import (
 )
 from smarthome_core.messages.homes import Role
 
+FLEET_GOES = (
+    "Its batches and firmware will be deleted. Units that are in homes work on, with no more "
+    "updates. No other can connect or be claimed."
+)
 LOSES_ACCESS = "They will lose access."
 
 _USER, _NOW = sa.bindparam("user_id", type_=sa.Text), sa.bindparam("now", type_=sa.Double)
@@ -133,7 +137,7 @@ async def lost_by_member(
 async def preview_member(work: UnitOfWork, request: Request[PreviewMember]) -> Consequences:
     call, role = request.call, request.call.change.role
     access = await authorize_home(work, request.user, call.home_id, Permission.VIEW, partial=True)
-    if call.user_id != request.user.id:
+    if call.user_id != request.user.id or request.user.device_ids is not None:
         require_manages_people(access)
     member = await find_member(work, access, call.user_id)
     require_may_change(access, member)
@@ -229,6 +233,8 @@ async def _homes_without(work: UnitOfWork, user_id: str) -> tuple[list[Consequen
         if home.let_since is not None and is_last_owner(user_id, members):
             detail = "It is let, so it needs another owner or a move-out first."
             found.append(consequence("home", home, "broken", detail))
+        elif home.kind == "fleet":
+            found += [consequence("home", home, "deleted", FLEET_GOES)]
         elif len(members) == 1:
             detail = "It will be deleted, with its devices and their history."
             found.append(consequence("home", home, "deleted", detail))

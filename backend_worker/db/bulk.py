@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from backend_worker.db.dialects import among
 from backend_worker.db.statements import Statement
@@ -20,11 +21,13 @@ Rows = Sequence[Mapping[str, Any]]
 _ROWS = sa.bindparam("rows", type_=sa.types.NullType()).op("::")(sa.text("jsonb"))
 
 
-def insert(table: sa.Table, rows: Rows, *, is_sqlite: bool) -> tuple[Statement, Rows]:
+def insert(
+    table: sa.Table, rows: Rows, *, is_sqlite: bool, skips_duplicates: bool = False
+) -> tuple[Statement, Rows]:
     """Return a statement, and the parameters of each of its runs."""
     if is_sqlite:
-        return _insert_one(table), rows
-    return _insert_all(table, tuple(rows[0])), [{"rows": _as_json(rows)}]
+        return _insert_one(table, skips_duplicates), rows
+    return _insert_all(table, tuple(rows[0]), skips_duplicates), [{"rows": _as_json(rows)}]
 
 
 def update(table: sa.Table, rows: Rows, *, is_sqlite: bool) -> tuple[Statement, Rows]:
@@ -35,8 +38,8 @@ def update(table: sa.Table, rows: Rows, *, is_sqlite: bool) -> tuple[Statement, 
 
 
 @functools.cache
-def _insert_one(table: sa.Table) -> Statement:
-    return table.insert()
+def _insert_one(table: sa.Table, skips_duplicates: bool) -> Statement:
+    return sqlite.insert(table).on_conflict_do_nothing() if skips_duplicates else table.insert()
 
 
 @functools.cache
@@ -45,10 +48,12 @@ def _update_one(table: sa.Table) -> Statement:
 
 
 @functools.cache
-def _insert_all(table: sa.Table, names: tuple[str, ...]) -> Statement:
+def _insert_all(table: sa.Table, names: tuple[str, ...], skips_duplicates: bool) -> Statement:
     columns = [sa.column(name, table.c[name].type) for name in names]
     records = sa.func.jsonb_to_recordset(_ROWS).table_valued(*columns)
-    return table.insert().from_select(names, sa.select(records.render_derived(with_types=True)))
+    given = sa.select(records.render_derived(with_types=True))
+    statement = postgresql.insert(table).from_select(names, given)
+    return statement.on_conflict_do_nothing() if skips_duplicates else statement
 
 
 @functools.cache

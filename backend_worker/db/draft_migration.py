@@ -1,6 +1,6 @@
 """Drafts a migration from what `db/tables/` says and the existing migrations do not.
 
-python -m backend_worker.db.draft_migration 0002 "add gardens"
+python -m backend_worker.db.draft_migration NUMBER "add gardens"
 """
 
 import subprocess

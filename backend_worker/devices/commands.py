@@ -6,6 +6,7 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.automations import automations
 from backend_worker.db.tables.commands import commands
 from backend_worker.db.tables.devices import devices
+from backend_worker.devices.assistant_locks import check_lock_is_named
 from backend_worker.devices.command_queue import CommandQueue, StoredCommand
 from backend_worker.devices.records import check_not_a_template, load_devices
 from backend_worker.homes.access import Access, Permission, authorize, authorize_many
@@ -14,6 +15,7 @@ from backend_worker.runtime.periodic import lock_some_homes
 from backend_worker.runtime.registry import Request, handles, handles_many, periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Forbidden, NotFound, PlatformError
+from smarthome_core.messages.assistants import SendAssistantCommand
 from smarthome_core.messages.base import Cause, Page
 from smarthome_core.messages.commands import (
     CancelCommand,
@@ -42,7 +44,7 @@ _OPEN_IN_HOME = (
 )
 
 
-@handles_many(SendCommand)
+@handles_many(SendCommand, SendAssistantCommand)
 async def send_commands(
     work: UnitOfWork, requests: list[Request[SendCommand]]
 ) -> list[Command | PlatformError]:
@@ -55,6 +57,8 @@ async def send_commands(
     async def issue(request: Request[SendCommand], access: Access) -> StoredCommand | PlatformError:
         try:
             check_not_a_template(access.kind)
+            if isinstance(request.call, SendAssistantCommand):
+                check_lock_is_named(request.user, access.row)
             return await queue.issue(
                 request.call.device_id,
                 request.call.command,

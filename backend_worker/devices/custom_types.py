@@ -7,11 +7,13 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.custom_types import custom_type_uses, custom_types
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import memberships
+from backend_worker.devices.batch_changes import batches_in_use, redefine_batches
 from backend_worker.devices.exposure import check_exposure
 from backend_worker.devices.records import announce_device, properties_of
 from backend_worker.devices.type_catalog import OWN_TYPE, present_type, types_of
 from backend_worker.homes.access import Permission, has_permission
 from backend_worker.homes.audit import audit_as
+from backend_worker.homes.fleet import find_fleet_id
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.device_types import BUILT_IN_TYPES, UNRESERVED_KEYS, DeviceType
@@ -66,6 +68,10 @@ async def create_device_type(work: UnitOfWork, request: Request[CreateDeviceType
     )
     if row is None:
         raise taken
+    # A deleted type's units still go by its key, and would get this one's firmware.
+    if fleet_id := await find_fleet_id(work, request.user.id):
+        await work.lock_homes([fleet_id])
+        await _redefine_units(work, fleet_id, row, wanted)
     return present_type(row)
 
 
@@ -83,14 +89,18 @@ async def redefine_device_type(
     old = await _lock_own(work, request.user.id, request.call.key)
     present_type(old).require_match(request.context.if_match)
     where = {"type_id": old.id, "user_id": request.user.id, "now": work.now}
-    await work.lock_homes({each.home_id for each in await work.rows(_AUTHORIZED_DEVICES, **where)})
+    fleet_id = await find_fleet_id(work, request.user.id)
+    home_ids = {each.home_id for each in await work.rows(_AUTHORIZED_DEVICES, **where)}
+    await work.lock_homes(home_ids | {fleet_id} if fleet_id else home_ids)
     using = [
         each for each in await work.rows(_AUTHORIZED_DEVICES, **where) if each.home_id in work.homes
     ]
     for device in using:
-        _check_nothing_is_lost(device, request.call.definition)
+        _check_nothing_is_lost(device, device.name, request.call.definition)
         check_exposure(work, device, request.call.definition.properties)
     new = await work.update(custom_types, old.id, **request.call.definition.model_dump())
+    if fleet_id:
+        await _redefine_units(work, fleet_id, new, request.call.definition)
     ids = [device.id for device in using]
     for device in await work.write(_REDEFINE_DEVICES, ids=ids, properties=new.properties):
         announce_device(work, device)
@@ -124,10 +134,21 @@ async def _lock_own(work: UnitOfWork, user_id: str, key: str) -> Row:
     raise NotFound("No such device type.")
 
 
-def _check_nothing_is_lost(device: Row, definition: TypeDefinition) -> None:
+async def _redefine_units(
+    work: UnitOfWork, fleet_id: str, new: Row, definition: TypeDefinition
+) -> None:
+    """Those of a locked fleet that have this type's key."""
+    made = await batches_in_use(work, fleet_id, new.key)
+    for batch in made:
+        name = f"the batch {batch.prefix} of this key ({batch.type_name})"
+        _check_nothing_is_lost(batch, name, definition)
+    await redefine_batches(work, made, new)
+
+
+def _check_nothing_is_lost(holder: Row, name: str, definition: TypeDefinition) -> None:
     """Its firmware, its history and the rules that name it all rely on its properties."""
     kinds = {each.key: each.kind for each in definition.properties}
-    for each in device.properties:
+    for each in holder.properties:
         if kinds.get(each["key"]) != each["kind"]:
-            reason = f"must keep {each['key']} as a {each['kind']} while {device.name} has it"
+            reason = f"must keep {each['key']} as a {each['kind']} while {name} has it"
             raise Conflict(reason, code="type_in_use", field="properties")

@@ -14,6 +14,7 @@ from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.quota import check_device_quota
 from backend_worker.devices.records import announce_device, lock_devices, still_valid, token_refused
 from backend_worker.homes.audit import audit_as
+from backend_worker.homes.waiting import is_waiting
 from backend_worker.readings.marks import mark_swap
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
@@ -63,8 +64,11 @@ async def store_declarations(
     await batch.load()
     refusals: list[Failure | None] = []
     for entry in call.entries:
+        # An unclaimed hub's children are things in someone's house.
+        is_of_children = entry.kind == "presence" or entry.child is not None
         try:
-            await batch.take(entry)
+            if not (is_of_children and is_waiting(work, device)):
+                await batch.take(entry)
             refusals.append(None)
         except PlatformError as refusal:
             refusals.append(refusal.as_failure())

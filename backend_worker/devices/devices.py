@@ -27,6 +27,7 @@ from backend_worker.devices.records import (
 )
 from backend_worker.devices.removal import delete_devices
 from backend_worker.devices.seen_tokens import record_new_token
+from backend_worker.devices.units import check_not_a_unit
 from backend_worker.homes.access import (
     Access,
     Permission,
@@ -75,6 +76,8 @@ async def authorize_change(work: UnitOfWork, user: Principal, device_id: str) ->
 
 
 async def change_device(work: UnitOfWork, access: Access, device: Row, **changes: Any) -> Device:
+    if changes.get("serial", device.serial) != device.serial:
+        check_not_a_unit(device, "serial number")
     changes |= serial_columns(device, changes.get("serial", device.serial), work.now)
     changed = await work.update(devices, device.id, **changes)
     if detail := await changes_between(work, device, changed):
@@ -140,9 +143,15 @@ async def update_device(work: UnitOfWork, request: Request[UpdateDevice]) -> Dev
 @handles(DeleteDevice)
 async def delete_device(work: UnitOfWork, request: Request[DeleteDevice]) -> None:
     access = await authorize_change(work, request.user, request.call.device_id)
+    await delete_as(work, access)
+
+
+async def delete_as(work: UnitOfWork, access: Access) -> None:
+    """Delete the device of this access. For a claimed one, that is its release."""
     await check_not_billed(work, access.row)
     for each in await delete_devices(work, access.home_id, [access.row.id]):
-        await audit(work, access, "deleted", "device", each.id, each.name, hardware_of(each))
+        detail = f"{'Its claim was released.' if each.claimed else ''} {hardware_of(each)}"
+        await audit(work, access, "deleted", "device", each.id, each.name, detail.strip())
 
 
 @handles(RotateDeviceToken)
@@ -151,6 +160,7 @@ async def rotate_token(work: UnitOfWork, request: Request[RotateDeviceToken]) ->
     access = await authorize_change(work, request.user, request.call.device_id)
     device = access.row
     check_not_a_template(access.kind)
+    check_not_a_unit(device, "token")
     if device.hub_id:
         raise Conflict("It connects through its hub, so it has no token.", code="child_of_hub")
     if device.virtual:

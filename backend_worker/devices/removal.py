@@ -9,6 +9,7 @@ from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.runtime import dead_letters
+from backend_worker.devices.handover import leave_to_units
 from backend_worker.devices.presence import end_session
 from backend_worker.homes.deletions import note_deletion
 from backend_worker.readings.purge import discard_history
@@ -43,6 +44,7 @@ async def remove_devices(
     await work.write(devices.delete().where(which), **parameters)
     for device in to_delete:
         end_session(work, device, "revoked")
+    await leave_to_units(work, to_delete)
     ids = [device.id for device in to_delete]
     await discard_history(work, ids)
     await work.write(_DELETE_DEAD_REPORTS, ids=ids)

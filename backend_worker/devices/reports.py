@@ -15,8 +15,11 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.history import readings
 from backend_worker.devices.children import Children
 from backend_worker.devices.command_queue import CommandQueue, StoredCommand
+from backend_worker.devices.handover import load_handovers, note_discarded, predates_handover
 from backend_worker.devices.records import load_devices, properties_of, still_valid, token_refused
+from backend_worker.devices.refusals import RefusalBatch
 from backend_worker.devices.report_order import ReportOrder
+from backend_worker.homes.waiting import is_waiting
 from backend_worker.readings.duplicates import compacted_states, known_fingerprints
 from backend_worker.readings.erasures import outlasts_tenancy
 from backend_worker.readings.marks import mark_rows
@@ -28,7 +31,7 @@ from smarthome_core.errors import MAX_FIELDS_NAMED, Failure, Invalid, PlatformEr
 from smarthome_core.fields import State
 from smarthome_core.ids import new_id
 from smarthome_core.messages.devices import StateChanged
-from smarthome_core.messages.sessions import Answer, Report, StoreReports
+from smarthome_core.messages.sessions import Answer, Complaint, Report, StoreReports
 
 _IS_MISPLACED = (
     readings.c.device_id == sa.bindparam("of_device"),
@@ -49,6 +52,7 @@ class _PendingState:
     times: dict[str, float]
     count: int
     order: ReportOrder
+    clock_offset_s: float | None
     is_heard: bool = False
 
     def meters_of(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -74,17 +78,30 @@ class _ReportBatch:
         self._moves: list[dict[str, Any]] = []
         self._moves_into_erased: list[tuple[_PendingState, dict[str, Any], float]] = []
         self._from_past_tenancy: dict[str, StateChanged] = {}
+        self._refusals = RefusalBatch(work)
 
     def take(
-        self, device: Row, entry: Report | Answer, fingerprint: str, command: StoredCommand | None
+        self,
+        device: Row,
+        entry: Report | Answer,
+        fingerprint: str,
+        command: StoredCommand | None,
+        source: str,
     ) -> Failure | None:
-        """Store the good values. A repeat gets the same answer, and changes nothing."""
+        """Store the good values. A repeat gets the same answer, and changes nothing.
+
+        `source` names the call that brought it.
+        """
         if not (entry.state or entry.unread or entry.refused):
             return None
         pending = self._pending_state(device)
         values, failure = _sort_out(pending.properties, entry)
         if fingerprint in self._known or self._is_compacted(pending, entry, values):
             return failure
+        if entry.kind == "report" and entry.clock_offset_s is not None and not entry.restored:
+            pending.clock_offset_s = entry.clock_offset_s
+        if failure:
+            self._log_refusal(device, entry, failure, source)
         recorded: dict[str, Any] = values
         if entry.unread:
             unread = {each.key for each in pending.properties}.intersection(entry.unread)
@@ -94,6 +111,16 @@ class _ReportBatch:
             self._known.add(fingerprint)
             self._apply(pending, entry, recorded, fingerprint, command)
         return failure
+
+    def _log_refusal(
+        self, device: Row, entry: Report | Answer, failure: Failure, source: str
+    ) -> None:
+        periods = self._periods.get(device.home_id)
+        if periods and entry.ts < periods.vacated_at:  # It is of a former household's backlog.
+            return
+        for complaint in Complaint.all_in(failure):
+            value = (entry.state or {}).get((complaint.field or "").removeprefix("state."))
+            self._refusals.add(device.id, source, complaint, value=value)
 
     def _is_compacted(self, pending: _PendingState, entry: Report | Answer, values: State) -> bool:
         if self._work.settings.unsafe_no_dedup:
@@ -214,11 +241,13 @@ class _ReportBatch:
                 "state_times": each.times,
                 "report_order": each.order.stored(each.state),
                 "report_count": each.count,
+                "clock_offset_s": each.clock_offset_s,
                 "last_seen": now if each.is_heard else each.row.last_seen,
             }
             for each in pendings
         ]
         await self._work.update_many(devices, states)
+        await self._refusals.save()
 
     def _pending_state(self, device: Row) -> _PendingState:
         if (pending := self._states.get(device.id)) is None:
@@ -229,6 +258,7 @@ class _ReportBatch:
                 device.state_times,
                 device.report_count,
                 ReportOrder(**device.report_order),
+                device.clock_offset_s,
             )
         return pending
 
@@ -279,7 +309,11 @@ async def store_entries(
         load_periods(work, home_ids),
     )
     children = await Children.named_in(work, calls, loaded)
-    valid = [call for call in calls if still_valid(call.device, loaded)]
+    waiting = {key for key, each in loaded.items() if each.unit_id and is_waiting(work, each)}
+    await note_discarded(work, [c for c in calls if c.device.device_id in waiting], loaded)
+    kept = (call for call in calls if call.device.device_id not in waiting)
+    valid = [call for call in kept if still_valid(call.device, loaded)]
+    handovers = await load_handovers(work, (loaded[call.device.device_id] for call in valid))
     moments = [
         (device.id, entry.ts)
         for call in valid
@@ -302,13 +336,18 @@ async def store_entries(
         sender = loaded[call.device.device_id]
         refusals: list[Failure | None] = []
         for entry, fingerprint in zip(call.entries, fingerprints, strict=True):
+            if sender.id in waiting or (
+                sender.handover and predates_handover(handovers[sender.id], entry)
+            ):
+                refusals.append(None)
+                continue
             device = children.subject_of(sender, entry)
             if device is None:
                 reason = "is not a child of this hub; describe it first"
                 refusals.append(Invalid(reason, code="unknown_child", field="child").as_failure())
                 continue
             command = queue.answer(device.id, entry) if entry.kind == "answer" else None
-            refusals.append(batch.take(device, entry, fingerprint, command))
+            refusals.append(batch.take(device, entry, fingerprint, command, fingerprints[-1]))
         results.append(refusals)
     await batch.save()
     await queue.flush()

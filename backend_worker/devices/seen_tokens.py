@@ -70,6 +70,8 @@ async def count_seen_in_building(work: UnitOfWork, building_id: str, user_id: st
 @handles(ListSeenTokens)
 async def list_seen_tokens(work: UnitOfWork, request: Request[ListSeenTokens]) -> Page[SeenToken]:
     call = request.call
-    access = await authorize_home(work, request.user, call.home_id, Permission.EDIT, partial=True)
+    access = await authorize_home(
+        work, request.user, call.home_id, Permission.EDIT, partial=True, fleet=True
+    )
     side: dict[str, Any] = {"home_id": access.home_id, "household": access.view.household}
     return await page_of(work, _SEEN_BY_OUTSIDERS, call.page, _present, now=work.now, **side)

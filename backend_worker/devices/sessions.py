@@ -1,14 +1,10 @@
 """Connections, as the gateways report them. Their messages come late, twice or out of order."""
 
-from typing import cast
-
 import sqlalchemy as sa
 
-from backend_worker.accounts.credentials import hash_token
-from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
-from backend_worker.db.tables.homes import memberships
+from backend_worker.devices.connection_log import log_endings, log_openings, opening
 from backend_worker.devices.declarations import claim_for_hardware
 from backend_worker.devices.presence import Attachment, go_online, lose_sessions
 from backend_worker.devices.records import (
@@ -26,11 +22,9 @@ from smarthome_core.errors import Conflict, PlatformError, Unauthenticated
 from smarthome_core.messages.sessions import (
     AnnounceSessions,
     AnnounceSomeSessions,
-    AuthenticateDevice,
     CloseSession,
     CompareSessions,
-    DeviceIdentity,
-    DeviceLogin,
+    Disconnection,
     EndSession,
     OpenSession,
     Reconciled,
@@ -43,18 +37,6 @@ MAX_CLOCK_ERROR_S = 0.25
 ANNOUNCEMENT_MARGIN_S = 1
 MAX_REPAIRS = 1000
 
-_OWNER = sa.select(sa.func.min(memberships.c.user_id)).where(
-    memberships.c.home_id == devices.c.home_id, memberships.c.role == "owner"
-)
-_BY_TOKEN = sa.select(
-    devices.c.token_hash,
-    devices.c.id.label("device_id"),
-    devices.c.home_id,
-    devices.c.token_version,
-    devices.c.type,
-    devices.c.properties.is_(None).label("is_built_in"),
-    _OWNER.scalar_subquery().label("owner_id"),
-).where(among(devices.c.token_hash))
 _ON_GATEWAY = StoredSessions(
     sa.select(*devices.c["id", "home_id", "session_id"]).where(
         devices.c.online,
@@ -63,32 +45,6 @@ _ON_GATEWAY = StoredSessions(
     ),
     devices.c.session_opened_at,
 )
-
-
-@handles_many(AuthenticateDevice)
-async def authenticate_devices(
-    work: UnitOfWork, requests: list[Request[AuthenticateDevice]]
-) -> list[DeviceLogin | PlatformError]:
-    hashes = [hash_token(request.call.token) for request in requests]
-    known = {row.token_hash: row for row in await work.rows(_BY_TOKEN, ids=hashes)}
-    return [
-        _admit(request.call, known.get(each))
-        for request, each in zip(requests, hashes, strict=True)
-    ]
-
-
-def _admit(call: AuthenticateDevice, row: Row | None) -> DeviceLogin | PlatformError:
-    if row is None:
-        return token_refused()
-    if (row.type == "mqtt" and row.is_built_in) != (call.only_type == "mqtt"):
-        return Unauthenticated(
-            "MQTT takes the password of a device of the type mqtt, and only MQTT does."
-        )
-    if call.only_type not in (None, row.type):
-        return Unauthenticated(f"This address is only for devices of the type {call.only_type}.")
-    return DeviceLogin(
-        device=DeviceIdentity(**row._asdict()), account_id=row.owner_id or row.home_id
-    )
 
 
 @handles_many(OpenSession)
@@ -126,9 +82,30 @@ async def open_sessions(
             properties=properties,
             state=current_state(device, properties),
             sleeps_s=device.sleeps_s,
+            firmware_version=device.firmware_version,
         )
 
-    return [outcome(request.call) for request in requests]
+    outcomes = [outcome(request.call) for request in requests]
+    logged = [
+        opening(
+            call.session_id,
+            call.device.device_id,
+            call.opened_at,
+            call.address,
+            refused=_as_disconnection(result, work.now),
+        )
+        for call, result in zip((request.call for request in requests), outcomes, strict=True)
+        if still_valid(call.device, loaded)
+    ]
+    await log_openings(work, logged)
+    return outcomes
+
+
+def _as_disconnection(outcome: SessionOpened | PlatformError, now: float) -> Disconnection | None:
+    if isinstance(outcome, SessionOpened):
+        return None
+    is_replaced = isinstance(outcome, Conflict)
+    return Disconnection(reason="replaced" if is_replaced else "other_hardware", closed_at=now)
 
 
 def _outdated(device: Row, call: OpenSession, now: float) -> bool:
@@ -141,7 +118,9 @@ def _outdated(device: Row, call: OpenSession, now: float) -> bool:
 @handles_many(CloseSession)
 async def close_sessions(work: UnitOfWork, requests: list[Request[CloseSession]]) -> list[None]:
     loaded = await lock_devices(work, [request.call.device for request in requests])
-    closed = {request.call.session_id for request in requests}
+    calls = [request.call for request in requests if request.call.device.device_id in loaded]
+    await log_endings(work, {(c.device.device_id, c.session_id): c.disconnection for c in calls})
+    closed = {call.session_id for call in calls}
     await lose_sessions(work, [each for each in loaded.values() if each.session_id in closed])
     return [None] * len(requests)
 
@@ -151,8 +130,7 @@ async def compare_sessions(work: UnitOfWork, request: Request[CompareSessions]) 
     return await _ON_GATEWAY.differing(work, request.call)
 
 
-@handles(cast(type[AnnounceSessions], AnnounceSomeSessions))
-@handles(AnnounceSessions)
+@handles(AnnounceSessions, AnnounceSomeSessions)
 async def reconcile_sessions(work: UnitOfWork, request: Request[AnnounceSessions]) -> Reconciled:
     call = request.call
     held = {each.device.device_id: each for each in call.sessions}

@@ -6,9 +6,15 @@ from collections.abc import Mapping
 import sqlalchemy as sa
 
 from backend_worker.accounts.credentials import revoke_tokens
+from backend_worker.accounts.factor_policy import ACCOUNTS
 from backend_worker.accounts.operators import require_another_operator
-from backend_worker.accounts.sign_in_throttle import verify_password
-from backend_worker.db.dialects import TryAgain, among
+from backend_worker.accounts.proofs import (
+    check_own_password,
+    count_attempt,
+    lock_if_unchanged,
+    pass_second_step,
+)
+from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import users
 from backend_worker.db.tables.homes import memberships
@@ -23,43 +29,39 @@ from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.sharing.auditing import SYSTEM, audit_person
 from backend_worker.sharing.membership_end import end_memberships
-from smarthome_core.errors import Conflict, Forbidden, NotFound
+from smarthome_core.errors import Conflict, NotFound
 from smarthome_core.messages.erasure import DeleteAccount, DeleteUser
 
 MAX_HOMES_NAMED = 5
 
-_ACCOUNT = all_where(users.c.id)
-_LOCK_ACCOUNT = _ACCOUNT.with_for_update()
+_LOCK_ACCOUNT = all_where(users.c.id).with_for_update()
 _MEMBERSHIPS = PEOPLE.where(memberships.c.user_id == sa.bindparam("user_id"))
 _MEMBERS = PEOPLE.where(among(memberships.c.home_id), is_unexpired(sa.bindparam("now")))
 
 
 @handles(DeleteAccount)
 async def delete_account(work: UnitOfWork, request: Request[DeleteAccount]) -> None:
-    user = await work.row(_ACCOUNT, id=request.user.id)
-    if (
-        not await verify_password(
-            work, request, request.user.email, user, request.call.deletion.password
-        )
-        or not user
-    ):
-        raise Forbidden("That is not your password.", code="wrong_password", field="password")
+    proof = request.call.deletion
+    user = await check_own_password(work, request, proof.password)
+    await count_attempt(work, request, user, proof)
+    await require_another_operator(work, user.id, "deleted")
+    await pass_second_step(work, user, proof)
     await _erase(work, user)
 
 
 @handles(DeleteUser)
 async def delete_user(work: UnitOfWork, request: Request[DeleteUser]) -> None:
-    user = await work.row(_ACCOUNT, id=request.call.user_id)
+    user = await work.row(ACCOUNTS.where(users.c.id == request.call.user_id))
     if user is None:
         raise NotFound("No such user.")
+    await require_another_operator(work, user.id, "deleted")
+    await lock_if_unchanged(work, user)
     await _erase(work, user)
 
 
 async def _erase(work: UnitOfWork, user: Row) -> None:
-    await require_another_operator(work, user.id, "deleted")
     # The lock also keeps the account from gaining a home while we go through them.
-    if await work.write_row(_LOCK_ACCOUNT, id=user.id) != user:
-        raise TryAgain
+    await work.write(_LOCK_ACCOUNT, id=user.id)
     await leave_every_home(work, user)
     await revoke_tokens(work, user.id)
     await work.write(users.delete().where(users.c.id == user.id))

@@ -15,6 +15,7 @@ from backend_worker.devices.removal import remove_devices
 from backend_worker.homes.access import Permission, authorize, authorize_home
 from backend_worker.homes.audit import audit, audit_as
 from backend_worker.homes.deletions import note_deletion
+from backend_worker.homes.waiting import waiting_home_id
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
@@ -84,9 +85,16 @@ async def _lock_templates_of(work: UnitOfWork, building_id: str) -> list[str]:
 
 async def remove_homes(work: UnitOfWork, home_ids: Collection[str]) -> None:
     """Delete locked homes with all that is in them, and end their sockets."""
+    waiting = [waiting_home_id(each) for each in home_ids if _is_fleet(work.homes.get(each))]
+    await work.lock_homes(waiting)
+    home_ids = [*home_ids, *waiting]
     members = await work.rows(_MEMBERS, ids=home_ids)
     work.notify(topology.EVENTS, AccessChanged(user_ids=[each.user_id for each in members]))
     await remove_devices(work, among(devices.c.home_id), ids=home_ids)
     # Those to a building's destinations would outlast the home that they are about.
     await work.write(deliveries.delete().where(among(deliveries.c.home_id)), ids=home_ids)
     await work.write(homes.delete().where(among(homes.c.id)), ids=home_ids)
+
+
+def _is_fleet(home: Row | None) -> bool:
+    return home is not None and home.kind == "fleet"

@@ -92,7 +92,7 @@ class _Format:
 
 async def authorize_export(work: UnitOfWork, user: Principal, home_id: str) -> Access:
     """Not for staff who are let in: a file would outlast their visit, and the move-out."""
-    access = await authorize_home(work, user, home_id, Permission.EDIT)
+    access = await authorize_home(work, user, home_id, Permission.EDIT, fleet=True)
     if access.let_since is not None and not access.view.household:
         raise Forbidden(
             "While a home is let, only its residents can export it.", code="home_is_let"

@@ -1,26 +1,30 @@
 """Who may do what in a home.
 
 A request that names a home, or a row of one, goes through `authorize`. A query across a user's
-homes joins `memberships` itself, with `is_current` or `has_permission`.
+homes joins `memberships` itself, with `is_current` or `has_permission`. It is closed to a limited
+token unless its call has `heeds_limits`, for which there are `within_limits` and `view_of`.
 """
 
 import contextlib
 import enum
 import functools
+import re
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
+from backend_worker.accounts.credentials import limited_token
 from backend_worker.db.dialects import among, has_key
 from backend_worker.db.schema import Row
 from backend_worker.db.statements import Statement
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes, memberships, rooms
+from backend_worker.runtime.paging import Selection
 from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.unit_of_work import UnitOfWork, homes_locked
-from smarthome_core.errors import Forbidden, NotFound, PlatformError
+from smarthome_core.errors import Conflict, Forbidden, NotFound, PlatformError
 from smarthome_core.messages.homes import FULL_VIEW, HomeKind, Role, View
 
 
@@ -45,6 +49,7 @@ _home = homes.alias("member_home")
 MEMBERS = memberships.join(_home, _home.c.id == memberships.c.home_id)
 MEMBER_COLUMNS = (
     memberships.c.user_id.label("member_id"),
+    _home.c.building_id.label("home_building_id"),
     *(
         column.label(f"member_{column.name}")
         for column in (
@@ -113,8 +118,48 @@ def shows_device(now: float | sa.BindParameter[Any]) -> sa.ColumnElement[bool]:
     return sa.and_(is_theirs, sa.or_(~devices.c.household, ~is_health_only(now)))
 
 
-def view_of(row: Row, now: float) -> View:
-    """For a row with `MEMBER_COLUMNS`."""
+def within_limits(
+    query: Selection, user: Principal, device: sa.Column[str] | None = None
+) -> Selection:
+    """Narrows a query on `MEMBERS` to what the token reaches. It then takes `limits_of(user)`.
+
+    If its rows are about devices, pass the column that has the device's id.
+    """
+    if not user.is_limited:
+        return query
+    return _within_limits(query, None if user.device_ids is None else device)
+
+
+@functools.cache
+def _within_limits(query: Selection, device: sa.Column[str] | None) -> Selection:
+    reached = query.where(among(_home.c.id, "reach") | among(_home.c.building_id, "whole"))
+    return reached if device is None else reached.where(among(device, "named_devices"))
+
+
+def limits_of(user: Principal) -> dict[str, Any]:
+    """`Principal.reaches`, as the parameters of a query."""
+    if (named := user.device_ids) is not None:
+        return {"reach": [*named.values()], "whole": [], "named_devices": [*named]}
+    return {"reach": user.home_ids, "whole": user.home_ids} if user.is_limited else {}
+
+
+def role_of(row: Row, user: Principal) -> Role:
+    """For a row with `MEMBER_COLUMNS`. A token for some devices does no more than a guest."""
+    role: Role = row.member_role
+    return role if user.device_ids is None or role == "viewer" else "guest"
+
+
+def view_of(row: Row, now: float, user: Principal | None = None) -> View:
+    """For a row with `MEMBER_COLUMNS`: the member's view, or that of their token in `user`."""
+    view = _members_view(row, now)
+    if user is None or user.device_ids is None:
+        return view
+    named = {key for key, home_id in user.device_ids.items() if home_id == row.member_home_id}
+    both = named if view.device_ids is None else named.intersection(view.device_ids)
+    return view.model_copy(update={"device_ids": tuple(sorted(both))})
+
+
+def _members_view(row: Row, now: float) -> View:
     is_limited, is_let = row.member_device_ids is not None, row.member_let_since is not None
     if not (is_limited or is_let or row.member_vacated_at or row.member_building_id):
         return FULL_VIEW
@@ -187,8 +232,13 @@ async def authorize_home(
     permission: Permission,
     *,
     partial: bool = False,
+    fleet: bool = False,
 ) -> Access:
-    return await authorize(work, user, homes, home_id, permission, partial=partial)
+    """A maker's fleet refuses a change, unless its handler says with `fleet` that it suits one."""
+    access = await authorize(work, user, homes, home_id, permission, partial=partial)
+    if permission >= Permission.EDIT and access.kind == "fleet" and not fleet:
+        raise Conflict("This is a maker's fleet. That can only be done in a home.", code="is_fleet")
+    return access
 
 
 async def require_kind(kind: HomeKind, authorizing: Awaitable[Access]) -> Access:
@@ -205,6 +255,8 @@ async def lock_home(work: UnitOfWork, user: Principal, home_id: str) -> Access:
     [found] = await _look_up(work, homes, wanted, Permission.VIEW, lock=True, partial=True)
     if isinstance(found, PlatformError):
         raise found
+    if user.device_ids is not None:
+        raise limited_token(user)
     return found
 
 
@@ -237,10 +289,12 @@ async def _look_up(
     by_user = {(row.member_id, row.id): row for row in rows}
     found: list[Access | PlatformError] = []
     for user, row_id in wanted:
-        if (row := by_user.get((user.id, row_id))) is None:
+        row = by_user.get((user.id, row_id))
+        if row is None or not user.reaches(row.member_home_id, row.home_building_id):
             found.append(_not_found(table))
         else:
-            access = Access(row, row.member_home_id, row.member_role, user, view_of(row, work.now))
+            role, view = role_of(row, user), view_of(row, work.now, user)
+            access = Access(row, row.member_home_id, role, user, view)
             found.append(_refusal(table, access, permission, partial) or access)
     return found
 
@@ -254,23 +308,25 @@ def _refusal(
     is_other_side = getattr(row, "household", view.household) != view.household
     if not (is_whole or view.shows(row)) or (is_other_side and table.name in _PRIVATE_TO_A_SIDE):
         return _not_found(table)
-    if ROLE_PERMISSIONS[access.role] < permission:
-        reason = f"As a {access.role} of this home you may not do that."
+    if ROLE_PERMISSIONS[row.member_role] < permission:
+        reason = f"As a {row.member_role} of this home you may not do that."
         return Forbidden(reason, code="insufficient_role")
+    if ROLE_PERMISSIONS[access.role] < permission:
+        return limited_token(access.user)
     if view.health_only and not partial:
         return home_is_let()
     if view.device_ids is not None and is_whole and not partial:
-        return limited_access()
+        return limited_token(access.user) if row.member_device_ids is None else limited_access()
     if is_other_side and permission >= Permission.EDIT:
         if view.household:
-            reason = "The owner installed this, so only the owner's staff can change it."
+            reason = "The owner installed this, so only the owner's staff can manage it."
             return Forbidden(reason, code="installed_by_owner")
         return Forbidden("This is the residents' own.", code="belongs_to_household")
     return None
 
 
 def _not_found(table: sa.Table) -> NotFound:
-    return NotFound(f"No such {table.name.removesuffix('s').replace('_', ' ')}.")
+    return NotFound(f"No such {re.sub('(?<=ch)es$|s$', '', table.name).replace('_', ' ')}.")
 
 
 def _home_of(table: sa.Table) -> sa.ColumnElement[str]:

@@ -14,7 +14,10 @@ from backend_worker.homes.access import (
     Permission,
     authorize_home,
     is_current,
+    limits_of,
+    role_of,
     view_of,
+    within_limits,
 )
 from backend_worker.homes.audit import audit, audit_as
 from backend_worker.homes.search import search_matcher
@@ -75,7 +78,7 @@ async def set_building(work: UnitOfWork, home_id: str, building_id: str | None) 
 
 async def search_homes(
     work: UnitOfWork,
-    user_id: str,
+    user: Principal,
     which: Selection,
     cursor: str | None,
     search: str,
@@ -86,12 +89,13 @@ async def search_homes(
     matches, limit = search_matcher(search), HOMES_SEARCHED_TOGETHER if search else count
     while True:
         rows = await work.rows(
-            _after_cursor(which),
-            user_id=user_id,
+            _after_cursor(within_limits(which, user)),
+            user_id=user.id,
             now=work.now,
             cursor=cursor or "",
             limit=limit,
             **parameters,
+            **limits_of(user),
         )
         found = [row for row in rows if matches(row.name)]
         for start in range(0, len(found), count):
@@ -115,16 +119,16 @@ async def create_home(work: UnitOfWork, request: Request[CreateHome]) -> Home:
 
 @handles(ListHomes)
 async def list_homes(work: UnitOfWork, request: Request[ListHomes]) -> Page[Home]:
-    call, page = request.call, request.call.page
+    user, call, page = request.user, request.call, request.call.page
     filters = call.model_dump(include={"kind", "building_id"}, exclude_none=True)
     which = _OF_KIND_IN_BUILDING if call.building_id else _OF_KIND
 
     async def entries() -> AsyncGenerator[tuple[str, Home], None]:
         async for rows in search_homes(
-            work, request.user.id, which, page.cursor, call.search, page.limit + 1, **filters
+            work, user, which, page.cursor, call.search, page.limit + 1, **filters
         ):
             for row in rows:
-                yield row.id, present_home(row, row.member_role, view_of(row, work.now))
+                yield row.id, present_home(row, role_of(row, user), view_of(row, work.now, user))
 
     return await fill_page(entries(), page.limit)
 
@@ -140,7 +144,7 @@ async def get_home(work: UnitOfWork, request: Request[GetHome]) -> Home:
 @handles(UpdateHome)
 async def update_home(work: UnitOfWork, request: Request[UpdateHome]) -> Home:
     access = await authorize_home(
-        work, request.user, request.call.home_id, Permission.MANAGE, partial=True
+        work, request.user, request.call.home_id, Permission.MANAGE, partial=True, fleet=True
     )
     present_home(access.row, access.role).require_match(request.context.if_match)
     home = await work.update(homes, access.home_id, **request.call.patch.model_dump())

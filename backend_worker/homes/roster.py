@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from backend_worker.accounts.credentials import limited_token
 from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import users
@@ -95,6 +96,8 @@ def manages_people(access: Access) -> bool:
 
 
 def require_manages_people(access: Access) -> None:
+    if access.user.device_ids is not None:
+        raise limited_token(access.user)
     if not manages_people(access):
         reason = f"As a {access.role} of this home you may not do that."
         raise Forbidden(reason, code="insufficient_role")

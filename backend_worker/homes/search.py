@@ -1,24 +1,11 @@
 """Finding things by their names. The app's `names.ts` searches alike."""
 
-import unicodedata
 from collections.abc import Callable
 
 import sqlalchemy as sa
 
 from backend_worker.db.tables.homes import homes
-
-# Unicode does not take these apart into a letter and an accent.
-_PLAIN_LETTERS = str.maketrans(
-    {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "\u0131": "i"}
-)
-
-
-def _searchable(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    letters = unicodedata.normalize("NFKD", text).lower()
-    unmarked = (each for each in letters if not unicodedata.category(each).startswith("M"))
-    return "".join(unmarked).translate(_PLAIN_LETTERS)
+from smarthome_core.names import searchable
 
 
 def search_matcher(search: str) -> Callable[..., bool]:
@@ -26,10 +13,10 @@ def search_matcher(search: str) -> Callable[..., bool]:
 
     The two databases have no common way to ignore accents, so this is not SQL.
     """
-    words = _searchable(search).split()
+    words = searchable(search).split()
 
     def matches(*texts: str | None) -> bool:
-        text = _searchable(" ".join(filter(None, texts))) if words else ""
+        text = searchable(" ".join(filter(None, texts))) if words else ""
         return all(word in text for word in words)
 
     return matches

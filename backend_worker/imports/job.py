@@ -22,11 +22,10 @@ from backend_worker.homes.access import (
 from backend_worker.imports.device_list import Entry, read_devices
 from backend_worker.imports.importer import Importer
 from backend_worker.imports.serials import SerialCell, doubt_about_zeros
-from backend_worker.jobs.steps import Step, runs_jobs, start_job
+from backend_worker.jobs.steps import Step, cause_of, runs_jobs, start_job
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Forbidden, printable
-from smarthome_core.messages.base import Cause
 from smarthome_core.messages.imports import StartImport
 from smarthome_core.messages.jobs import Job, JobReport
 from smarthome_core.spreadsheets import csv_text
@@ -66,7 +65,7 @@ async def import_step(work: UnitOfWork, job: Row) -> Step:
     member = await work.row(_IMPORTER, home_id=job.home_id, user_id=job.user_id, now=work.now)
     if member is None:
         raise Forbidden("Whoever started this import may no longer add devices to the home.")
-    cause = Cause(kind="user", id=job.user_id, name=member.name)
+    cause = cause_of(job, member.name)
     importer = await Importer(work, job, cause, view_of(member, work.now)).load()
     entries = job.parameters["entries"]
     done = job.checkpoint["done"] if job.checkpoint else 0

@@ -14,8 +14,17 @@ from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes, memberships, rooms
 from backend_worker.db.tables.jobs import jobs
 from backend_worker.devices.records import is_mqtt
-from backend_worker.homes.access import MEMBERS, Access, Permission, has_permission, is_health_only
+from backend_worker.homes.access import (
+    MEMBERS,
+    Access,
+    Permission,
+    has_permission,
+    is_health_only,
+    limits_of,
+    within_limits,
+)
 from backend_worker.jobs.results import read_secret_result, require_admin_scope
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict
 from smarthome_core.spreadsheets import csv_text, read_text
@@ -51,13 +60,13 @@ async def gather_tokens(work: UnitOfWork, access: Access, kinds: Collection[str]
         # One that was stored under an earlier key must not keep back the later ones.
         with contextlib.suppress(Conflict):
             rows += _rows_of(await read_secret_result(work, job.id))
-    return await _devices_by_token(work, user.id, rows)
+    return await _devices_by_token(work, user, rows)
 
 
-async def without_invalid_tokens(work: UnitOfWork, job: Row, result: str) -> str:
+async def without_invalid_tokens(work: UnitOfWork, job: Access, result: str) -> str:
     """For a result with the columns `device_id`, `token` and `message`."""
     rows = _rows_of(result)
-    opened_by = await _devices_by_token(work, job.user_id, rows)
+    opened_by = await _devices_by_token(work, job.user, rows)
     for row in rows:
         if row["token"] and row["token"] not in opened_by:
             row.update(token="", message=WITHHELD)
@@ -66,10 +75,14 @@ async def without_invalid_tokens(work: UnitOfWork, job: Row, result: str) -> str
 
 
 async def _devices_by_token(
-    work: UnitOfWork, user_id: str, rows: list[dict[str, str]]
+    work: UnitOfWork, user: Principal, rows: list[dict[str, str]]
 ) -> dict[str, Row]:
     tokens = {row["device_id"]: row["token"] for row in rows if row["token"]}
-    found = await work.rows(_MANAGED_DEVICES, ids=list(tokens), user_id=user_id, now=work.now)
+    # A building's job may have added devices to a home that has since left it.
+    managed = within_limits(_MANAGED_DEVICES, user)
+    found = await work.rows(
+        managed, ids=[*tokens], user_id=user.id, now=work.now, **limits_of(user)
+    )
     by_id = {each.id: each for each in found}
     return {
         token: device

@@ -41,6 +41,8 @@ async def list_jobs(work: UnitOfWork, request: Request[ListJobs]) -> Page[Job]:
     access = await authorize_home(
         work, request.user, request.call.home_id, Permission.VIEW, partial=True
     )
+    if access.view.device_ids is not None:
+        return Page(items=[])
     mine = sa.select(jobs).where(
         jobs.c.home_id == access.home_id, jobs.c.user_id == request.user.id
     )
@@ -49,11 +51,10 @@ async def list_jobs(work: UnitOfWork, request: Request[ListJobs]) -> Page[Job]:
 
 @handles(GetResultPart)
 async def get_result_part(work: UnitOfWork, request: Request[GetResultPart]) -> ResultPart:
-    job = (
-        await authorize(
-            work, request.user, jobs, request.call.job_id, Permission.VIEW, partial=True
-        )
-    ).row
+    access = await authorize(
+        work, request.user, jobs, request.call.job_id, Permission.VIEW, partial=True
+    )
+    job = access.row
     if job.user_id != request.user.id:
         raise Forbidden("Only the person who started a job may download its result.")
     if job.status != "done":
@@ -63,7 +64,7 @@ async def get_result_part(work: UnitOfWork, request: Request[GetResultPart]) -> 
         return ResultPart(text=part.text if part else "", **job._asdict())
     require_admin_scope(request.user)
     # As one part, because revising changes its length, which the first part announces.
-    text = await REVISERS[job.kind](work, job, await read_secret_result(work, job.id))
+    text = await REVISERS[job.kind](work, access, await read_secret_result(work, job.id))
     return ResultPart(
         file_name=job.file_name, file_bytes=len(text.encode()), parts=1, text=text, has_tokens=True
     )

@@ -17,6 +17,7 @@ from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.errors import TooMany
 from smarthome_core.ids import new_id
+from smarthome_core.messages.base import Cause
 from smarthome_core.messages.jobs import Job, JobReport, RunJob
 
 ANNOUNCE_AGAIN_AFTER_S = 3.0
@@ -39,7 +40,7 @@ class Step:
 
 StepFunction = Callable[[UnitOfWork, Row], Awaitable[Step]]
 JOB_KINDS: dict[str, StepFunction] = {}
-Reviser = Callable[[UnitOfWork, Row, str], Awaitable[str]]
+Reviser = Callable[[UnitOfWork, Access, str], Awaitable[str]]
 REVISERS: dict[str, Reviser] = {}
 
 
@@ -75,6 +76,7 @@ async def start_job(
         id=job_id,
         home_id=home.home_id,
         user_id=user.id,
+        cause=user.cause.model_dump(),
         kind=kind,
         parameters=parameters,
         file_name=file_name_for(subject, home, work.now, job_id[-4:]),
@@ -84,6 +86,11 @@ async def start_job(
     )
     announce_job(work, row.id)
     return present_job(row)
+
+
+def cause_of(job: Row, user_name: str) -> Cause:
+    """For what a step writes down. A job that an earlier release started has no `cause`."""
+    return Cause(**job.cause) if job.cause else Cause(kind="user", id=job.user_id, name=user_name)
 
 
 def announce_job(work: UnitOfWork, job_id: str) -> None:

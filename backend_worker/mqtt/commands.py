@@ -18,6 +18,7 @@ from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.unit_of_work import MAX_EVENT_ROUNDS, UnitOfWork
 from smarthome_core.errors import Conflict, PlatformError
 from smarthome_core.fields import State
+from smarthome_core.locks import is_locking
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.mqtt_sessions import MqttCommandDue
 from smarthome_core.mqtt.model import Message
@@ -109,7 +110,7 @@ async def _publish(broker: Broker, row: Row, command: Row, waited_s: float) -> S
         return None
     if awaited:
         # Silence may also be a device that hangs, which for a lock is too much to risk.
-        is_lock = any(each.max_ttl_s and each.key in command.set for each in device.properties)
+        is_lock = any(is_locking(each) and each.key in command.set for each in device.properties)
         is_so = not (device.always_answers or is_lock) and awaited.items() <= row.state.items()
         return {} if is_so and waited_s >= SILENT_AGREEMENT_S else None
     settings = {each.key for each in device.properties if each.category != "action"}

@@ -9,6 +9,7 @@ from backend_worker.db.dialects import among
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.mqtt import mqtt_sessions as sessions
+from backend_worker.devices.connection_log import log_endings, log_openings, opening
 from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.records import load_devices, lock_devices, still_valid, token_refused
 from backend_worker.mqtt import limits
@@ -26,7 +27,7 @@ from backend_worker.runtime.registry import Request, handles_many
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.bus import topology
 from smarthome_core.bus.caller import DEADLINE_S
-from smarthome_core.errors import Conflict, PlatformError, TooMany
+from smarthome_core.errors import Conflict, PlatformError, TooMany, printable
 from smarthome_core.ids import new_id
 from smarthome_core.messages.mqtt_sessions import (
     CLIENT_ID_IN_USE,
@@ -213,6 +214,18 @@ async def open_sessions(
                 results.append(await connections.open(side, request.call, request.reply_to))
             except PlatformError as refusal:
                 results.append(refusal)
+    logged = [
+        opening(
+            call.connection_id,
+            call.device.device_id,
+            call.opened_at,
+            call.address,
+            client_id=printable(call.client_id),
+        )
+        for call, result in zip((request.call for request in requests), results, strict=True)
+        if isinstance(result, MqttSessionOpened)
+    ]
+    await log_openings(work, logged)
     return results
 
 
@@ -220,6 +233,9 @@ async def open_sessions(
 async def close_sessions(work: UnitOfWork, requests: list[Request[CloseMqttSession]]) -> list[None]:
     calls = {request.call.connection_id: request.call for request in requests}
     await work.lock_homes({call.device.home_id for call in calls.values()})
+    in_homes = (call for call in calls.values() if call.device.home_id in work.homes)
+    endings = {(c.device.device_id, c.connection_id): c.disconnection for c in in_homes}
+    await log_endings(work, endings)
     rows = await work.rows(SESSIONS_BY_ID, ids={call.session_id for call in calls.values()})
     async with changing_connections(work) as connections:
         for row in rows:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from smarthome_core.device_types import Property, sibling_key
+from smarthome_core.locks import is_locking
 
 HVAC_MODES = ("off", "auto", "heat", "cool", "dry", "fan_only")
 _SETPOINT = "target_temperature|(current_|occupied_)?heating_setpoint"
@@ -145,7 +146,7 @@ def _component_of(each: Property) -> str:
     if not each.writable:
         return "binary_sensor" if each.kind == "boolean" else "sensor"
     if each.kind == "boolean":
-        if each.max_ttl_s and has_word(each.key, "locked|lock|state"):
+        if is_locking(each) and has_word(each.key, "locked|lock|state"):
             return "lock"
         return "valve" if has_word(each.key, "open") and each.category != "config" else "switch"
     if each.kind == "enum":
@@ -155,7 +156,7 @@ def _component_of(each: Property) -> str:
 
 
 def entities_of(properties: Sequence[Property], *, with_locks: bool) -> list[Entity]:
-    shown = [each for each in properties if with_locks or not (each.writable and each.max_ttl_s)]
+    shown = [each for each in properties if with_locks or not (each.writable and is_locking(each))]
     free = _Free(shown)
     controls = [each for each in shown if each.writable and each.category != "config"]
     found = []

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import time
 from collections import Counter
+from email.utils import parsedate_to_datetime
 
 import httpx
 import sqlalchemy as sa
@@ -12,8 +13,11 @@ import sqlalchemy as sa
 from backend_worker.db.dialects import among, is_transient
 from backend_worker.db.encryption import ColumnCipher
 from backend_worker.db.schema import Row
+from backend_worker.db.tables.accounts import tokens
 from backend_worker.db.tables.notifications import deliveries, destinations
+from backend_worker.db.tables.push import push_subscriptions
 from backend_worker.notifications import sending
+from backend_worker.notifications.push import attempts as push
 from backend_worker.notifications.sending import Outcome
 from backend_worker.notifications.ssrf_guard import Policy
 from backend_worker.runtime.periodic import delete_some
@@ -29,6 +33,7 @@ log = get_logger(__name__)
 POLL_EVERY_S = 1.0
 CLAIM_S = sending.RESPONSE_TIMEOUT_S + 5
 RETRY_AFTER_S = (1, 5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
+LONGEST_ASKED_WAIT_S = 3600
 # For each worker, with one at a time to a destination: slow receivers hold up only their owner.
 MAX_CONCURRENT = 256
 MAX_CONCURRENT_PER_ACCOUNT = 16
@@ -39,17 +44,25 @@ FAILING_AFTER_ATTEMPTS = 5
 FAILING_AFTER_RETRIES = 2
 
 _IS_DUE = sa.and_(deliveries.c.due_at.is_not(None), deliveries.c.due_at <= sa.bindparam("now"))
+_ACCOUNT = sa.func.coalesce(destinations.c.user_id, tokens.c.user_id, "")
+_RECEIVER = sa.func.coalesce(deliveries.c.destination_id, deliveries.c.subscription_id)
+# Not the delivery's own `home_id`: a building's destination gets those of many homes. A person's
+# phone counts as a home of its own, so it never waits for a home's webhooks.
+_HOME = sa.func.coalesce(destinations.c.home_id, deliveries.c.subscription_id)
 _DUE = (
-    sa.select(sa.func.coalesce(destinations.c.user_id, "").label("user_id"))
-    # Not the delivery's own `home_id`: a building's destination gets those of many homes.
-    .add_columns(*deliveries.c["id", "destination_id", "body", "test", "attempts", "claim"])
-    .add_columns(*destinations.c["home_id", "kind", "url", "secret"])
-    .join_from(deliveries, destinations)
+    sa.select(_ACCOUNT.label("user_id"), _RECEIVER.label("receiver_id"), _HOME.label("home_id"))
+    .add_columns(*deliveries.c["id", "destination_id", "subscription_id", "created_at"])
+    .add_columns(*deliveries.c["body", "test", "attempts", "claim"])
+    .add_columns(deliveries.c.home_id.label("source_id"), *destinations.c["kind", "url", "secret"])
+    .add_columns(push_subscriptions.c.address_hash)
+    .outerjoin_from(deliveries, destinations)
+    .outerjoin(push_subscriptions, push_subscriptions.c.id == deliveries.c.subscription_id)
+    .outerjoin(tokens, tokens.c.id == push_subscriptions.c.token_id)
     .where(
         _IS_DUE,
-        sa.not_(among(deliveries.c.destination_id, "busy_destinations")),
-        sa.not_(among(destinations.c.home_id, "busy_homes")),
-        sa.not_(among(sa.func.coalesce(destinations.c.user_id, ""), "busy_accounts")),
+        sa.not_(among(_RECEIVER, "busy_receivers")),
+        sa.not_(among(_HOME, "busy_homes")),
+        sa.not_(among(_ACCOUNT, "busy_accounts")),
     )
     .order_by(deliveries.c.due_at, deliveries.c.id)
     .limit(MAX_CONCURRENT_PER_ACCOUNT)
@@ -75,7 +88,7 @@ class DeliveryWorker:
         self._tasks = tasks
         self._cipher = ColumnCipher.of(worker.settings)
         self._busy: dict[str, Row] = {}
-        """The attempt that is under way to each destination."""
+        """The attempt that is under way to each destination or subscription."""
         self._one_ended = asyncio.Event()
 
     @functools.cached_property
@@ -100,10 +113,10 @@ class DeliveryWorker:
         started = False
         had_turn: set[str] = set()
         while len(self._busy) < MAX_CONCURRENT and (due := await self._due_except(had_turn)):
-            for row in due:
+            for row in _oldest_of_each(due):
                 had_turn.add(row.user_id)
                 if self._has_room_for(row) and await self._claim(row):
-                    self._busy[row.destination_id] = row
+                    self._busy[row.receiver_id] = row
                     self._tasks.spawn(self._deliver(row))
                     started = True
             if len(due) < MAX_CONCURRENT_PER_ACCOUNT:
@@ -115,7 +128,7 @@ class DeliveryWorker:
             return await work.rows(
                 _DUE,
                 now=work.now,
-                busy_destinations=self._busy,
+                busy_receivers=self._busy,
                 busy_homes=self._full("home_id", MAX_CONCURRENT_PER_HOME),
                 busy_accounts=accounts | self._full("user_id", MAX_CONCURRENT_PER_ACCOUNT),
             )
@@ -123,7 +136,7 @@ class DeliveryWorker:
     def _has_room_for(self, row: Row) -> bool:
         return (
             len(self._busy) < MAX_CONCURRENT
-            and row.destination_id not in self._busy
+            and row.receiver_id not in self._busy
             and row.home_id not in self._full("home_id", MAX_CONCURRENT_PER_HOME)
             and row.user_id not in self._full("user_id", MAX_CONCURRENT_PER_ACCOUNT)
         )
@@ -144,47 +157,71 @@ class DeliveryWorker:
             started_at = time.monotonic()
             outcome = await self._attempt(row)
             async with self._worker.work() as work:
-                await _record(work, row, outcome, time.monotonic() - started_at)
+                if outcome is None:
+                    await push.forget(work, row)
+                else:
+                    await _record(work, row, outcome, time.monotonic() - started_at)
         except Exception as error:
             # The claim runs out, and it is sent again with the same id.
             if not is_transient(error):
                 raise
         finally:
-            del self._busy[row.destination_id]
+            del self._busy[row.receiver_id]
             self._one_ended.set()
 
-    async def _attempt(self, row: Row) -> Outcome:
+    async def _request_for(self, row: Row) -> httpx.Request | None:
+        if row.subscription_id:
+            async with self._worker.work() as work:
+                return await push.request_for(work, row)
+        secret = self._cipher.decrypt(row.secret) if row.secret else ""
+        if row.kind == "ntfy":
+            return sending.ntfy_request(row.url, secret, row.body)
+        return sending.webhook_request(row.url, secret, row.id, row.body, self._worker.clock())
+
+    async def _attempt(self, row: Row) -> Outcome | None:
+        """`None` if it is no longer to be sent."""
         try:
-            secret = self._cipher.decrypt(row.secret) if row.secret else ""
-            if row.kind == "ntfy":
-                request = sending.ntfy_request(row.url, secret, row.body)
-            else:
-                now = self._worker.clock()
-                request = sending.webhook_request(row.url, secret, row.id, row.body, now)
-            return await sending.attempt(self._transport, request)
+            request = await self._request_for(row)
+            return None if request is None else await sending.attempt(self._transport, request)
         except PlatformError as refusal:
             return Outcome(error=refusal.message)
         except Exception as error:
+            if row.subscription_id and is_transient(error):  # The database's fault is no attempt.
+                raise
             # Only its type: the text may quote the address, which can be a secret.
             log.error("delivery crashed", delivery_id=row.id, error=type(error).__name__)
             return Outcome(error="Something went wrong on our side.")
 
 
+def _oldest_of_each(due: list[Row]) -> list[Row]:
+    """Or one would overtake another that was passed over while their receiver was busy."""
+    oldest: dict[str, Row] = {}
+    for row in due:
+        oldest.setdefault(row.receiver_id, row)
+    return list(oldest.values())
+
+
 async def _record(work: UnitOfWork, row: Row, outcome: Outcome, took_s: float) -> None:
+    if row.subscription_id:
+        outcome = await push.note_outcome(work, row, outcome)
+    else:
+        await _count_failures(work, row, outcome)
     earlier = len(row.attempts)
     if outcome.error is None:
         status, due_at = "delivered", None
     elif outcome.permanent or row.test or earlier >= len(RETRY_AFTER_S):
         status, due_at = "failed", None
     else:
-        status, due_at = "pending", work.now + RETRY_AFTER_S[earlier]
+        status, due_at = (
+            "pending",
+            work.now + max(RETRY_AFTER_S[earlier], _asked_wait_s(outcome, work.now)),
+        )
     attempt = {
         "ts": round(work.now - took_s, 3),
         "duration_ms": round(took_s * 1000),
         "http_status": outcome.http_status,
         "error": outcome.error,
     }
-    await _count_failures(work, row, outcome)
     await work.write(
         _IF_UNCHANGED,
         delivery=row.id,
@@ -194,7 +231,19 @@ async def _record(work: UnitOfWork, row: Row, outcome: Outcome, took_s: float) -
         attempts=[*row.attempts, attempt],
         due_at=due_at,
     )
+    if row.subscription_id and due_at is None:
+        await push.forget(work, row)
     log.debug("delivery attempted", delivery_id=row.id, status=status)
+
+
+def _asked_wait_s(outcome: Outcome, now: float) -> float:
+    """`Retry-After` holds seconds or a date."""
+    text = outcome.retry_after
+    try:
+        wait_s = int(text) if text.isdigit() else parsedate_to_datetime(text).timestamp() - now
+    except (ValueError, OverflowError):
+        return 0
+    return min(wait_s, LONGEST_ASKED_WAIT_S)
 
 
 async def _count_failures(work: UnitOfWork, row: Row, outcome: Outcome) -> None:

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 from typing import Any
 
-import httpx
 import sqlalchemy as sa
 
 from backend_worker.db.encryption import ColumnCipher
@@ -15,13 +14,13 @@ from backend_worker.homes.audit import audit_as
 from backend_worker.homes.sides import left_behind
 from backend_worker.notifications.outbox import cancellation, enqueue, notify_home, require_room
 from backend_worker.notifications.sending import new_webhook_secret
-from backend_worker.notifications.ssrf_guard import AddressRefused, Policy
+from backend_worker.notifications.ssrf_guard import require_allowed
 from backend_worker.runtime.events import Events, Phase, on_event
 from backend_worker.runtime.paging import all_where, page_of
 from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
-from smarthome_core.errors import Conflict, Invalid, NotFound, TooMany
+from smarthome_core.errors import Conflict, NotFound, TooMany
 from smarthome_core.ids import new_id
 from smarthome_core.messages import notifications as calls
 from smarthome_core.messages.base import Cause, Page
@@ -113,7 +112,9 @@ async def list_destinations(
     work: UnitOfWork, request: Request[calls.ListDestinations]
 ) -> Page[Destination]:
     call = request.call
-    access = await authorize_home(work, request.user, call.home_id, _LEAST[call.kind], partial=True)
+    access = await authorize_home(
+        work, request.user, call.home_id, _LEAST[call.kind], partial=True, fleet=True
+    )
     theirs: dict[str, Any] = {"kind": call.kind, "household": access.view.household}
     return await page_of(work, _OF_KIND, call.page, _present, home_id=access.home_id, **theirs)
 
@@ -212,7 +213,7 @@ async def authorize_destination(
 async def _add(
     work: UnitOfWork, user: Principal, home_id: str, kind: DestinationKind, values: dict[str, Any]
 ) -> Destination:
-    access = await authorize_home(work, user, home_id, _LEAST[kind], partial=True)
+    access = await authorize_home(work, user, home_id, _LEAST[kind], partial=True, fleet=True)
     if access.kind == "template":
         reason = f"A template has no {NOUNS[kind]}s. Add it to the building."
         raise Conflict(reason, code="is_template")
@@ -268,12 +269,7 @@ async def _audit(work: UnitOfWork, row: Row, cause: Cause, action: str, detail: 
 def _storable(work: UnitOfWork, values: dict[str, Any]) -> dict[str, Any]:
     """Check the address and encrypt the secret, where they are among the values."""
     if "url" in values:
-        try:
-            Policy(work.settings.outbound_allowed_networks).check_literal(values["url"])
-        except AddressRefused as refusal:
-            raise Invalid(str(refusal), code="address_not_allowed", field="url") from None
-        except (httpx.InvalidURL, UnicodeError):
-            raise Invalid("does not have a valid host name", field="url") from None
+        require_allowed(work.settings, values["url"], field="url")
     if secret := values.get("secret"):
         return values | {"secret": ColumnCipher.of(work.settings).encrypt(secret)}
     return values

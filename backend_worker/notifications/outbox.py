@@ -1,5 +1,6 @@
 """The transactional outbox. A row commits with its cause, and the delivery worker sends it."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from backend_worker.notifications.audiences import (
     label_of,
     turned_off,
 )
+from backend_worker.notifications.push.messages import Message, listeners_of, push_to
 from backend_worker.runtime.paging import as_model
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, NotFound, TooMany
@@ -68,21 +70,36 @@ async def notify_home(
     device_id: str | None = None,
     audience: Audience | None = None,
 ) -> Posted:
-    """Post to a locked home's app and ntfy topics. Long texts are cut.
+    """Post to a locked home's app, its people's phones and its ntfy topics. Long texts are cut.
 
-    By default it is for the household of a let home, and for all of any other.
+    By default it is for the household of a let home, and for all of any other. The result leaves
+    out the people's phones, which are no business of those who read a run.
     """
     note = Note(title, message, priority, device_id)
     audience = audience or inhabitants_of(work.homes[home_id])
-    await post_in_app(work, home_id, note, audience)
-    topics = [row for row in await destinations_for(work, home_id, audience) if row.kind == "ntfy"]
+    is_in_app = await post_in_app(work, home_id, note, audience)
+    reached, listeners = await recipients_of(work, home_id, audience)
+    if is_in_app and listeners:
+        texts = _texts(_naming_home(work, home_id, note))
+        pushed = Message(priority=priority, audience=audience, device_id=device_id, **texts)
+        await push_to(work, home_id, listeners, pushed, priority)
+    topics = [row for row in reached if row.kind == "ntfy"]
     return await send_to_all(work, home_id, topics, note, {})
 
 
-async def post_in_app(work: UnitOfWork, home_id: str, note: Note, audience: Audience) -> None:
+async def recipients_of(
+    work: UnitOfWork, home_id: str, audience: Audience
+) -> tuple[list[Row], list[Row]]:
+    """A locked home's destinations and push subscriptions, in one round trip."""
+    return await asyncio.gather(
+        destinations_for(work, home_id, audience), listeners_of(work, work.homes[home_id])
+    )
+
+
+async def post_in_app(work: UnitOfWork, home_id: str, note: Note, audience: Audience) -> bool:
     """The inbox of a let home is its household's, and only such a home has a household."""
     if audience == ("household" if work.homes[home_id].let_since is None else "staff"):
-        return
+        return False
     row = await work.insert(
         notifications,
         id=new_id(),
@@ -94,6 +111,7 @@ async def post_in_app(work: UnitOfWork, home_id: str, note: Note, audience: Audi
         **_texts(note),
     )
     work.emit(home_id, NotificationPosted(notification=as_model(Notification)(row)))
+    return True
 
 
 async def send_to_all(
@@ -125,10 +143,16 @@ def _texts(note: Note) -> dict[str, Any]:
     return {"title": note.title[:MAX_TITLE_LENGTH], "message": note.message[:MAX_MESSAGE_LENGTH]}
 
 
-def _for_ntfy(work: UnitOfWork, home_id: str, topic: Row, note: Note) -> dict[str, Any]:
+def _naming_home(work: UnitOfWork, home_id: str, note: Note) -> Note:
+    """For a phone that hears from several."""
     home_name = work.homes[home_id].name
-    if topic.home_id != home_id and titled(home_name, "") not in note.title:
-        note = note._replace(title=titled(home_name, note.title))
+    is_named = titled(home_name, "") in note.title
+    return note if is_named else note._replace(title=titled(home_name, note.title))
+
+
+def _for_ntfy(work: UnitOfWork, home_id: str, topic: Row, note: Note) -> dict[str, Any]:
+    if topic.home_id != home_id:
+        note = _naming_home(work, home_id, note)
     app_url = work.settings.public_url or topic.app_url
     extras = {
         "priority": _NTFY_PRIORITIES.get(note.priority),

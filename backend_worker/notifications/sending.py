@@ -39,6 +39,8 @@ class Outcome:
     error: str | None = None
     permanent: bool = False
     """Another attempt would end the same way."""
+    retry_after: str = ""
+    """The header of that name, with which a busy server asks for a pause."""
 
 
 def new_webhook_secret() -> str:
@@ -98,7 +100,12 @@ async def attempt(transport: httpx.AsyncBaseTransport, request: httpx.Request) -
     if response.is_redirect:
         reason = f"The server redirects ({status}), which is not followed. Use the final address."
         return Outcome(status, reason, permanent=True)
-    return Outcome(status, f"The server answered {status}.", permanent=status == httpx.codes.GONE)
+    return Outcome(
+        status,
+        f"The server answered {status}.",
+        permanent=status == httpx.codes.GONE,
+        retry_after=response.headers.get("Retry-After", ""),
+    )
 
 
 def _why_not_connected(error: BaseException | None) -> str:

@@ -7,6 +7,9 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx
 
+from smarthome_core.errors import Invalid
+from smarthome_core.settings import Settings
+
 Address = IPv4Address | IPv6Address
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
@@ -42,6 +45,16 @@ class Policy:
         """Refuse early what needs no look-up. A name is judged each time that it is used."""
         if literal := _literal(httpx.URL(url).host):
             self.check(literal)
+
+
+def require_allowed(settings: Settings, url: str, *, field: str) -> None:
+    """For an address that is being saved."""
+    try:
+        Policy(settings.outbound_allowed_networks).check_literal(url)
+    except AddressRefused as refusal:
+        raise Invalid(str(refusal), code="address_not_allowed", field=field) from None
+    except (httpx.InvalidURL, UnicodeError):
+        raise Invalid("does not have a valid host name", field=field) from None
 
 
 def _unwrapped(address: Address) -> Address:

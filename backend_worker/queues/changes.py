@@ -4,10 +4,12 @@ from collections import defaultdict
 
 from backend_worker.queues.limits import Usage, usage_of
 from backend_worker.queues.store import Consumer, QueueStore, subscription_gone
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.registry import Request, handles_many
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import PlatformError
 from smarthome_core.messages.queues import Change, StoreChanges, Stored
+from smarthome_core.messages.stomp import closed_to_limited_token
 
 
 class _ChangeBatch:
@@ -16,10 +18,12 @@ class _ChangeBatch:
         self._usage = usage
         self._acknowledged: dict[tuple[Consumer, bool], list[str]] = defaultdict(list)
 
-    async def take(self, user_id: str, changes: list[Change]) -> Stored:
+    async def take(self, user: Principal, changes: list[Change]) -> Stored:
         for position, change in enumerate(changes):
             try:
-                await self._apply(user_id, change)
+                if change.puts and user.is_limited:
+                    raise closed_to_limited_token()
+                await self._apply(user.id, change)
             except PlatformError as refusal:
                 return Stored(count=position, refusal=refusal.as_failure())
         return Stored(count=len(changes))
@@ -53,6 +57,6 @@ async def store_changes(work: UnitOfWork, requests: list[Request[StoreChanges]])
     await store.open_consumers(settling, accounts=senders)
     await store.load_named(targets)
     batch = _ChangeBatch(store, await usage_of(work, senders))
-    results = [await batch.take(request.user.id, request.call.changes) for request in requests]
+    results = [await batch.take(request.user, request.call.changes) for request in requests]
     await batch.save()
     return results

@@ -16,8 +16,9 @@ from backend_worker.queues.store import HELD, IN_QUEUE, Consumer, QueueStore, su
 from backend_worker.runtime.registry import Request, handles, handles_many, periodic
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.envelopes import Envelope
-from smarthome_core.errors import PlatformError, TooMany
+from smarthome_core.errors import Forbidden, PlatformError, TooMany
 from smarthome_core.messages.queues import CloseConsumer, OpenConsumer, TakeMessages, Taken
+from smarthome_core.messages.stomp import closed_to_limited_token
 
 LEASE_S = 12.0
 # One that holds nothing is in nobody's way, so it outlasts any fault that its connection does.
@@ -58,6 +59,11 @@ _EXPIRED = (
 @handles(OpenConsumer)
 async def open_consumer(work: UnitOfWork, request: Request[OpenConsumer]) -> None:
     call, user_id, store = request.call, request.user.id, QueueStore(work)
+    if request.user.is_limited and not call.home_id:
+        raise closed_to_limited_token()
+    if request.user.device_ids is not None:
+        reason = "A home queue has all devices' events, and this token is limited to some."
+        raise Forbidden(f"{reason} Use /topic/home.{call.home_id}", code="limited_token")
     if call.home_id:
         # Before the lock, so that a stranger cannot slow the home; after it, against a removal.
         await authorize_home(work, request.user, call.home_id, Permission.VIEW, partial=True)

@@ -23,7 +23,12 @@ from smarthome_core.messages.base import Event
 from smarthome_core.messages.commands import OPEN_STATUSES, CommandChanged, SendCommand
 from smarthome_core.messages.devices import DeviceRemoved
 from smarthome_core.messages.homes import MemberRemoved
-from smarthome_core.messages.stomp import RelayCommand, ReplyAddress, TopicMessages
+from smarthome_core.messages.stomp import (
+    RelayCommand,
+    ReplyAddress,
+    TopicMessages,
+    closed_to_limited_token,
+)
 
 ROOM_FOR_REPLY_BYTES = 1024
 
@@ -36,6 +41,8 @@ _HOME_OF = sa.select(devices.c.home_id).where(devices.c.id == sa.bindparam("devi
 @handles(RelayCommand)
 async def relay_command(work: UnitOfWork, request: Request[RelayCommand]) -> None:
     wanted, reply_to = request.call.command, request.call.reply_to
+    if reply_to and request.user.is_limited:
+        raise closed_to_limited_token()
     as_by_http = SendCommand(device_id=wanted.device_id, command=wanted)
     [command] = await send_commands(
         work,

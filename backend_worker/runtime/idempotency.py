@@ -85,7 +85,8 @@ class IdempotencyStore:
         for request, call, result in done:
             name, key = self._id_and_key(request, call)
             nonce = os.urandom(NONCE_BYTES)
-            life_s = CLIENT_KEY_TTL_S if request.context.key_is_clients else INTERNAL_KEY_TTL_S
+            is_lasting = request.context.key_is_clients and not call.repeats_briefly
+            life_s = CLIENT_KEY_TTL_S if is_lasting else INTERNAL_KEY_TTL_S
             rows.append(
                 {
                     "id": name,

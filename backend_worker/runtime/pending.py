@@ -19,6 +19,9 @@ from smarthome_core.messages.base import Call
 # Sooner than any caller resends.
 DUPLICATES_LIKELY_AFTER_S = 0.5
 
+# Ids of homes, and of homes' rows, that are not named after their table.
+_OTHER_NAMES = ("building_id", "template_id", "webhook_id", "topic_id")
+
 Target = tuple[sa.Table, str]
 Outcome = bytes | PlatformError
 """A call's result as JSON, or the error that refuses it."""
@@ -75,6 +78,17 @@ class Pending:
         """Whether to look for its result first. Any other repeat is caught when it commits."""
         is_old = self.age_s > DUPLICATES_LIKELY_AFTER_S
         return self.tried or self.request.context.key_is_clients or is_old
+
+
+@functools.cache
+def names_a_home(call: type[Call[Any]]) -> bool:
+    """Each such call is about a home or a row of one, so its handler has to `authorize` that."""
+    required = {name for name, each in call.model_fields.items() if each.is_required()}
+    name, table = _target_field(call) or ("", None)
+    if table is None or name not in required:
+        return not required.isdisjoint(_OTHER_NAMES)
+    # A row that need not have a home, such as a queue, is its account's.
+    return table.name == "homes" or not table.c.home_id.nullable
 
 
 @functools.cache

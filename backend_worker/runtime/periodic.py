@@ -85,9 +85,29 @@ async def delete_some(
     to_delete = sa.select(*key).where(where)
     if not await work.row(to_delete.limit(1), **parameters):
         return False
-    # Two workers that waited for each other's rows would deadlock.
-    free = to_delete.limit(limit).with_for_update(skip_locked=True, of=table)
-    # As a CTE it runs once. PostgreSQL may repeat a subquery for each row, and so pass the limit.
-    chosen = sa.tuple_(*key).in_(sa.select(free.correlate(None).cte("chosen", nesting=True)))
-    await work.write(table.delete().where(chosen, where), **parameters)
+    chosen: sa.ColumnElement[bool]
+    if work.worker.database.is_sqlite:
+        chosen = sa.tuple_(*key).in_(to_delete.limit(limit).correlate(None)) & where
+    else:
+        chosen = _is_among_locked(table, where, limit)
+    await work.write(table.delete().where(chosen), **parameters)
     return True
+
+
+def _is_among_locked(
+    table: sa.Table, where: sa.ColumnElement[bool], limit: int
+) -> sa.ColumnElement[bool]:
+    """By the rows' addresses. PostgreSQL may join keys by comparing each row with each."""
+    partition: sa.ColumnElement[Any] = sa.literal_column(f"{table.name}.tableoid")
+    address: sa.ColumnElement[Any] = sa.literal_column(f"{table.name}.ctid")
+    some = sa.select(partition.label("part"), address.label("address")).select_from(table)
+    # For a parameter the planner expects a tenth of all matches, which may be too many to hash.
+    known_limit: sa.ColumnElement[int] = sa.literal_column(f"{limit:d}")
+    # Two workers that waited for each other's rows would deadlock.
+    free = some.where(where).limit(known_limit).with_for_update(skip_locked=True, of=table)
+    # As a CTE it runs once. PostgreSQL may repeat a subquery for each row, and so pass the limit.
+    chosen = free.correlate(None).cte("chosen")
+    addresses = sa.func.array(sa.select(chosen.c.address).scalar_subquery())
+    # Partitions share addresses. `IS TRUE` makes this a lookup in a hash, and never a join.
+    is_chosen = sa.Grouping(sa.tuple_(partition, address).in_(chosen.select())).is_(True)
+    return (address == sa.any_(addresses)) & is_chosen

@@ -59,27 +59,29 @@ PERIODIC_TASKS: list[PeriodicTask] = []
 BACKGROUND_TASKS: list[BackgroundTask] = []
 
 
-def handles(call: type[C]) -> Callable[[Handler[C, R]], Handler[C, R]]:
+def handles(*calls: type[C]) -> Callable[[Handler[C, R]], Handler[C, R]]:
     """Answer one call, all or nothing. Raising a `PlatformError` undoes what it has written."""
 
     def register(handler: Handler[C, R]) -> Handler[C, R]:
         async def run(work: UnitOfWork, requests: list[Request[C]]) -> list[R]:
             return [await handler(work, request) for request in requests]
 
-        _add(Operation(call, run, batched=False))
+        for call in calls:
+            _add(Operation(call, run, batched=False))
         return handler
 
     return register
 
 
-def handles_many(call: type[C]) -> Callable[[BatchHandler[C, R]], BatchHandler[C, R]]:
+def handles_many(*calls: type[C]) -> Callable[[BatchHandler[C, R]], BatchHandler[C, R]]:
     """Answer all waiting calls of a kind in one transaction, with a result for each, in order.
 
     To refuse one call, return a `PlatformError` in its place, having written nothing for it.
     """
 
     def register(handler: BatchHandler[C, R]) -> BatchHandler[C, R]:
-        _add(Operation(call, handler, batched=True))
+        for call in calls:
+            _add(Operation(call, handler, batched=True))
         return handler
 
     return register

@@ -76,6 +76,10 @@ class Worker:
     """When one of them was last seen to be seconds late."""
     yield_to_calls: Callable[[], Awaitable[None]] = _nothing
     """Long work awaits this between its steps. It pauses while calls are late."""
+    token_uses: dict[str, float] = field(default_factory=dict)
+    """By token id: the last uses that are still to be stored."""
+    late_events: dict[str, list[Event]] = field(default_factory=dict)
+    """By home: those that `emit_when_free` has left to `late_events.py`."""
 
     def work(self, *, reserved: bool = False) -> "UnitOfWork":
         """Use with `async with`, which commits at the end, or rolls back if the block raises."""
@@ -115,6 +119,7 @@ class UnitOfWork:
         self._events: dict[str, list[Event]] = {}
         self._unseen: dict[str, list[Event]] = {}
         self._notices: list[tuple[topology.Route, Notice]] = []
+        self._late: list[tuple[str, Event]] = []
 
     async def __aenter__(self) -> Self:
         return self
@@ -204,11 +209,21 @@ class UnitOfWork:
             self._transaction.defer(query, arguments, may_conflict=may_conflict)
 
     async def insert_many(
-        self, table: sa.Table, rows: bulk.Rows, *, may_conflict: bool = False
+        self,
+        table: sa.Table,
+        rows: bulk.Rows,
+        *,
+        may_conflict: bool = False,
+        skips_duplicates: bool = False,
     ) -> None:
         """All rows must name the same columns."""
         if rows:
-            statement, runs = bulk.insert(table, rows, is_sqlite=self.worker.database.is_sqlite)
+            statement, runs = bulk.insert(
+                table,
+                rows,
+                is_sqlite=self.worker.database.is_sqlite,
+                skips_duplicates=skips_duplicates,
+            )
             await self.write_many(statement, runs, may_conflict=may_conflict)
 
     async def update_many(self, table: sa.Table, rows: bulk.Rows) -> None:
@@ -268,6 +283,18 @@ class UnitOfWork:
         self._events.setdefault(home_id, []).append(event)
         self._unseen.setdefault(home_id, []).append(event)
 
+    async def emit_when_free(self, home_ids: Collection[str], event: Event) -> None:
+        """Without waiting for a busy home, which gets it soon after the commit.
+
+        Only for a hint to viewers: a stop, a crash or a database fault meanwhile loses it.
+        """
+        await self.lock_homes(home_ids, skip_locked=True)
+        for home_id in home_ids:
+            if home_id in self.homes:
+                self.emit(home_id, event)
+            else:
+                self._late.append((home_id, event))
+
     def emit_internal(self, home_id: str, event: InternalEvent) -> None:
         self._unseen.setdefault(home_id, []).append(event)
 
@@ -303,6 +330,9 @@ class UnitOfWork:
         await self._transaction.commit()
         for route, notice in self._notices:
             self.worker.bus.notify(route, notice)
+        for home_id, event in self._late:
+            if event not in (waiting := self.worker.late_events.setdefault(home_id, [])):
+                waiting.append(event)
 
     async def _number_updates(self) -> None:
         watched = [each for each in self._events if self.homes[each].watched_until > self.now]

@@ -14,6 +14,7 @@ from backend_worker.devices.records import properties_of
 from smarthome_core.colors import SRGB, WIDE_RGB, channels_of, white_at
 from smarthome_core.device_types import Category, Property, sibling_key
 from smarthome_core.fields import Scalar, State
+from smarthome_core.locks import is_locking
 from smarthome_core.messages.scenes import Reason
 from smarthome_core.relative_values import Wanted
 from smarthome_core.zigbee.groups import KEY_PREFIX as ZIGBEE_GROUP
@@ -44,9 +45,7 @@ class DeviceState:
         values = {
             key: self._state[key]
             for key, each in self._properties.items()
-            if key in self._state
-            and each.kind != "event"
-            and (with_locks or each.max_ttl_s is None)
+            if key in self._state and each.kind != "event" and (with_locks or not is_locking(each))
         }
         unwanted = {*self._inactive_color_modes(values, self._shows_white), *self._unlit(values)}
         unwanted |= {key for key in values if _is_tilt_beside_position(key, values)}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.scenes import scene_runs, scenes
+from backend_worker.devices.assistant_locks import check_no_locks
 from backend_worker.devices.records import check_not_a_template, load_devices
 from backend_worker.homes.access import Permission, authorize
 from backend_worker.runtime.registry import Request, handles
@@ -12,6 +13,7 @@ from backend_worker.scenes.results import EMPTY_SCENE, Records, Verdict, combine
 from backend_worker.scenes.run_commands import RunCommands
 from smarthome_core.errors import NotFound
 from smarthome_core.ids import new_id
+from smarthome_core.messages.assistants import RunAssistantScene
 from smarthome_core.messages.base import Cause
 from smarthome_core.messages.scenes import GetSceneRun, RunScene, SceneRun
 
@@ -29,7 +31,7 @@ async def present_scene_runs(work: UnitOfWork, rows: Sequence[Row]) -> list[Scen
     return [present(row) for row in rows]
 
 
-@handles(RunScene)
+@handles(RunScene, RunAssistantScene)
 async def run_scene(work: UnitOfWork, request: Request[RunScene]) -> SceneRun:
     access = await authorize(work, request.user, scenes, request.call.scene_id, Permission.CONTROL)
     check_not_a_template(access.kind)
@@ -38,6 +40,8 @@ async def run_scene(work: UnitOfWork, request: Request[RunScene]) -> SceneRun:
     orders = await RunCommands.open(
         work, scene.home_id, (await load_devices(work, device_ids)).values()
     )
+    if isinstance(request.call, RunAssistantScene):
+        check_no_locks("scene", orders.devices.values())
     run_id = new_id()
     given = await orders.issue_scene(
         scene, Cause(kind="scene", id=scene.id, name=scene.name), run_id

@@ -19,6 +19,7 @@ from backend_worker.sharing.terms import Terms, local_time
 from smarthome_core.bus import topology
 from smarthome_core.errors import Conflict
 from smarthome_core.ids import new_id
+from smarthome_core.locks import is_lock
 from smarthome_core.messages.homes import HomeChanged, HomeDetails
 from smarthome_core.messages.live import AccessChanged
 
@@ -86,7 +87,8 @@ async def _tell_of_visit(work: UnitOfWork, home_id: str, terms: Terms, title: st
     if home.let_since is None or not (terms.is_visit and terms.device_ids):
         return
     given = (await load_devices(work, list(terms.device_ids))).values()
-    names = [each.name for each in sorted(given, key=lambda each: (not _is_lock(each), each.name))]
+    locks_first = sorted(given, key=lambda each: (not is_lock(properties_of(each)), each.name))
+    names = [each.name for each in locks_first]
     rest = f" and {len(names) - MAX_NAMED} more" if names[MAX_NAMED:] else ""
     message = (
         f"They can {'see and control' if terms.role == 'guest' else 'see'} "
@@ -94,10 +96,6 @@ async def _tell_of_visit(work: UnitOfWork, home_id: str, terms: Terms, title: st
         "The home's page shows who it is, and a resident can end it there."
     )
     await tell_household(work, home_id, title, message)
-
-
-def _is_lock(device: Row) -> bool:
-    return any(each.key == "locked" for each in properties_of(device))
 
 
 async def tell_of_end_date(work: UnitOfWork, home_id: str, end: float | None) -> None:

@@ -72,11 +72,11 @@ async def invitation_is_open(work: UnitOfWork, token: str) -> bool:
     return await work.row(_BY_TOKEN, hash=hash_token(token), now=work.now) is not None
 
 
-async def redeem_invitation(work: UnitOfWork, token: str, user_id: str) -> JoinedHome:
+async def redeem_invitation(work: UnitOfWork, token: str, user_id: str, cause: Cause) -> JoinedHome:
     """Use it up and add the user to those of its homes that they lack, or raise an error."""
     await lock_for_joining(work, {each.home_id for each in await _find(work, token)}, user_id)
     parts = await _find(work, token)  # Someone else may have used it before we had the locks.
-    joined = [each.home_id for each in parts if await _join(work, each, user_id)]
+    joined = [each.home_id for each in parts if await _join(work, each, user_id, cause)]
     if not joined:
         which = "these homes" if parts[1:] else "this home"
         raise Conflict(f"You already have access to {which}.", code="already_member")
@@ -89,7 +89,7 @@ async def redeem_invitation(work: UnitOfWork, token: str, user_id: str) -> Joine
     )
 
 
-async def _join(work: UnitOfWork, invitation: Row, user_id: str) -> bool:
+async def _join(work: UnitOfWork, invitation: Row, user_id: str, cause: Cause) -> bool:
     home, household = work.homes[invitation.home_id], _is_for_household(invitation)
     people = await people_of(work, home.id)
     present = next((each for each in people if each.id == user_id), None)
@@ -116,7 +116,6 @@ async def _join(work: UnitOfWork, invitation: Row, user_id: str) -> bool:
         await households.start_tenancy(work, home.id, work.now)
     elif not invitation.household:
         await households.tell_of_access(work, home.id, terms)
-    cause = Cause(kind="user", id=user_id, name=member.name)
     await audit_person(work, cause, "joined", member, terms.describe(home.timezone))
     return True
 
@@ -133,7 +132,7 @@ async def preview_invitation(
 
 @handles(AcceptInvitation)
 async def accept_invitation(work: UnitOfWork, request: Request[AcceptInvitation]) -> JoinedHome:
-    return await redeem_invitation(work, request.call.token, request.user.id)
+    return await redeem_invitation(work, request.call.token, request.user.id, request.user.cause)
 
 
 @handles(ListUpcomingAccess)

@@ -79,7 +79,9 @@ async def get_member(work: UnitOfWork, request: Request[GetMember]) -> Member:
 @handles(RemoveMember)
 async def remove_member(work: UnitOfWork, request: Request[RemoveMember]) -> Removal:
     home_id, is_leaving = request.call.home_id, request.call.user_id == request.user.id
-    if is_leaving and (upcoming := await lock_upcoming(work, home_id, request.user.id)):
+    # No token can be limited to a home that its user has yet to enter.
+    may_be_upcoming = is_leaving and not request.user.is_limited
+    if may_be_upcoming and (upcoming := await lock_upcoming(work, home_id, request.user.id)):
         await audit_person(work, request.user.cause, "left", upcoming)
         await end_membership(work, home_id, upcoming.id)
         return Removal(seen_tokens=[])

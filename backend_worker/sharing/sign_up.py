@@ -12,6 +12,7 @@ from smarthome_core.messages.accounts import (
     Register,
     Session,
 )
+from smarthome_core.messages.base import Cause
 
 
 @handles(Register)
@@ -26,7 +27,8 @@ async def register(work: UnitOfWork, request: Request[Register]) -> Session:
     if user is None:
         raise email_taken()
     if form.invitation:
-        await redeem_invitation(work, form.invitation, user.id)
+        cause = Cause(kind="user", id=user.id, name=user.name)
+        await redeem_invitation(work, form.invitation, user.id, cause)
     session = await start_session(work, request, user)
     # Last, because sign-ups from one address wait for one another from here to the commit.
     await spend(work, limit)

@@ -10,7 +10,7 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.accounts import users
 from backend_worker.db.tables.homes import homes, memberships
 from backend_worker.homes.access import Permission, has_permission
-from backend_worker.jobs.steps import Step
+from backend_worker.jobs.steps import Step, cause_of
 from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.templates.applying import Applying
@@ -56,7 +56,7 @@ async def begin_step(work: UnitOfWork, job: Row, permission: Permission) -> tupl
     allowed = await homes_allowing(work, job.user_id, [job.home_id], permission)
     if not (template and user and allowed) or user.disabled:
         raise Forbidden("Whoever started this may no longer do it in the building.")
-    return await load_template(work, template), Cause(kind="user", id=user.id, name=user.name)
+    return await load_template(work, template), cause_of(job, user.name)
 
 
 class Progress:

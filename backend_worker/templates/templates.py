@@ -114,7 +114,9 @@ async def list_templates(
     work: UnitOfWork, request: Request[calls.ListTemplates]
 ) -> Page[TemplateSummary]:
     call = request.call
-    await authorize_building(work, request.user, call.building_id, Permission.VIEW)
+    access = await authorize_building(work, request.user, call.building_id, Permission.VIEW)
+    if access.view.device_ids is not None:
+        return Page(items=[])
     present = as_model(TemplateSummary)
     return await page_of(work, _OF_BUILDING, call.page, present, building_id=call.building_id)
 

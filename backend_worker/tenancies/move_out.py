@@ -8,7 +8,9 @@ from backend_worker.alerts.watching import review_home
 from backend_worker.db.tables.automations import automations
 from backend_worker.db.tables.homes import homes, memberships
 from backend_worker.db.tables.tenancies import tenancies
+from backend_worker.devices.connection_log import erase_connection_logs
 from backend_worker.devices.records import announce_device, load_home_devices, properties_of
+from backend_worker.firmware.approvals import STOP_ASKING
 from backend_worker.history.erasing import erase_history
 from backend_worker.homes.access import Access, Permission, authorize_home
 from backend_worker.homes.audit import audit
@@ -88,6 +90,8 @@ async def move_out(work: UnitOfWork, request: Request[MoveOut]) -> Tenancy:
     await erase_records(work, home_id, start)
     await erase_audit_entries(work, home_id, start)
     await erase_traffic(work, home_id, start)
+    await erase_connection_logs(work, home_id, start)
+    await work.write(STOP_ASKING, home_id=home_id, household=True)
     installed = (await load_home_devices(work, home_id)).values()
     await erase_history(work, home_id, installed, start)
     changed = await forget_use(work, home_id, installed, start)

@@ -23,7 +23,7 @@ _OPEN = _ALL.where(tenancies.c.ended_at.is_(sa.null()))
 async def list_tenancies(work: UnitOfWork, request: Request[ListTenancies]) -> Page[Tenancy]:
     call = request.call
     access = await authorize_home(work, request.user, call.home_id, Permission.VIEW, partial=True)
-    query = _OPEN if access.view.since else _ALL
+    query = _OPEN if access.view.since or access.view.device_ids is not None else _ALL
     return await page_of(
         work, query, call.page, present_tenancy, newest_first=True, home_id=access.home_id
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from backend_worker.accounts.credentials import limited_token
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.audit import audit_entries
 from backend_worker.db.tables.homes import homes
@@ -70,6 +71,8 @@ async def delete_old_audit_entries(work: UnitOfWork) -> bool:
 
 def _require_reader(access: Access) -> None:
     """`Permission.EDIT`, without the lock that asking for it would take."""
+    if access.user.device_ids is not None:
+        raise limited_token(access.user)
     if ROLE_PERMISSIONS[access.role] < Permission.EDIT:
         reason = f"As a {access.role} of this home you may not read its audit log."
         raise Forbidden(reason, code="insufficient_role")
@@ -93,6 +96,7 @@ def _filters(query: AuditQuery, access: Access) -> list[sa.ColumnElement[bool]]:
         filters.append(_entry.ts <= query.end.timestamp())
     if query.search:
         texts = [_entry.name, _entry.cause["name"].as_string(), _detail_for(access)]
+        texts.append(_entry.cause["token"]["name"].as_string())
         if access.kind == "building":
             texts.append(sa.case((homes.c.building_id == access.home_id, homes.c.name), else_=""))
         filters.append(sa.or_(*(each.icontains(query.search, autoescape=True) for each in texts)))

@@ -2,7 +2,7 @@
 
 from backend_worker.db.schema import Row
 
-_NOUNS = {"ntfy": "phone"}
+_NOUNS = {"ntfy": "phone", "rollout": "roll-out"}
 # By action: when someone else did it, when they did it themselves, and when nobody did.
 _ABOUT_PEOPLE = {
     "joined": ("{who} added {name}", "{name} joined", "{name} joined"),
@@ -28,6 +28,11 @@ _ABOUT_PEOPLE = {
 
 
 def sentence_for(entry: Row) -> str:
+    token = entry.cause.get("token")
+    return _deed(entry) + (f", with the token “{token['name']}”." if token else ".")
+
+
+def _deed(entry: Row) -> str:
     if entry.kind == "member" and entry.action in _ABOUT_PEOPLE:
         return _about_a_person(entry)
     thing = "the " + _NOUNS.get(entry.kind, entry.kind.replace("_", " "))
@@ -35,7 +40,7 @@ def sentence_for(entry: Row) -> str:
         thing = f"an invitation for a new {entry.name.lower()}"
     elif entry.name:
         thing += f" “{entry.name}”"
-    return f"{entry.cause['name'] or 'The server'} {entry.action.replace('_', ' ')} {thing}."
+    return f"{entry.cause['name'] or 'The server'} {entry.action.replace('_', ' ')} {thing}"
 
 
 def _about_a_person(entry: Row) -> str:
@@ -46,4 +51,4 @@ def _about_a_person(entry: Row) -> str:
         words = by_nobody
     else:
         words = by_themselves if who_id == entry.subject_id else by_another
-    return words.format(who=who, name=entry.name) + "."
+    return words.format(who=who, name=entry.name)

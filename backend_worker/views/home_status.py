@@ -12,10 +12,18 @@ from backend_worker.db.schema import Row
 from backend_worker.db.tables.alerts import alerts
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes, memberships
-from backend_worker.homes.access import MEMBERS, shows_device, view_of
+from backend_worker.homes.access import (
+    MEMBERS,
+    limits_of,
+    role_of,
+    shows_device,
+    view_of,
+    within_limits,
+)
 from backend_worker.homes.homes import MY_HOMES, search_homes
 from backend_worker.homes.search import in_building
 from backend_worker.runtime.paging import Selection, fill_page
+from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from backend_worker.views.overview import MAY_ALARM, MAY_BE_WEAK, VISIBLE_DEVICES, health_of
@@ -24,7 +32,7 @@ from smarthome_core.messages.overview import ConcernQuery, HomeStatus, ListHomeS
 
 HOMES_COUNTED_TOGETHER = 200
 
-_ALL = MY_HOMES.where(homes.c.kind != "template")
+_ALL = MY_HOMES.where(homes.c.kind != "template", homes.c.kind != "fleet")
 _IN_BUILDING = _ALL.where(in_building())
 _DEVICES = VISIBLE_DEVICES.where(among(devices.c.home_id))
 _DEVICE_COUNTS = _DEVICES.add_columns(
@@ -37,7 +45,7 @@ _TO_EXAMINE = _DEVICES.add_columns(
 ).where(MAY_ALARM | MAY_BE_WEAK)
 _ALERT_COUNTS = (
     sa.select(alerts.c.home_id, sa.func.count().label("alerts"))
-    .join_from(alerts, memberships, memberships.c.home_id == alerts.c.home_id)
+    .select_from(MEMBERS.join(alerts, alerts.c.home_id == memberships.c.home_id))
     .where(memberships.c.user_id == sa.bindparam("user_id"), IS_SHOWN)
     .where(among(alerts.c.home_id), ~alerts.c.settled, alerts.c.status != "cleared")
     .group_by(alerts.c.home_id)
@@ -59,14 +67,14 @@ _NAMES = sa.select(*homes.c["id", "name"]).where(among(homes.c.id))
 async def list_home_statuses(
     work: UnitOfWork, request: Request[ListHomeStatuses]
 ) -> Page[HomeStatus]:
-    query, user_id = request.call.query, request.user.id
+    query, user = request.call.query, request.user
     if query.building_id:
-        return await statuses_of(work, user_id, _IN_BUILDING, query, building_id=query.building_id)
-    return await statuses_of(work, user_id, _ALL, query)
+        return await statuses_of(work, user, _IN_BUILDING, query, building_id=query.building_id)
+    return await statuses_of(work, user, _ALL, query)
 
 
 async def statuses_of(
-    work: UnitOfWork, user_id: str, which: Selection, query: ConcernQuery, **parameters: str
+    work: UnitOfWork, user: Principal, which: Selection, query: ConcernQuery, **parameters: str
 ) -> Page[HomeStatus]:
     """`which` narrows `MY_HOMES`."""
 
@@ -74,9 +82,9 @@ async def statuses_of(
         count = HOMES_COUNTED_TOGETHER
         if not query.concern:
             count = min(count, query.limit + 1)
-        found = search_homes(work, user_id, which, query.cursor, query.search, count, **parameters)
+        found = search_homes(work, user, which, query.cursor, query.search, count, **parameters)
         async for rows in found:
-            for status in await _with_counts(work, user_id, rows):
+            for status in await _with_counts(work, user, rows):
                 held = {
                     "alarm": status.alarming,
                     "offline": status.offline,
@@ -88,12 +96,17 @@ async def statuses_of(
     return await fill_page(entries(), query.limit)
 
 
-async def _with_counts(work: UnitOfWork, user_id: str, rows: Sequence[Row]) -> list[HomeStatus]:
-    theirs = {"ids": [row.id for row in rows], "user_id": user_id, "now": work.now}
-    queries = (_DEVICE_COUNTS, _ALERT_COUNTS, _HIDDEN_ALARMS, _TO_EXAMINE)
+async def _with_counts(work: UnitOfWork, user: Principal, rows: Sequence[Row]) -> list[HomeStatus]:
+    theirs = {"ids": [row.id for row in rows], "user_id": user.id, "now": work.now}
+    queries = (
+        within_limits(_DEVICE_COUNTS, user, devices.c.id),
+        within_limits(_ALERT_COUNTS, user, alerts.c.device_id),
+        within_limits(_HIDDEN_ALARMS, user, alerts.c.device_id),
+        within_limits(_TO_EXAMINE, user, devices.c.id),
+    )
     buildings, device_counts, alert_counts, hidden_alarms, to_examine = await asyncio.gather(
         work.rows(_NAMES, ids={row.building_id for row in rows if row.building_id}),
-        *(work.rows(query, **theirs) for query in queries),
+        *(work.rows(query, **theirs, **limits_of(user)) for query in queries),
     )
     building_names = {row.id: row.name for row in buildings}
     counts: dict[str, Counter[str]] = defaultdict(Counter)
@@ -111,8 +124,8 @@ async def _with_counts(work: UnitOfWork, user_id: str, rows: Sequence[Row]) -> l
     names = ("devices", "alarming", "offline", "battery_low", "alerts")
     return [
         HomeStatus(
-            role=row.member_role,
-            view=view_of(row, work.now),
+            role=role_of(row, user),
+            view=view_of(row, work.now, user),
             building_name=building_names.get(row.building_id),
             **{name: counts[row.id][name] for name in names},
             **row._asdict(),

@@ -78,6 +78,7 @@ async def renew_leases(
             role=access.role,
             view=access.view,
             let_since=access.let_since,
+            valid_for_s=request.user.valid_for_s(work.now),
         )
 
     return [

@@ -9,7 +9,14 @@ from backend_worker.db.dialects import number_at
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes, memberships, rooms
-from backend_worker.homes.access import MEMBERS, is_current, is_health_only, shows_device
+from backend_worker.homes.access import (
+    MEMBERS,
+    is_current,
+    is_health_only,
+    limits_of,
+    shows_device,
+    within_limits,
+)
 from backend_worker.homes.search import in_building, search_matcher
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
@@ -58,7 +65,8 @@ _MINE = (
     )
     .join(homes, homes.c.id == devices.c.home_id)
     .outerjoin(rooms, rooms.c.id == devices.c.room_id)
-    .where(homes.c.kind != "template", devices.c.id > sa.bindparam("cursor"))
+    .where(homes.c.kind != "template", homes.c.kind != "fleet")
+    .where(devices.c.id > sa.bindparam("cursor"))
     .order_by(devices.c.id)
     .limit(MAX_EXAMINED)
 )
@@ -86,14 +94,15 @@ async def list_devices_in_need(
     page, concern, building_id = request.call.page, request.call.concern, request.call.building_id
     passes = _PASSES_IN_BUILDING if building_id else _PASSES
     whose = {"user_id": request.user.id} | ({"building_id": building_id} if building_id else {})
-    matches = search_matcher(request.call.search)
+    matches, limits = search_matcher(request.call.search), limits_of(request.user)
     cursor = page.cursor or _AMONG_ALARMS
     found: list[DeviceInNeed] = []
     for prefix, candidates in zip((_AMONG_ALARMS, ""), passes, strict=True):
         if not cursor.startswith(prefix) or (concern == "alarm" and not prefix):
             continue
         after = cursor.removeprefix(prefix)
-        rows = await work.rows(candidates, now=work.now, cursor=after, **whose)
+        query = within_limits(candidates, request.user, devices.c.id)
+        rows = await work.rows(query, now=work.now, cursor=after, **whose, **limits)
         wanted = (row for row in rows if matches(row.home_name, row.room_name, row.name))
         for device in filter(None, map(_in_need, wanted)):
             if bool(device.alarms) == bool(prefix) and concern in (None, *device.concerns):

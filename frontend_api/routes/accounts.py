@@ -1,13 +1,11 @@
 from fastapi import Request, Response
 
-from frontend_api.backend import Backend, OpenBackend, Paging
+from frontend_api.backend import Backend, OpenBackend
 from frontend_api.credentials import SESSION_COOKIE, set_session_cookie
 from frontend_api.openapi import PUBLIC
 from frontend_api.routes import api_router
-from smarthome_core.fields import Id
 from smarthome_core.messages import accounts
-from smarthome_core.messages.accounts import ApiToken, IssuedToken, Session, User
-from smarthome_core.messages.base import Page
+from smarthome_core.messages.accounts import Session, User
 
 router = api_router("accounts")
 
@@ -25,6 +23,7 @@ async def register(
 async def log_in(
     body: accounts.SignIn, backend: OpenBackend, request: Request, response: Response
 ) -> Session:
+    """An account with a second factor gets `second_factor_required` for its password alone."""
     session = await backend.call(accounts.LogIn(sign_in=body))
     set_session_cookie(request, response, session)
     return session
@@ -46,19 +45,3 @@ async def change_password(body: accounts.PasswordChange, backend: Backend) -> No
 @router.get("/auth/me")
 async def get_account(backend: Backend) -> User:
     return await backend.forward(accounts.GetAccount())
-
-
-@router.post("/tokens", status_code=201)
-async def create_token(body: accounts.NewToken, backend: Backend) -> IssuedToken:
-    """`read` only looks, `control` also commands devices, and `admin` does all that you can."""
-    return await backend.forward(accounts.CreateToken(token=body))
-
-
-@router.get("/tokens")
-async def list_tokens(page: Paging, backend: Backend) -> Page[ApiToken]:
-    return await backend.forward(accounts.ListTokens(page=page))
-
-
-@router.delete("/tokens/{token_id}", status_code=204)
-async def revoke_token(token_id: Id, backend: Backend) -> None:
-    await backend.call(accounts.RevokeToken(token_id=token_id))

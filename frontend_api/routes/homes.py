@@ -20,7 +20,7 @@ async def create_home(body: homes.NewHome, backend: Backend) -> Home:
 
 @router.get("/homes")
 async def list_homes(query: Annotated[HomeQuery, Query()], backend: Backend) -> Page[Home]:
-    """Buildings and templates are listed only when `kind` asks for them."""
+    """Buildings, templates and your fleet are listed only when `kind` asks for them."""
     filters = query.model_dump(include={"kind", "building_id", "search"})
     return await backend.forward(homes.ListHomes(page=query, **filters))
 

@@ -12,6 +12,7 @@ from frontend_api.mqtt_address import mqtt_address
 from frontend_api.openapi import PUBLIC
 from frontend_api.routes import api_router
 from smarthome_core.fields import Output
+from smarthome_core.gateway_address import gateway_url
 from smarthome_core.messages.mqtt_address import MqttAddress
 from smarthome_core.settings import SignUp
 
@@ -34,14 +35,10 @@ async def get_meta(request: Request, backend: OpenBackend) -> Meta:
     """The addresses to give to people and to devices."""
     settings = backend.replica.node.settings
     app = URL(settings.public_url or str(request.base_url))
-    if app.scheme == "https":  # With TLS, HAProxy serves both on one port.
-        gateway = app.replace(scheme="wss", path="")
-    else:
-        gateway = app.replace(scheme="ws", path="", port=(app.port or 80) + 1)
     return Meta(
         version=request.app.version,
         public_url=str(app).rstrip("/"),
-        gateway_url=(settings.gateway_url or str(gateway)).rstrip("/"),
+        gateway_url=gateway_url(settings, str(app), has_proxy=settings.behind_proxy),
         mqtt=mqtt_address(settings, request),
         sign_up=settings.sign_up,
         command=_command_for(request),

@@ -1,3 +1,4 @@
+import contextlib
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -5,10 +6,12 @@ from starlette.responses import StreamingResponse
 
 from frontend_api.backend import Backend, Client, Paging
 from frontend_api.routes import api_router
+from smarthome_core.errors import NotFound
 from smarthome_core.fields import Id
 from smarthome_core.messages import tenancies as calls
 from smarthome_core.messages.automations import ListAutomations
 from smarthome_core.messages.base import Call, Page, PageQuery
+from smarthome_core.messages.connections import GetConnectionLog
 from smarthome_core.messages.devices import ListDevices
 from smarthome_core.messages.notifications import ListNotifications
 from smarthome_core.messages.scenes import ListScenes
@@ -52,7 +55,8 @@ async def move_out(home_id: Id, backend: Backend, body: NewMoveOut | None = None
 async def export_household(home_id: Id, backend: Backend) -> JsonFile:
     """For a resident: the home's devices, scenes, automations, timeline and notifications.
 
-    One JSON object, with each list as its own route gives it. Readings are in the history's export.
+    One JSON object, with each list as its own route gives it, and in `connection_logs` each
+    device's log by its id. Readings are in the history's export.
     """
     file_name = await backend.call(calls.BeginHouseholdExport(home_id=home_id))
     lists: dict[str, Listing] = {
@@ -70,13 +74,28 @@ async def _as_json(backend: Client, lists: dict[str, Listing]) -> AsyncIterator[
     """An item to a line, and a page in memory at a time."""
     for position, (name, listing) in enumerate(lists.items()):
         yield f'{"," if position else "{"}\n"{name}": ['
-        separator, cursor = "\n", None
-        while True:
-            page = await backend.call(listing(PageQuery(limit=ITEMS_PER_CALL, cursor=cursor)))
-            if page.items:
-                yield separator + ",\n".join(each.model_dump_json() for each in page.items)
-                separator = ",\n"
-            if (cursor := page.next) is None:
-                break
+        separator = "\n"
+        async for items in _pages(backend, listing):
+            yield separator + ",\n".join(each.model_dump_json() for each in items)
+            separator = ",\n"
         yield "\n]"
-    yield "\n}\n"
+    yield ',\n"connection_logs": {'
+    separator = "\n"
+    async for devices in _pages(backend, lists["devices"]):
+        for device in devices:
+            with contextlib.suppress(NotFound):  # It has just been deleted.
+                log = await backend.call(GetConnectionLog(device_id=device.id))
+                yield f'{separator}"{device.id}": {log.model_dump_json()}'
+                separator = ",\n"
+    yield "\n}\n}\n"
+
+
+async def _pages(backend: Client, listing: Listing) -> AsyncIterator[list[Any]]:
+    """Those that are not empty."""
+    cursor = None
+    while True:
+        page = await backend.call(listing(PageQuery(limit=ITEMS_PER_CALL, cursor=cursor)))
+        if page.items:
+            yield page.items
+        if (cursor := page.next) is None:
+            return

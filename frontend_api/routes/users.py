@@ -5,7 +5,7 @@ from fastapi import Query
 from frontend_api.backend import Backend
 from frontend_api.routes import api_router
 from smarthome_core.fields import Id
-from smarthome_core.messages import users
+from smarthome_core.messages import factors, users
 from smarthome_core.messages.base import Page
 from smarthome_core.messages.erasure import DeleteUser
 from smarthome_core.messages.users import IssuedPassword, ListedUser, UserQuery
@@ -47,3 +47,20 @@ async def update_user(user_id: Id, body: users.UserChange, backend: Backend) -> 
 async def delete_user(user_id: Id, backend: Backend) -> None:
     """Also deletes the homes that are theirs alone. One that they share needs another owner."""
     await backend.call(DeleteUser(user_id=user_id))
+
+
+@router.delete("/users/{user_id}/factors", status_code=204)
+async def reset_second_factors(user_id: Id, backend: Backend) -> None:
+    """Removes their passkeys, authenticator app and recovery codes, and ends their sessions."""
+    await backend.call(factors.ResetSecondFactors(user_id=user_id))
+
+
+@router.get("/sign-in-policy")
+async def get_sign_in_policy(backend: Backend) -> factors.SignInPolicy:
+    return await backend.forward(factors.GetSignInPolicy())
+
+
+@router.put("/sign-in-policy")
+async def set_sign_in_policy(body: factors.SignInPolicy, backend: Backend) -> factors.SignInPolicy:
+    """The sessions of someone who lacks one can then only set one up. API tokens go on working."""
+    return await backend.forward(factors.SetSignInPolicy(policy=body))

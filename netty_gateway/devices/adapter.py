@@ -15,7 +15,8 @@ from netty_gateway.sockets import Socket
 async def serve_devices(gateway: Gateway) -> AsyncIterator[None]:
     async def accept(socket: Socket) -> ConnectionHandler:
         login = await gateway.sessions.authenticate(device_token(socket))
-        return partial(run_session, gateway.sessions, login, WebSocketDeviceLink(socket))
+        link = WebSocketDeviceLink(socket, gateway.address_of(socket))
+        return partial(run_session, gateway.sessions, login, link)
 
     gateway.endpoints["/device"] = Endpoint(accept)
     yield

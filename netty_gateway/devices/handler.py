@@ -10,6 +10,7 @@ from netty_gateway.devices.sessions import Session, Sessions
 from smarthome_core import clock
 from smarthome_core.errors import Failure, PlatformError
 from smarthome_core.logs import get_logger
+from smarthome_core.messages.firmware_reports import UPDATE_WITHDRAWN, Offer
 from smarthome_core.messages.sessions import DeviceLogin
 
 log = get_logger(__name__)
@@ -28,7 +29,13 @@ async def run_session(sessions: Sessions, login: DeviceLogin, link: DeviceLink) 
                 if isinstance(incoming.content, PlatformError):
                     done(incoming.content.as_failure())
                 elif incoming.content is not None:
+                    if incoming.content.kind == "firmware":
+                        session.stream.send_offer = partial(_offer, link)
                     session.submit(incoming.content, done, len(text))
+
+
+def _offer(link: DeviceLink, offer: Offer) -> None:
+    link.send(protocol.update(offer))
 
 
 def _respond(
@@ -43,5 +50,6 @@ def _respond(
     elif failure.kind == "unauthenticated":
         sessions.end(session, "revoked")
     else:
-        session.log_skipped(failure.message)
+        if failure.code != UPDATE_WITHDRAWN:
+            session.log_skipped(failure)
         session.link.send(protocol.error_response(request_id, failure))

@@ -2,9 +2,9 @@
 
 from typing import Literal, Protocol
 
-from smarthome_core.messages.sessions import EndReason
+from smarthome_core.messages.sessions import Disconnection, EndReason
 
-CloseReason = EndReason | Literal["try_again_later"]
+CloseReason = EndReason | Literal["try_again_later", "reconnect"]
 
 
 class LinkClosed(Exception):
@@ -12,14 +12,19 @@ class LinkClosed(Exception):
 
 
 class DeviceLink(Protocol):
+    address: str | None
+
     async def receive(self) -> bytes:
         """Return the device's next message. Raises `LinkClosed` once there will be none."""
 
     def send(self, message: str) -> None:
         """Never waits or raises. A device that has stopped reading is dropped."""
 
-    async def wait_for_return(self) -> None:
-        """After its end: if that may be our own fault, give the device time to connect again."""
+    async def wait_for_return(self) -> Disconnection:
+        """After its end: if that may be our own fault, give the device time to connect again.
+
+        Return how it ended.
+        """
 
     async def close(self, reason: CloseReason, error_code: str | None = None) -> None:
         """Close in bounded time, and tell the device why, as far as the transport can.

@@ -21,6 +21,7 @@ from smarthome_core.errors import (
 from smarthome_core.fields import Flag, Id, Key, Number, State, Value
 from smarthome_core.ids import new_id
 from smarthome_core.messages.commands import DeliverCommand
+from smarthome_core.messages.firmware_reports import FirmwareReport, Offer
 from smarthome_core.messages.sessions import (
     MAX_PROPERTIES,
     Answer,
@@ -107,7 +108,7 @@ def _read_request(message: dict[str, Any], now: float) -> Entry | PlatformError 
     method, params = message.get("method"), message.get("params")
     if not isinstance(method, str):
         return Malformed("is required, as a text", field="method")
-    if method not in ("report", "describe", "presence"):
+    if method not in ("report", "describe", "presence", "firmware"):
         unknown = NotFound(
             f"{printable(method)} is not known", code="unknown_method", field="method"
         )
@@ -118,6 +119,8 @@ def _read_request(message: dict[str, Any], now: float) -> Entry | PlatformError 
         return Description.model_validate(params | {"kind": "description"})
     if method == "presence":
         return Presence.model_validate(params | {"kind": "presence"})
+    if method == "firmware":
+        return FirmwareReport.model_validate(params | {"kind": "firmware"})
     report = _ReportParams.model_validate(params)
     values = _sort_out(report.state)
     identity = _identity(report, values["state"])
@@ -129,8 +132,15 @@ def _read_request(message: dict[str, Any], now: float) -> Entry | PlatformError 
         restored=report.restored,
         boot=None if report.boot is None else quote(report.boot),  # Any text, NUL included.
         seq=report.seq,
+        clock_offset_s=_clock_offset(report, now),
         **values,
     )
+
+
+def _clock_offset(report: _ReportParams, now: float) -> float | None:
+    if report.ts is None:
+        return None
+    return 0 if report.synced else round(report.ts - now, 3)
 
 
 def _sort_out(given: dict[str, Any]) -> dict[str, Any]:
@@ -191,6 +201,10 @@ def command(delivery: DeliverCommand) -> str:
     if delivery.child is not None:
         params |= {"child": delivery.child, "device_id": delivery.device_id}
     return _encode(id=delivery.command_id, method="set", params=params)
+
+
+def update(offer: Offer) -> str:
+    return _encode(method="update", params=offer.model_dump())
 
 
 def acknowledgement(request_id: RequestId) -> str:

@@ -9,9 +9,10 @@ from collections.abc import AsyncIterator, Callable
 from netty_gateway.announcements import Announcements
 from netty_gateway.devices.link import CloseReason, DeviceLink, LinkClosed
 from netty_gateway.devices.rate_limit import BYTES_PER_MESSAGE
+from netty_gateway.devices.refusals import Refusals
 from netty_gateway.devices.uplink import DoneCallback, Entry, Uplink
 from smarthome_core import clock
-from smarthome_core.errors import Kind, PlatformError
+from smarthome_core.errors import Failure, Kind, PlatformError
 from smarthome_core.ids import new_id
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.commands import DeliverCommand
@@ -41,14 +42,18 @@ _CLOSE_REASONS: dict[Kind, CloseReason] = {"conflict": "replaced", "unauthentica
 
 
 class Session:
-    def __init__(self, login: DeviceLogin, link: DeviceLink, uplink: Uplink) -> None:
+    def __init__(
+        self, login: DeviceLogin, link: DeviceLink, uplink: Uplink, refusals: Refusals
+    ) -> None:
         self.id = new_id()
         self.opened_at = clock.now()
         self.device = login.device
+        self.is_unit = login.is_unit
         self.link = link
         self.is_open = False
         self.stream = uplink.open(login, self.id)
         self._uplink = uplink
+        self._refusals = refusals
         self._skipped = 0
         self._send_command: Callable[[DeliverCommand], None] | None = None
         self._latest_seq: dict[str, int] = {}
@@ -67,16 +72,23 @@ class Session:
                     await stream.wait_for_progress()
             await asyncio.sleep(0)  # Buffered messages are read without giving others a turn.
 
+    async def close(self, reason: CloseReason, error_code: str | None = None) -> None:
+        # Firmware stops for good when told that it is revoked, and a unit may only have moved.
+        if reason == "revoked" and self.is_unit:
+            reason, error_code = "reconnect", None
+        await self.link.close(reason, error_code)
+
     def submit(self, entry: Entry, done: DoneCallback, size: int = 0) -> None:
         """Send it to the workers, in order. While too many are unanswered, `messages` waits."""
         self._uplink.put(self.stream, entry, done, size)
 
-    def log_skipped(self, reason: str) -> None:
-        """A device that keeps sending bad messages must not fill the log."""
+    def log_skipped(self, failure: Failure) -> None:
+        """In the device's log and in ours, which one that keeps at it must not fill."""
+        self._refusals.note(self.device, failure)
         self._skipped += 1
         if self._skipped <= LOG_FIRST_SKIPS or self._skipped % THEN_LOG_ONE_SKIP_IN == 0:
             fields = {"device_id": self.device.device_id, "so_far": self._skipped}
-            log.warning("skipped a device's message", reason=reason, **fields)
+            log.warning("skipped a device's message", reason=failure.message, **fields)
 
     def on_command(self, send: Callable[[DeliverCommand], None]) -> None:
         """From now on, `send` gets each command, again and again until it is answered."""
@@ -105,6 +117,7 @@ class Sessions:
         self._caller = node.bus.caller
         self._tasks = tasks
         self._uplink = Uplink(node, tasks)
+        self._refusals = Refusals(node, tasks)
         self._by_id: dict[str, Session] = {}
         self._announcements = Announcements(node, CompareSessions)
         node.bus.on(DeliverCommand, self._on_command)
@@ -118,7 +131,7 @@ class Sessions:
         self, login: DeviceLogin, link: DeviceLink, *, hardware_id: str | None = None
     ) -> AsyncIterator[tuple[Session, SessionOpened]]:
         """The device is online inside the block. If it cannot be, raises `LinkClosed`."""
-        session, device = Session(login, link, self._uplink), login.device
+        session, device = Session(login, link, self._uplink, self._refusals), login.device
         self._by_id[session.id] = session
         try:
             welcome = await self._register(session, hardware_id)
@@ -132,15 +145,17 @@ class Sessions:
                 self._tasks.spawn(self._close(session))
 
     async def _close(self, session: Session) -> None:
-        await session.link.wait_for_return()
+        disconnection = await session.link.wait_for_return()
         del self._by_id[session.id]
         # When we are the ones leaving, the device gets our lease's time to move elsewhere.
         if not self._node.draining:
-            closing = CloseSession(device=session.device, session_id=session.id)
+            closing = CloseSession(
+                device=session.device, session_id=session.id, disconnection=disconnection
+            )
             await self._caller.call_with_retry(closing)
 
     def end(self, session: Session, reason: EndReason) -> None:
-        self._tasks.spawn(session.link.close(reason))
+        self._tasks.spawn(session.close(reason))
 
     async def announce_periodically(self) -> None:
         await self._announcements.repeat(self._opening_times, self._announce)
@@ -162,6 +177,7 @@ class Sessions:
             opened_at=session.opened_at,
             gateway_id=self._node.id,
             hardware_id=hardware_id,
+            address=session.link.address,
         )
         try:
             welcome = await self._caller.attempt(opening)
@@ -170,7 +186,7 @@ class Sessions:
                 fields = {"device_id": session.device.device_id, "reason": error.message}
                 log.warning("refused a device", **fields)
             reason = _CLOSE_REASONS.get(error.kind, "try_again_later")
-            await session.link.close(reason, error.code)
+            await session.close(reason, error.code)
             raise LinkClosed from error
         session.is_open = True
         return welcome

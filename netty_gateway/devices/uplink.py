@@ -15,9 +15,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from netty_gateway.devices.firmware import FirmwareRelay, Reporter
 from netty_gateway.devices.rate_limit import MESSAGES_PER_DECLARATION, account_bucket
 from smarthome_core.errors import SEND_IN_PARTS, Failure, PlatformError
 from smarthome_core.messages.base import Call
+from smarthome_core.messages.firmware_reports import FirmwareReport, Offer
 from smarthome_core.messages.sessions import (
     Answer,
     Description,
@@ -38,9 +40,10 @@ MAX_WAITING_BYTES_PER_CONNECTION = 2**20
 # Keeps the telemetry queue short, so that no batch waits out its deadline there.
 MAX_IN_FLIGHT = 1000
 MAX_IN_FLIGHT_PER_ACCOUNT = 200
+MESSAGES_PER_FIRMWARE_REPORT = 4  # Each is a call of its own.
 MAX_DECLARATIONS_PER_CALL = 50  # Each may add a device, while the home is locked.
 
-Entry = Report | Answer | Description | Presence
+Entry = Report | Answer | Description | Presence | FirmwareReport
 DoneCallback = Callable[[Failure | None], None]
 
 
@@ -53,6 +56,9 @@ class Account:
     ready: deque["Stream"] = field(default_factory=deque)
     in_flight: int = 0
     is_queued: bool = False
+    firmware_share: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(MAX_IN_FLIGHT_PER_ACCOUNT)
+    )
 
 
 @dataclass(slots=True)
@@ -66,6 +72,7 @@ class Stream:
     waiting_bytes: int = 0
     scheduled: bool = False
     declaration_number: int = 0
+    send_offer: Callable[[Offer], None] | None = None
     progress: asyncio.Future[None] | None = None
 
     def is_full(self) -> bool:
@@ -91,6 +98,7 @@ class Uplink:
         self._accounts: dict[str, Account] = {}
         self._ready_accounts: deque[Account] = deque()
         self._in_flight = 0
+        self._firmware = FirmwareRelay(node, tasks)
 
     def open(self, login: DeviceLogin, session_id: str) -> Stream:
         if (account := self._accounts.get(login.account_id)) is None:
@@ -114,8 +122,10 @@ class Uplink:
         try:
             while stream.scheduled:
                 await stream.wait_for_progress()
+            await self._firmware.drain(stream.session_id)
         finally:
             stream.account.connections -= 1
+            self._firmware.close(stream.session_id)
 
     def evict_idle_accounts(self) -> None:
         """Not as soon as their last connection closes: reconnecting must not refill the bucket."""
@@ -150,11 +160,19 @@ class Uplink:
     async def _send_batch(self, stream: Stream, batch: list[tuple[Entry, DoneCallback]]) -> None:
         started_at = time.monotonic()
         try:
+            others = [each for each in batch if each[0].kind != "firmware"]
             outcomes: list[Failure | None] = []
-            for _, run in itertools.groupby((entry for entry, _ in batch), _is_declaration):
+            for _, run in itertools.groupby((entry for entry, _ in others), _is_declaration):
                 outcomes += await self._store(stream, list(run))
-            for (_, done), outcome in zip(batch, outcomes, strict=True):
+            for (_, done), outcome in zip(others, outcomes, strict=True):
                 done(outcome)
+            for entry, done in batch:
+                if entry.kind == "firmware" and stream.send_offer:
+                    stream.account.bucket.spend(MESSAGES_PER_FIRMWARE_REPORT, time.monotonic())
+                    reporter = Reporter(
+                        stream.device, stream.account.firmware_share, stream.send_offer
+                    )
+                    self._firmware.put(stream.session_id, reporter, entry, done)
         finally:
             self._in_flight -= len(batch)
             stream.account.in_flight -= len(batch)

@@ -8,10 +8,18 @@ from websockets.frames import CloseCode
 
 from netty_gateway.devices.link import CloseReason, LinkClosed
 from netty_gateway.sockets import Socket
+from smarthome_core import clock
 from smarthome_core.errors import Unauthenticated
+from smarthome_core.messages.sessions import Disconnection, DisconnectReason
 
 CLOSE_REPLACED = 4001
 CLOSE_REVOKED = 4003
+_LOGGED_AS: dict[CloseReason, DisconnectReason] = {
+    "replaced": "replaced",
+    "revoked": "revoked",
+    "reconnect": "revoked",
+    "try_again_later": "server",
+}
 
 
 def device_token(socket: Socket) -> str:
@@ -26,26 +34,34 @@ def device_token(socket: Socket) -> str:
 
 
 class WebSocketDeviceLink:
-    __slots__ = ("_socket",)
+    __slots__ = ("_closed_at", "_socket", "address")
 
-    def __init__(self, socket: Socket) -> None:
+    def __init__(self, socket: Socket, address: str | None = None) -> None:
+        self.address = address
         self._socket = socket
+        self._closed_at: float | None = None
 
     async def receive(self) -> bytes:
         try:
             # Undecoded, so that bad UTF-8 is a bad message and not the connection's end.
             return await self._socket.recv(decode=False)
         except ConnectionClosed as closed:
+            self._closed_at = clock.now()
             raise LinkClosed from closed
 
     def send(self, message: str) -> None:
         self._socket.send_now(message)
 
-    async def wait_for_return(self) -> None:
-        if self._socket.proxy and self._socket.protocol.close_rcvd is None:
-            await self._socket.proxy.wait_if_dead()
+    async def wait_for_return(self) -> Disconnection:
+        socket, closed_at = self._socket, self._closed_at or clock.now()
+        reason, goodbye = socket.why_it_ended(), socket.protocol.close_rcvd
+        if socket.proxy and goodbye is None and await socket.proxy.wait_if_dead():
+            reason = "server"
+        code = goodbye.code if goodbye else None
+        return Disconnection(reason=reason, closed_at=closed_at, close_code=code)
 
     async def close(self, reason: CloseReason, error_code: str | None = None) -> None:
+        self._socket.note_end(_LOGGED_AS[reason])
         await self._socket.close_or_abort(_close_code(reason), error_code or reason)
 
 
@@ -57,5 +73,7 @@ def _close_code(reason: CloseReason) -> int:
             return CLOSE_REVOKED
         case "try_again_later":
             return CloseCode.TRY_AGAIN_LATER
+        case "reconnect":
+            return CloseCode.SERVICE_RESTART
         case _:
             assert_never(reason)

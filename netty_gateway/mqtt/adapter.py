@@ -6,11 +6,14 @@ import time
 from collections.abc import AsyncIterator
 from functools import partial
 
+from netty_gateway.addresses import client_address
 from netty_gateway.announcements import Announcements
 from netty_gateway.gateway import ConnectionHandler, Endpoint, Gateway, adapter
 from netty_gateway.mqtt.connection import Clients, Connection
-from netty_gateway.mqtt.links import TcpLink, WebSocketLink
+from netty_gateway.mqtt.disconnections import PASSWORD_REPLACED
+from netty_gateway.mqtt.links import Link, TcpLink, WebSocketLink
 from netty_gateway.sockets import Socket
+from netty_gateway.tcp import listening_with
 from smarthome_core import clock
 from smarthome_core.messages.mqtt_sessions import (
     AnnounceMqttConnections,
@@ -36,16 +39,20 @@ async def serve_mqtt(gateway: Gateway) -> AsyncIterator[None]:
     async with Tasks() as tasks, Tasks() as chores, contextlib.AsyncExitStack() as stack:
         clients = Clients(node, tasks, gateway.proxies)
 
-        async def handle_websocket(websocket: Socket) -> None:
+        async def handle_websocket(websocket: Socket, address: str | None) -> None:
             link = WebSocketLink(websocket, tasks)
             node.meter.connections -= 1  # Its connection counts it.
             try:
-                await link.run(Connection(clients, link))
+                await link.run(Connection(clients, link, address))
             finally:
                 node.meter.connections += 1
 
         async def accept_websocket(websocket: Socket) -> ConnectionHandler:
-            return partial(handle_websocket, websocket)
+            return partial(handle_websocket, websocket, gateway.address_of(websocket))
+
+        def start(link: Link) -> Connection:
+            address = client_address(link.transport, None, behind_proxy=settings.behind_proxy)
+            return Connection(clients, link, address)
 
         # Over the limit, so that a packet that is too large still gets its DISCONNECT.
         gateway.endpoints["/mqtt"] = Endpoint(accept_websocket, SUBPROTOCOLS, 2 * MAX_PACKET_BYTES)
@@ -56,12 +63,17 @@ async def serve_mqtt(gateway: Gateway) -> AsyncIterator[None]:
         announcements = Announcements(node, CompareMqttConnections)
         times, announce = partial(_opening_times, clients), partial(_announce, clients)
         chores.spawn(announcements.repeat(times, announce))
-        if settings.mqtt_port:
-            start = partial(Connection, clients)
-            server = await asyncio.get_running_loop().create_server(
-                lambda: TcpLink(start), settings.listen_host, settings.mqtt_port, backlog=4096
-            )
-            stack.callback(server.close)
+        plain_port = None if settings.behind_proxy else settings.mqtt_plain_port
+        for port, tls in ((settings.mqtt_port, gateway.tls), (plain_port, None)):
+            if port:
+                server = await asyncio.get_running_loop().create_server(
+                    lambda: TcpLink(start, behind_proxy=settings.behind_proxy),
+                    settings.listen_host,
+                    port,
+                    backlog=4096,
+                    **listening_with(tls),
+                )
+                stack.callback(server.close)
         try:
             yield
         finally:
@@ -97,7 +109,7 @@ def _end(clients: Clients, notice: EndMqttConnections) -> None:
             and device.device_id == notice.device_id
             and device.token_version <= notice.token_version
         ):
-            each.end(Reason.NOT_AUTHORIZED, "Its password is no longer valid.", is_void=True)
+            each.end(Reason.NOT_AUTHORIZED, PASSWORD_REPLACED, is_void=True)
 
 
 async def _check_keep_alives(clients: Clients) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from netty_gateway.devices.rate_limit import BYTES_PER_MESSAGE, account_bucket
 from netty_gateway.handshakes import PendingHandshakes
+from netty_gateway.mqtt.disconnections import disconnection_of
 from netty_gateway.mqtt.links import Link
 from netty_gateway.mqtt.session import Batch, Ending, Session
 from netty_gateway.proxies import Proxies
@@ -21,7 +22,7 @@ from smarthome_core.messages.mqtt_sessions import (
     OpenMqttSession,
     TakeMqttSteps,
 )
-from smarthome_core.messages.sessions import AuthenticateDevice, DeviceIdentity
+from smarthome_core.messages.sessions import AuthenticateDevice, DeviceIdentity, DisconnectReason
 from smarthome_core.mqtt import model
 from smarthome_core.mqtt.model import Reason
 from smarthome_core.node import Node
@@ -83,9 +84,10 @@ class Clients:
 
 
 class Connection:
-    def __init__(self, clients: Clients, link: Link) -> None:
+    def __init__(self, clients: Clients, link: Link, address: str | None) -> None:
         self.id = new_id()
         self.opened_at = clock.now()
+        self.address = address
         self.session = Session()
         self.device: DeviceIdentity | None = None
         self._clients = clients
@@ -97,6 +99,7 @@ class Connection:
         self._unsent_bytes = 0
         self._is_busy = False
         self._is_void = False
+        self._broken_for: DisconnectReason | None = None
         clients.by_id[self.id] = self
         clients.handshakes.add(link.transport)
         clients.node.meter.connections += 1
@@ -110,7 +113,8 @@ class Connection:
                 self._clients.handshakes.count_bytes(self._link.transport, len(data))
             self.proceed()
 
-    def on_closed(self) -> None:
+    def on_closed(self, reason: DisconnectReason) -> None:
+        self._broken_for = self._broken_for or reason
         self._drop_link()
         self.proceed()
 
@@ -141,6 +145,7 @@ class Connection:
             link.set_reading(session.wants_input or session.awaits_connack)
             if self._count_unsent():
                 log.info("dropped a connection that stopped reading")
+                self._broken_for = "not_reading"
                 link.transport.abort()
                 self._count_unsent()
         is_opening = session.connect and not session.opened
@@ -206,6 +211,7 @@ class Connection:
             expiry_s=connect.expiry_s,
             will=connect.will and model.encode(connect.will),
             will_delay_s=connect.will_delay_s,
+            address=self.address,
         )
         try:
             opened = await self._attempt(self._account, opening)
@@ -266,6 +272,7 @@ class Connection:
 
     async def _finish(self) -> None:
         clients, opened = self._clients, self.session.opened
+        disconnection = disconnection_of(self.session.ending, self._broken_for or "lost")
         self.session.end(Ending(None))
         ending = self.session.ending
         assert ending
@@ -273,16 +280,18 @@ class Connection:
             if ending.sends_will:  # Otherwise it has left, and sees the close once that is stored.
                 self._close_link()
             # When we or its proxy are the ones leaving, it gets time to move before its will goes.
-            if opened and self._proxy and ending.sends_will and ending.reason is None:
-                await self._proxy.wait_if_dead()
+            is_broken = opened and ending.sends_will and ending.reason is None
+            if is_broken and self._proxy and await self._proxy.wait_if_dead():
+                disconnection.reason = "server"
             is_leaving = clients.node.draining and ending.sends_will
-            if opened and not (self._is_void or is_leaving):
+            if opened and not is_leaving:  # For one that is void, this only adds to the log.
                 closing = CloseMqttSession(
                     device=self.device,
                     session_id=opened.session_id,
                     connection_id=self.id,
                     sends_will=ending.sends_will,
                     expiry_s=ending.expiry_s,
+                    disconnection=disconnection,
                 )
                 async with clients.calls:
                     await clients.node.bus.caller.call_with_retry(closing)

@@ -23,7 +23,7 @@ from netty_gateway.shelly.protocol import (
 )
 from netty_gateway.sockets import Socket
 from smarthome_core import clock
-from smarthome_core.errors import Failure
+from smarthome_core.errors import Failure, Malformed
 from smarthome_core.logs import get_logger
 from smarthome_core.messages.sessions import DeviceLogin
 
@@ -40,15 +40,17 @@ MAX_UNIDENTIFIED_FRAMES = 50
 async def serve_shellys(gateway: Gateway) -> AsyncIterator[None]:
     async def accept(socket: Socket) -> ConnectionHandler:
         login = await gateway.sessions.authenticate(device_token(socket), only_type="shelly")
-        return partial(_handle, gateway.sessions, login, socket)
+        return partial(_handle, gateway.sessions, login, socket, gateway.address_of(socket))
 
     gateway.endpoints["/shelly"] = Endpoint(accept, subprotocols=("json-rpc",))
     yield
 
 
-async def _handle(sessions: Sessions, login: DeviceLogin, socket: Socket) -> None:
+async def _handle(
+    sessions: Sessions, login: DeviceLogin, socket: Socket, address: str | None
+) -> None:
     socket.ping_after_s = PING_AFTER_S
-    link = WebSocketDeviceLink(socket)
+    link = WebSocketDeviceLink(socket, address)
     link.send(FIRST_REQUEST.text)
     with contextlib.suppress(LinkClosed):
         # The session waits for this, so that the wrong hardware cannot displace the right one.
@@ -88,13 +90,13 @@ def _perform(
         if failure and failure.kind == "unauthenticated":
             sessions.end(session, "revoked")
         elif failure:
-            session.log_skipped(failure.message)
+            session.log_skipped(failure)
 
     for action in actions:
         if isinstance(action, Send):
             session.link.send(action.text)
         elif isinstance(action, Skip):
-            session.log_skipped(action.reason)
+            session.log_skipped(Malformed(action.reason).as_failure())
         else:
             session.submit(action, done, size)
 

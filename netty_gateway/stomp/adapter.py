@@ -15,6 +15,7 @@ from netty_gateway.stomp.links import TcpLink, WebSocketLink
 from netty_gateway.stomp.session import Session
 from netty_gateway.stomp.topics import Topics
 from netty_gateway.stomp.wakeups import Wakeups
+from netty_gateway.tcp import listening_with
 from smarthome_core.errors import Unavailable
 from smarthome_core.live import LiveViews
 from smarthome_core.tasks import Tasks
@@ -57,7 +58,8 @@ async def serve_stomp(gateway: Gateway) -> AsyncIterator[None]:
     )
     async with Tasks() as tasks:
         address = (node.settings.listen_host, node.settings.stomp_port)
-        server = await asyncio.start_server(accept_tcp, *address, backlog=1024)
+        options = listening_with(gateway.tls)
+        server = await asyncio.start_server(accept_tcp, *address, backlog=1024, **options)
         try:
             yield
         finally:

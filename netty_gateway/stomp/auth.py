@@ -6,11 +6,11 @@ from netty_gateway.stomp.steps import SignIn
 from netty_gateway.stomp.wakeups import ANY_ACCOUNT, Wakeups, wait_for_wakeup
 from smarthome_core.bus.caller import Caller
 from smarthome_core.bus.wire import Context
-from smarthome_core.errors import Forbidden, Unavailable
+from smarthome_core.errors import Forbidden, Unauthenticated, Unavailable
 from smarthome_core.ids import new_id
 from smarthome_core.live import LEASE_S, RENEW_EVERY_S
 from smarthome_core.messages.base import Call, Result
-from smarthome_core.messages.stomp import CheckLogin, Login
+from smarthome_core.messages.stomp import CheckLogin, Login, closed_to_limited_token
 
 SIGN_IN_TIMEOUT_S = 10.0
 
@@ -26,7 +26,7 @@ class AuthenticatedCaller:
         self.context = Context(token=sign_in.passcode, request_id=session_id)
         self._caller = caller
         self._wakeups = wakeups
-        self._check = CheckLogin(email=sign_in.login)
+        self._check = CheckLogin(email=sign_in.login, knows_limits=True)
         self._recheck = asyncio.Event()
         self._login = Login(user_id="", scope="read")
 
@@ -40,7 +40,14 @@ class AuthenticatedCaller:
             self._login = await self.call(self._check, timeout_s=SIGN_IN_TIMEOUT_S)
 
     async def recheck_periodically(self) -> None:
-        """Raises once the token is revoked, or has gone unchecked for a whole lease."""
+        """Raises once the token expires, is revoked, or has gone unchecked for a whole lease."""
+        try:
+            async with asyncio.timeout(self._login.valid_for_s):
+                await self._recheck_until_refused()
+        except TimeoutError:
+            raise Unauthenticated("The token has expired.") from None
+
+    async def _recheck_until_refused(self) -> None:
         with self._wakeups.registered(self._recheck, self.user_id):
             while True:
                 await wait_for_wakeup(self._recheck, RENEW_EVERY_S)
@@ -51,6 +58,10 @@ class AuthenticatedCaller:
         if self._login.scope == "read":
             reason = "SEND needs a token with the scope control; yours has read."
             raise Forbidden(reason, code="insufficient_scope")
+
+    def require_whole_account(self) -> None:
+        if self._login.is_limited:
+            raise closed_to_limited_token()
 
     async def call(self, call: Call[Result], *, timeout_s: float = LEASE_S) -> Result:
         """Call until a worker answers, through a failover. A write counts once."""

@@ -235,6 +235,7 @@ class Connection:
         if home_id:
             snapshot = subscription.wants_snapshot
             return HomeFeed(shared.views, caller, home_id, deliver, snapshot=snapshot)
+        caller.require_whole_account()
         return TopicFeed(shared.topics, caller.user_id, name, deliver)
 
     def _deliver(self, subscription: Subscription, message: Envelope) -> None:

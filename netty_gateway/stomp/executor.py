@@ -53,6 +53,8 @@ class EffectExecutor:
     def _change(self, effects: Effects) -> Change:
         if effects.publishes or effects.commands:
             self._caller.require_control()
+        if effects.publishes or any(command.reply_to for command in effects.commands):
+            self._caller.require_whole_account()
         return Change(
             [Put(to.name, content) for to, content in effects.publishes if to.kind == "queue"],
             [

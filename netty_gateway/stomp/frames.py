@@ -1,6 +1,7 @@
 """Frames, and how each version of STOMP writes them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,12 +31,13 @@ class Frame:
 
 
 def encode(frame: Frame, version: Version) -> bytes:
-    headers = frame.headers
-    if _SPECIAL.search("".join([*headers, *headers.values()])):
+    headers: Iterable[tuple[str, str]] = frame.headers.items()
+    if _SPECIAL.search("".join([*frame.headers, *frame.headers.values()])):
         version = "1.0" if frame.command in NEVER_ESCAPED else version
-        headers = {
-            name.translate(_IN_NAMES[version]): value.translate(_IN_VALUES[version])
-            for name, value in headers.items()
-        }
-    lines = "".join([f"{name}:{value}\n" for name, value in headers.items()])
+        # Not a dict: in 1.0, two names may be written alike.
+        headers = [
+            (name.translate(_IN_NAMES[version]), value.translate(_IN_VALUES[version]))
+            for name, value in headers
+        ]
+    lines = "".join([f"{name}:{value}\n" for name, value in headers])
     return b"%b\n%b\n%b\0" % (frame.command.encode(), lines.encode(), frame.body)

@@ -9,6 +9,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
 from netty_gateway.sockets import Socket
+from netty_gateway.tcp import buffer_nothing, end_writing
 
 READ_BYTES = 32 * 2**10
 
@@ -32,7 +33,7 @@ class TcpLink:
         self._writer = writer
         self.transport = cast(asyncio.Transport, writer.transport)
         # `write` returns once the kernel has it all, so a later `abort` loses nothing.
-        self.transport.set_write_buffer_limits(0)
+        buffer_nothing(self.transport)
 
     async def chunks(self) -> AsyncIterator[bytes]:
         with contextlib.suppress(OSError):
@@ -47,7 +48,7 @@ class TcpLink:
 
     async def finish(self) -> None:
         if not self._writer.is_closing():
-            self._writer.write_eof()
+            end_writing(self.transport)
 
 
 class WebSocketLink:

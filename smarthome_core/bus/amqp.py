@@ -126,7 +126,7 @@ class AmqpTransport:
                 self._link = self.broker = None
                 await link.close()
             if reason != last_reason:
-                log.warning("no broker; retrying", reason=reason, at=f"{url.host}:{url.port}")
+                log.warning("no broker; retrying", reason=reason, at=url.host_port_subcomponent)
             last_reason = reason
             await asyncio.sleep(random.uniform(0.05, 0.2))
 

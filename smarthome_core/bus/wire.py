@@ -26,6 +26,8 @@ class Context(Struct, omit_defaults=True):
     key_is_clients: bool = False
     """The client chose the key, and may come back with it much later."""
     client_ip: str | None = None
+    user_agent: str | None = None
+    """Only in calls without a token, which may start a session."""
     if_match: str | None = None
     """The ETags of which an edited object must still have one."""
     expected_user: str | None = None

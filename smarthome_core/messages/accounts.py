@@ -1,12 +1,13 @@
-"""Accounts, sign-in and API tokens."""
+"""Accounts and sign-in."""
 
 from typing import Annotated, Generic
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from smarthome_core.fields import Flag, Id, Input, Name, OneLine, Output, Storable, Time
-from smarthome_core.messages.base import Call, Deletion, Page, PageQuery, Read, Result, Scope, Write
+from smarthome_core.fields import Flag, Input, Name, OneLine, Output, Storable, Time, unless_default
+from smarthome_core.messages.base import Call, Deletion, Read, Result
 from smarthome_core.messages.sharing import InvitationToken
+from smarthome_core.messages.webauthn import PasskeyAssertion
 
 
 def _looks_like_email(text: str) -> str:
@@ -25,6 +26,7 @@ Email = Annotated[
 ]
 Password = Annotated[str, StringConstraints(min_length=1, max_length=1024), Storable]
 NewPassword = Annotated[str, StringConstraints(min_length=8, max_length=1024), Storable]
+Code = Annotated[str, StringConstraints(min_length=1, max_length=64), Storable]
 RevokeApiTokens = Annotated[
     Flag,
     Field(
@@ -40,6 +42,10 @@ class User(Output):
     name: str
     operator: bool
     disabled: bool = Field(False, description="An operator has shut it out.")
+    second_factor: bool = Field(False, description="It has a passkey or an authenticator app.")
+    needs_second_factor: bool = Field(
+        False, description="It lacks one that is required, so its sessions can only set one up."
+    )
     created_at: Time
 
 
@@ -49,7 +55,16 @@ class Session(Output):
     user: User
 
 
-class SignIn(Input):
+class SecondStep(Input):
+    """What an account with a second factor gives beside its password: one of the two."""
+
+    code: Code | None = unless_default(
+        None, description="From the authenticator app, or a recovery code. Each works once."
+    )
+    passkey: PasskeyAssertion | None = unless_default(None)
+
+
+class SignIn(SecondStep):
     email: Email
     password: Password
 
@@ -63,26 +78,10 @@ class Registration(Input):
     )
 
 
-class PasswordChange(Input):
+class PasswordChange(SecondStep):
     current_password: Password
     new_password: NewPassword
     revoke_api_tokens: RevokeApiTokens = False
-
-
-class NewToken(Input):
-    name: Name
-    scope: Scope
-
-
-class ApiToken(Output):
-    id: str
-    name: str
-    scope: Scope
-    created_at: Time
-
-
-class IssuedToken(ApiToken):
-    token: str = Field(description="Shown this once.")
 
 
 class HashesPassword(Call[Result], Generic[Result]):
@@ -103,6 +102,7 @@ class Register(HashesPassword[Session]):
 
 
 class LogIn(HashesPassword[Session]):
+    repeats_briefly = True
     sign_in: SignIn
 
     @property
@@ -112,25 +112,14 @@ class LogIn(HashesPassword[Session]):
 
 class ChangePassword(HashesPassword[None]):
     scope = "admin"
+    grants_access = True
     change: PasswordChange
 
 
 class LogOut(Deletion[None]):
+    heeds_limits = True
     scope = "read"
 
 
 class GetAccount(Read[User]):
-    pass
-
-
-class CreateToken(Write[IssuedToken]):
-    token: NewToken
-
-
-class ListTokens(Read[Page[ApiToken]]):
-    scope = "admin"
-    page: PageQuery
-
-
-class RevokeToken(Deletion[None]):
-    token_id: Id
+    heeds_limits = True

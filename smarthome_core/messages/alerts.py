@@ -8,13 +8,16 @@ from smarthome_core.fields import Flag, Id, Number, Output, Patch, Time, omitted
 from smarthome_core.messages.base import Cause, Event, Page, PageQuery, Read, Write
 from smarthome_core.messages.notifications import Audience, Priority
 
-AlertKind = Literal["alarm", "offline", "destination_failing", "automation_failing", "battery_low"]
+AlertKind = Literal[
+    "alarm", "offline", "rollout_halted", "destination_failing", "automation_failing", "battery_low"
+]
 """The worst first."""
 AlertStatus = Literal["open", "acknowledged", "cleared"]
 
 PRIORITIES: dict[AlertKind, Priority] = {
     "alarm": "urgent",
     "offline": "high",
+    "rollout_halted": "high",
     "destination_failing": "high",
     "automation_failing": "normal",
     "battery_low": "normal",
@@ -36,6 +39,7 @@ class Alert(Output):
     property: str | None = Field(description="Of an `alarm`.")
     automation_id: str | None
     destination_id: str | None
+    rollout_id: str | None = None
     raised_at: Time
     count: int = Field(description="How often its cause has come.")
     acknowledged_at: Time | None
@@ -94,6 +98,7 @@ class ListAlerts(Read[Page[Alert]]):
 
 
 class ListCurrentAlerts(Read[Page[Alert]]):
+    heeds_limits = True
     query: CurrentAlertQuery
 
 

@@ -157,6 +157,9 @@ class Automation(Editable):
     notes: list[str] = Field(
         [], description="In a let home or a template: what it may not do while a home is let."
     )
+    drafted_by: Cause | None = Field(
+        None, description="Set while it is an assistant's draft that nobody has switched on."
+    )
 
 
 class AutomationChanged(Event):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
-from smarthome_core.fields import Output, matching
+from smarthome_core.fields import Output, matching, unless_default
 
 Scope = Literal["read", "control", "admin"]
 Result = TypeVar("Result")
@@ -20,8 +20,16 @@ class Call(BaseModel, Generic[Result]):
     scope: ClassVar[Scope | None] = None
     """What the user's token must allow. `None`: the call needs no user."""
     operator_only: ClassVar[bool] = False
+    heeds_limits: ClassVar[bool] = False
+    """It names no home, and yet a token that is limited to some homes or devices may make it:
+    its handler leaves out whatever lies beyond those."""
+    grants_access: ClassVar[bool] = False
+    """It lets someone in beyond the token's own life, so an API token that has limits or expires
+    may not make it."""
     deduplicated: ClassVar[bool] = False
     """Commit the result with the request's key, so that a repeat gets it and does nothing."""
+    repeats_briefly: ClassVar[bool] = False
+    """Its result signs someone in, so it is kept only for retries, also under a client's key."""
     queue: ClassVar[Literal["rpc", "telemetry"]] = "rpc"
     lane: ClassVar[Literal["shared", "own", "slow", "passwords", "control"]] = "shared"
     """Where a worker runs it. `shared`: in a batch with calls of other kinds, if it is a read or
@@ -87,12 +95,20 @@ class Notice(BaseModel):
     """A one-way message. It may be lost, so its receivers also have a slower way to find out."""
 
 
+class ActingToken(Output):
+    id: str
+    name: str
+
+
 class Cause(Output):
     """Who or what is behind a change."""
 
     kind: Literal["user", "device", "automation", "scene", "system"]
     id: str | None = None
     name: str | None = None
+    token: ActingToken | None = unless_default(
+        None, description="The API token with which the user acted, if they used one."
+    )
 
 
 class Event(Output):

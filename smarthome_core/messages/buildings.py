@@ -23,12 +23,14 @@ class CreateBuildingHome(Write[Home]):
 
 
 class AddHomeToBuilding(Write[Home]):
+    grants_access = True
     lane = "own"
     building_id: Id
     home_id: Id
 
 
 class RemoveHomeFromBuilding(Deletion[Home]):
+    grants_access = True
     lane = "own"
     building_id: Id
     home_id: Id

@@ -74,6 +74,8 @@ class Device(Editable):
     household: bool = Field(False, description="In a let home: a resident added it.")
     serial: str | None = None
     tags: list[str] = Field([])
+    claimed: bool = Field(False, description="It was claimed with a code, and can be released.")
+    firmware_version: str | None = Field(None, description="As it last reported, if it ever has.")
 
     @classmethod
     def edited_values(cls, document: Mapping[str, Any]) -> list[Any]:

@@ -1,11 +1,11 @@
 """Deleting an account."""
 
-from smarthome_core.fields import Id, Input
-from smarthome_core.messages.accounts import HashesPassword, Password
+from smarthome_core.fields import Id
+from smarthome_core.messages.accounts import HashesPassword, Password, SecondStep
 from smarthome_core.messages.base import Deletion
 
 
-class AccountDeletion(Input):
+class AccountDeletion(SecondStep):
     password: Password
 
 

@@ -22,7 +22,7 @@ from smarthome_core.fields import (
 from smarthome_core.messages.base import Deletion, Event, Page, PageQuery, Read, Write
 
 Role = Literal["viewer", "guest", "resident", "member", "owner"]
-HomeKind = Literal["home", "building", "template"]
+HomeKind = Literal["home", "building", "template", "fleet"]
 
 _zones = functools.cache(lambda: zoneinfo.available_timezones() - {"localtime"})
 
@@ -159,6 +159,7 @@ class CreateHome(Write[Home]):
 
 
 class ListHomes(Read[Page[Home]]):
+    heeds_limits = True
     page: PageQuery
     kind: HomeKind = "home"
     building_id: Id | None = None

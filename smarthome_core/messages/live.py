@@ -36,7 +36,7 @@ class Outdated(Event):
     """A list has changed in a way that no other event tells. Only the live socket has this."""
 
     type: Literal["outdated"] = "outdated"
-    list: Literal["automations", "destinations", "notifications", "alert_settings"]
+    list: Literal["automations", "destinations", "notifications", "alert_settings", "firmware"]
 
 
 class TakeSnapshot(Read[Snapshot]):
@@ -53,6 +53,8 @@ class Lease(BaseModel):
     """A worker of the first release leaves it out."""
     view: View = FULL_VIEW
     let_since: Time | None = None
+    valid_for_s: float | None = None
+    """Until the token expires."""
 
 
 class RenewLease(Read[Lease]):

@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from smarthome_core.messages.base import Call, InternalEvent, Notice
 from smarthome_core.messages.queues import BINARY_AS_BASE64
-from smarthome_core.messages.sessions import CompareSessions, DeviceCall
+from smarthome_core.messages.sessions import CompareSessions, DeviceCall, Disconnection
 from smarthome_core.session_digests import Buckets
 
 MAX_WEIGHT = 200
@@ -36,6 +36,7 @@ class OpenMqttSession(DeviceCall[MqttSessionOpened]):
     will_delay_s: int
     takes_over: bool = False
     """Without it, the answer is `CLIENT_ID_IN_USE` while another connection has the client id."""
+    address: str | None = None
 
 
 class MqttStepsTaken(BaseModel):
@@ -81,6 +82,7 @@ class CloseMqttSession(DeviceCall[None]):
     connection_id: str
     sends_will: bool
     expiry_s: int | None = None
+    disconnection: Disconnection | None = None
 
 
 class CompareMqttConnections(CompareSessions):

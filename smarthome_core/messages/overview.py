@@ -57,6 +57,7 @@ class OverviewQuery(ConcernQuery):
 
 
 class ListDevicesInNeed(Read[Page[DeviceInNeed]]):
+    heeds_limits = True
     lane = "slow"
     page: PageQuery
     concern: Concern | None = None
@@ -65,5 +66,6 @@ class ListDevicesInNeed(Read[Page[DeviceInNeed]]):
 
 
 class ListHomeStatuses(Read[Page[HomeStatus]]):
+    heeds_limits = True
     lane = "slow"
     query: OverviewQuery

@@ -74,6 +74,7 @@ class Stored(BaseModel):
 class StoreChanges(Write[Stored]):
     """A connection has one of these in flight at a time, which keeps its messages in order."""
 
+    heeds_limits = True
     model_config = BINARY_AS_BASE64
     scope = "read"  # Enough to acknowledge. The gateway lets no such token send.
     queue = "telemetry"
@@ -88,6 +89,7 @@ class StoreChanges(Write[Stored]):
 class OpenConsumer(Write[None]):
     """Subscribe, and make the queue if it is new."""
 
+    heeds_limits = True
     lane = "own"
     scope = "read"
     consumer_id: Id
@@ -105,6 +107,7 @@ class Taken(BaseModel):
 class TakeMessages(Read[Taken]):
     """Claim messages, and renew the consumer's lease. A repeated `turn` gets the same ones."""
 
+    heeds_limits = True
     lane = "own"
     consumer_id: Id
     turn: int

@@ -1,11 +1,11 @@
 """What a gateway tells the workers about its devices' connections."""
 
-from typing import Annotated, Generic, Literal
+from typing import Annotated, Generic, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from smarthome_core.device_types import Property
-from smarthome_core.errors import Failure, FieldError
+from smarthome_core.errors import Failure, FieldError, Kind, printable
 from smarthome_core.fields import Id, Key, Name, Number, OneLine, State, Value, Values
 from smarthome_core.messages.base import Call, Notice, Result
 from smarthome_core.session_digests import Buckets
@@ -13,8 +13,22 @@ from smarthome_core.session_digests import Buckets
 MAX_CHILDREN = 500
 MAX_PROPERTIES = 256
 MAX_SLEEP_S = 7 * 86400
+MAX_REFUSALS = 20
+MAX_COMPLAINT_LENGTH = 200
 
 EndReason = Literal["replaced", "revoked"]
+DisconnectReason = Literal[
+    "closed",
+    "lost",
+    "timed_out",
+    "not_reading",
+    "replaced",
+    "revoked",
+    "other_hardware",
+    "protocol_error",
+    "server",
+    "unknown",
+]
 OwnKey = Annotated[str, StringConstraints(min_length=1, max_length=100), OneLine]
 """What hardware calls itself, or a hub one of its children. It never changes."""
 
@@ -41,6 +55,8 @@ class DeviceLogin(BaseModel):
     device: DeviceIdentity
     account_id: str
     """The home's owner. One account's devices share one rate limit at a gateway."""
+    is_unit: bool = False
+    """Its token outlives this device: after a claim or a release it is another one's."""
 
 
 class AuthenticateDevice(Call[DeviceLogin]):
@@ -54,6 +70,7 @@ class SessionOpened(BaseModel):
     properties: list[Property]
     state: State
     sleeps_s: float | None = None
+    firmware_version: str | None = None
 
 
 class OpenSession(DeviceCall[SessionOpened]):
@@ -62,11 +79,45 @@ class OpenSession(DeviceCall[SessionOpened]):
     gateway_id: str
     hardware_id: OwnKey | None = None
     """If given, the token is from then on good for this hardware alone."""
+    address: str | None = None
+
+
+class Disconnection(BaseModel):
+    """How a connection ended, as its gateway saw it."""
+
+    reason: DisconnectReason
+    closed_at: float
+    close_code: int | None = None
+    detail: str | None = None
 
 
 class CloseSession(DeviceCall[None]):
     queue = "telemetry"
     session_id: str
+    disconnection: Disconnection | None = None
+
+
+class Complaint(NamedTuple):
+    """One thing that was wrong with a device's message. It quotes no value."""
+
+    kind: Kind
+    field: str | None
+    message: str
+
+    @classmethod
+    def all_in(cls, failure: Failure) -> list[Self]:
+        kind, longest = failure.kind, MAX_COMPLAINT_LENGTH
+        named = [
+            cls(kind, printable(e.field), printable(e.message, longest)) for e in failure.errors
+        ]
+        return named or [cls(kind, None, printable(failure.message, longest))]
+
+
+class LogRefusals(DeviceCall[None]):
+    queue = "telemetry"
+    needs_space = True
+    batch_id: str
+    counts: list[tuple[Complaint, int]]
 
 
 class EndSession(Notice):
@@ -129,6 +180,8 @@ class Report(_Measurement):
     restored: bool = False
     boot: str | None = None
     seq: int | None = None
+    clock_offset_s: float | None = None
+    """The time that the device gave, plausible or not, less the time of its arrival."""
 
 
 class Answer(_Measurement):

@@ -225,6 +225,7 @@ class GetMember(Read[Member]):
 
 
 class UpdateMember(Write[Member]):
+    grants_access = True
     lane = "own"  # In a building it changes every home.
     home_id: Id
     user_id: Id
@@ -244,6 +245,7 @@ class RemoveMember(Deletion[Removal]):
 
 
 class LetMemberIn(Write[Member]):
+    grants_access = True
     home_id: Id
     user_id: Id
     let_in: NewLetIn
@@ -260,6 +262,7 @@ class ListSeenTokens(Read[Page[SeenToken]]):
 
 
 class CreateInvitation(Write[IssuedInvitation]):
+    grants_access = True
     home_id: Id
     invitation: NewInvitation
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from smarthome_core.errors import Forbidden
 from smarthome_core.fields import Id
 from smarthome_core.messages.base import Notice, Read, Scope, Write
 from smarthome_core.messages.commands import NewCommand
@@ -13,10 +14,16 @@ from smarthome_core.messages.queues import BINARY_AS_BASE64
 class Login(BaseModel):
     user_id: str
     scope: Scope
+    is_limited: bool = False
+    valid_for_s: float | None = None
+    """Until the token expires."""
 
 
 class CheckLogin(Read[Login]):
+    heeds_limits = True
     email: str
+    knows_limits: bool = False
+    """Only a gateway can keep a limited token from the account's topics. An older one would not."""
 
 
 class TopicMessages(Notice):
@@ -42,6 +49,15 @@ class AddressedCommand(NewCommand):
 
 
 class RelayCommand(Write[None]):
+    heeds_limits = True
     scope = "control"
     command: AddressedCommand
     reply_to: ReplyAddress | None
+
+
+def closed_to_limited_token() -> Forbidden:
+    return Forbidden(
+        "A limited token cannot use the account's own queues and topics, also not as reply-to. "
+        "A home's events, with each command's outcome, come from /topic/home.HOME_ID",
+        code="limited_token",
+    )

@@ -81,3 +81,12 @@ class GetTimeline(Read[Timeline]):
     lane = "slow"
     home_id: Id
     query: TimelineQuery
+
+
+class GetDeviceTimeline(Read[Timeline]):
+    """All that someone who sees only this device may know: its changes, and every command to it."""
+
+    lane = "slow"
+    device_id: Id
+    page: PageQuery
+    before: GivenTime | None = None

@@ -48,12 +48,14 @@ class ListUsers(Read[Page[ListedUser]]):
 
 
 class CreateUser(HashesPassword[IssuedPassword]):
+    grants_access = True
     scope = "admin"
     operator_only = True
     user: NewUser
 
 
 class ResetPassword(HashesPassword[IssuedPassword]):
+    grants_access = True
     scope = "admin"
     operator_only = True
     user_id: Id
@@ -61,6 +63,7 @@ class ResetPassword(HashesPassword[IssuedPassword]):
 
 
 class UpdateUser(Write[ListedUser]):
+    grants_access = True
     needs_space = False
     operator_only = True
     user_id: Id

@@ -1,6 +1,14 @@
 import sqlalchemy as sa
 
-from backend_worker.db.schema import ID, INSTANT, id_column, metadata, owner_column, required
+from backend_worker.db.schema import (
+    DOCUMENT,
+    ID,
+    INSTANT,
+    id_column,
+    metadata,
+    owner_column,
+    required,
+)
 
 users = sa.Table(
     "users",
@@ -25,6 +33,12 @@ tokens = sa.Table(
     required("scope", sa.Text),
     required("created_at", INSTANT),
     sa.Column("expires_at", INSTANT, index=True),
+    # No foreign keys: a limit must stay as narrow when what it names is deleted.
+    sa.Column("home_ids", DOCUMENT),
+    sa.Column("device_ids", DOCUMENT),  # each with its home's id
+    sa.Column("parent_id", ID),  # the limited or expiring token that made it
+    sa.Column("browser", sa.Text),
+    sa.Column("last_used_at", INSTANT),
 )
 
 # The state of `accounts/throttle.py`. Ids are hashes.

@@ -40,6 +40,7 @@ alerts = sa.Table(
     required("delivery_ids", DOCUMENT),  # of its latest message
     required("settled", sa.Boolean),  # cleared for so long that its cause would make a new alert
     sa.Column("audience", sa.Text, nullable=False, server_default="all"),
+    sa.Column("rollout_id", ID),  # no foreign key: it is cleared long before its roll-out goes
     sa.Index(None, "home_id", "id"),
     partial_index("alerts_unsettled", "home_id", where="NOT settled"),
 )

@@ -28,6 +28,7 @@ automations = sa.Table(
     required("created_at", INSTANT),
     sa.Column("loop_reported_at", INSTANT),
     household_column(),
+    sa.Column("cause", DOCUMENT),  # who drafted it, until it is first switched on
 )
 
 automation_timers = sa.Table(

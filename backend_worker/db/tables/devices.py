@@ -49,7 +49,14 @@ devices = sa.Table(
     required("tags", DOCUMENT, default=[]),
     # By key, what staff saw of each property that it has dropped during the tenancy.
     sa.Column("former_exposures", DOCUMENT),
+    # No foreign key: SQLite would have to rebuild this table, which many others refer to.
+    sa.Column("unit_id", ID),
+    required("claimed", sa.Boolean, default=False),
+    sa.Column("handover", DOCUMENT),  # a `Handover`, once its unit has changed hands
+    sa.Column("firmware_version", sa.Text),
+    sa.Column("clock_offset_s", sa.Double),  # that of its latest report with a time
     sa.Index(None, "online", "gateway_id"),
+    sa.Index(None, "unit_id", unique=True),
 )
 
 # What devices have said about themselves. Apart from `devices`, whose rows every report loads.

@@ -9,6 +9,7 @@ jobs = sa.Table(
     id_column(),
     owner_column("home_id", "homes", index=True),
     owner_column("user_id", "users", index=True),
+    sa.Column("cause", DOCUMENT),  # the user, with the API token that started it
     required("kind", sa.Text),
     required("parameters", DOCUMENT),
     required("status", sa.Text),

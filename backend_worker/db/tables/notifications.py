@@ -62,7 +62,8 @@ deliveries = sa.Table(
     "deliveries",
     metadata,
     id_column(),
-    owner_column("destination_id", "destinations"),
+    # It has either this or a `subscription_id`.
+    sa.Column("destination_id", ID, sa.ForeignKey("destinations.id", ondelete="CASCADE")),
     required("home_id", ID),  # where it comes from: its destination may be the building's
     required("body", sa.Text),
     required("test", sa.Boolean),
@@ -73,7 +74,9 @@ deliveries = sa.Table(
     required("claim", sa.Integer, default=0),
     sa.Column("due_at", INSTANT),  # the next attempt, or the end of a claim; NULL once it has ended
     required("created_at", INSTANT, index=True),
+    sa.Column("subscription_id", ID, sa.ForeignKey("push_subscriptions.id", ondelete="CASCADE")),
     sa.Index(None, "destination_id", "id"),
+    partial_index("deliveries_pushed", "subscription_id", where="subscription_id IS NOT NULL"),
     sa.Index(None, "home_id", "destination_id"),
     partial_index("deliveries_open", "destination_id", where="due_at IS NOT NULL"),
     partial_index("deliveries_due", "due_at", where="due_at IS NOT NULL"),

@@ -37,7 +37,9 @@ async def main(service: str, *ports: str) -> None:
             if refusal.status != 401:
                 raise
             # Only a worker that has read the database can refuse a password.
-            print("The database answers. The operator's password has changed: no device was tried.")
+            has_factor = refusal.code == "second_factor_required"
+            why = " has a second factor" if has_factor else "'s password has changed"
+            print(f"The database answers. The operator{why}: no device was tried.")
             return
         home = await api.call("POST", "/homes", {"name": "helm test"})
         try:

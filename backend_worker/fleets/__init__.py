@@ -1,0 +1,1 @@
+"""A maker's batches of units: making, claiming and supporting them."""

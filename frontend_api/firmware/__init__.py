@@ -1,0 +1,1 @@
+"""Streams firmware images between HTTP and the bus."""

@@ -1,0 +1,1 @@
+"""The Model Context Protocol server at `/mcp`. Its tools make calls with the assistant's token."""
