@@ -2,12 +2,16 @@
 
 import asyncio
 import contextlib
+import functools
+import os
 import random
+import ssl
 import time
 import uuid
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+import certifi
 import httpx
 
 from smarthome.errors import CommandError
@@ -22,8 +26,10 @@ class ApiError(CommandError):
 
     def __init__(self, response: httpx.Response) -> None:
         self.status = response.status_code
+        self.code: str | None = None
         try:
             problem = response.json()
+            self.code = problem.get("code")
             fields = [f"{item['field']}: {item['message']}" for item in problem.get("errors") or []]
             details = [problem["detail"], *(f for f in fields if f not in problem["detail"])]
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -34,14 +40,17 @@ class ApiError(CommandError):
 class Api:
     """Repeats a call whose outcome is unknown under one idempotency key, so it counts once."""
 
-    def __init__(self, url: str, token: str | None = None) -> None:
+    def __init__(
+        self, url: str, token: str | None = None, *, tls: ssl.SSLContext | None = None
+    ) -> None:
         if not url.startswith(("http://", "https://")) or not _has_host(url):
             raise CommandError(f"{url} is not the app's address, such as http://127.0.0.1:8080.")
         if token and not (token.isascii() and token.isprintable()):
             raise CommandError("A token is one line of ASCII. Copy it again.")
         self.url = url.rstrip("/")
         self.token = token
-        self._http = httpx.AsyncClient(base_url=f"{self.url}/api/v1", timeout=10)
+        self.tls = tls or _trusted_authorities()
+        self._http = httpx.AsyncClient(base_url=f"{self.url}/api/v1", timeout=10, verify=self.tls)
         self._reached = False
         self._signed_in = False
 
@@ -83,10 +92,7 @@ class Api:
             except httpx.TransportError as error:
                 # An address that has never answered is more likely mistyped than restarting.
                 if not self._reached or time.monotonic() > deadline:
-                    raise CommandError(
-                        f"Nothing answers at {self.url} ({str(error) or 'timed out'}). "
-                        "Start the platform, or give its address with --url."
-                    ) from None
+                    raise CommandError(_why_unreachable(self.url, error)) from None
             else:
                 self._reached = True
                 if response.is_success:
@@ -127,6 +133,32 @@ class Api:
 
     async def gateway_url(self) -> str:
         return str((await self.call("GET", "/meta"))["gateway_url"])
+
+
+@functools.cache
+def _trusted_authorities() -> ssl.SSLContext:
+    """This machine's, which may include a household's own. Some Pythons find none there."""
+    context = ssl.create_default_context()
+    if not (os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")):
+        context.load_verify_locations(certifi.where())
+    return context
+
+
+def _why_unreachable(url: str, error: httpx.TransportError) -> str:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLError):
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return (
+            f"The certificate of {url} is not trusted ({cause.verify_message.rstrip('.')}). Give "
+            "--url a name that it is for, and name a private authority's file in SSL_CERT_FILE."
+        )
+    if url.startswith("http:") and isinstance(error, httpx.RemoteProtocolError | httpx.ReadError):
+        return f"{url} hung up. If it has a certificate, give its https:// address with --url."
+    return (
+        f"Nothing answers at {url} ({str(error) or 'timed out'}). "
+        "Start the platform, or give its address with --url."
+    )
 
 
 def _has_host(url: str) -> bool:

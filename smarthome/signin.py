@@ -18,6 +18,11 @@ async def sign_in_without_token(api: Api, roles: Sequence[str], data_dir: Path |
         try:
             await api.sign_in(email, password)
         except ApiError as refusal:
+            if refusal.code == "second_factor_required":
+                raise CommandError(
+                    f"{email} has a second factor, so its password is not enough. "
+                    "Make an API token in the app, under Account, and give it with --token."
+                ) from None
             if refusal.status != 401:
                 raise
         else:

@@ -9,6 +9,7 @@ from smarthome.client.errors import (
     BufferFull,
     ClientError,
     Closed,
+    DownloadFailed,
     NoAnswer,
     Refused,
     Rejected,
@@ -17,6 +18,7 @@ from smarthome.client.errors import (
 )
 from smarthome.client.hub import Child, HubClient
 from smarthome.client.orders import SetHandler
+from smarthome.client.updates import Update, UpdateHandler
 from smarthome.client.values import State, Value
 
 __all__ = [
@@ -25,6 +27,7 @@ __all__ = [
     "ClientError",
     "Closed",
     "DeviceClient",
+    "DownloadFailed",
     "Hello",
     "HubClient",
     "NoAnswer",
@@ -34,5 +37,7 @@ __all__ = [
     "SetHandler",
     "State",
     "Unauthorized",
+    "Update",
+    "UpdateHandler",
     "Value",
 ]

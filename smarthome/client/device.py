@@ -1,10 +1,12 @@
 """One device: what it reports, and what it does when told."""
 
 import asyncio
+import inspect
 import itertools
+import logging
 import secrets
 import ssl
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,7 +14,10 @@ from smarthome.client.errors import Closed
 from smarthome.client.link import Link
 from smarthome.client.orders import Orders, SetHandler
 from smarthome.client.outbox import WhenFull
+from smarthome.client.updates import UpdateHandler, Updates
 from smarthome.client.values import Properties, State, Value, as_json, checked
+
+log = logging.getLogger("smarthome.client")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,10 @@ class Hello:
     type: str
     properties: list[dict[str, Any]]
     state: State
+    firmware_version: str | None = None
+
+
+MovedHandler = Callable[[Hello], Awaitable[object] | None]
 
 
 class DeviceClient:
@@ -32,6 +41,9 @@ class DeviceClient:
     `on_set` gets the values that a command asks for, one command at a time, and may be async. It
     returns the values that now hold, or None if they are the ones asked for, or raises `Refused`.
     It is never called twice for a command, nor for one that is expired or older than the last.
+
+    `on_moved` is called, and may be async, when a claim or a release has made the hardware a new
+    device. That device has no values yet, so this is the time to report them.
 
     Up to `buffer_size` reports wait for their answers, in memory. At that bound `send` waits, or
     with `when_full="drop_oldest"` gives up the oldest. `tls` replaces the system's trusted CAs.
@@ -43,6 +55,7 @@ class DeviceClient:
         token: str,
         *,
         on_set: SetHandler | None = None,
+        on_moved: MovedHandler | None = None,
         buffer_size: int = 1000,
         when_full: WhenFull = "wait",
         tls: ssl.SSLContext | None = None,
@@ -52,12 +65,16 @@ class DeviceClient:
             token,
             handlers={"set": self._handle_set},
             on_hello=self._handle_hello,
+            on_update=self._handle_update,
             buffer_size=buffer_size,
             when_full=when_full,
             tls=tls,
         )
         self._commands = Orders(on_set, self._link.clock)
         self._boot = secrets.token_hex(8)
+        self._updates = Updates(self._link, self._boot)
+        self._on_moved = on_moved
+        self._moves: set[asyncio.Task[None]] = set()
         self._report_seq = itertools.count(1)
         self._hello: Hello | None = None
         self._changed = asyncio.Event()
@@ -76,6 +93,10 @@ class DeviceClient:
         self._running().cancel()
         await asyncio.wait([self._running()])
         self._link.outbox.close(Closed("The client is closed."))
+        for task in self._moves:
+            task.cancel()
+        await asyncio.gather(*self._moves, return_exceptions=True)
+        await self._updates.close()
 
     @property
     def connected(self) -> bool:
@@ -138,6 +159,17 @@ class DeviceClient:
         params = {"properties": as_json(properties), "sleeps_s": sleeps_s}
         return self._link.outbox.declare("self", "describe", params)
 
+    def report_firmware(
+        self, version: str, on_update: UpdateHandler | None = None
+    ) -> asyncio.Future[Any]:
+        """Say which firmware runs, now and on every later connection, and so be offered updates.
+
+        `on_update` is async. It downloads the image, installs it and restarts the program, or
+        raises `Refused`. Returns the future of the answer, which you may ignore.
+        """
+        self._running()
+        return self._updates.start(version, on_update)
+
     async def flush(self) -> None:
         """Wait until the buffer is empty. Only a report's own future tells of its rejection."""
         await self._link.outbox.drained()
@@ -148,17 +180,33 @@ class DeviceClient:
         return self._task
 
     def _handle_hello(self, params: dict[str, Any]) -> None:
+        before = self._hello
         self._hello = Hello(
             device_id=params.get("device_id", ""),
             name=params.get("name", ""),
             type=params.get("type", ""),
             properties=params.get("properties", []),
             state=params.get("state", {}),
+            firmware_version=params.get("firmware_version"),
         )
         self._changed.set()
+        if before is not None and before.device_id != self._hello.device_id:
+            self._moves.add(task := asyncio.create_task(self._handle_move(self._hello)))
+            task.add_done_callback(self._moves.discard)
+
+    async def _handle_move(self, hello: Hello) -> None:
+        try:
+            if self._on_moved is not None and inspect.isawaitable(work := self._on_moved(hello)):
+                await work
+        except Exception:
+            log.exception("The handler of a move failed.")
+
+    def _handle_update(self, params: dict[str, Any]) -> None:
+        self._updates.offer(params)
 
     async def _handle_set(self, params: dict[str, Any]) -> dict[str, Any] | None:
-        return await self._commands.carry_out(params)
+        device_id = self._hello and self._hello.device_id
+        return await self._commands.carry_out({"device_id": device_id} | params)
 
     async def _send(
         self, state: Mapping[str, Value | None], ts: float | None, more: Mapping[str, Any]

@@ -33,8 +33,12 @@ class Rejected(ClientError):
         self.kept: list[str] = self.data.get("kept", []) if isinstance(self.data, dict) else []
 
 
+class DownloadFailed(ClientError):
+    """A firmware image cannot be had, or is not the one that was announced."""
+
+
 class Refused(Exception):
-    """Raise this in a command handler. The command ends as `refused`, with your message."""
+    """Raise this in a handler. A command ends as `refused`, and an update fails, with your text."""
 
 
 class NoAnswer(Exception):

@@ -31,6 +31,8 @@ STEADY_AFTER_S = 2.0  # a connection that lasted this long starts the retry dela
 CLOSE_REPLACED = 4001
 CLOSE_REVOKED = 4003
 
+Listener = Callable[[dict[str, Any]], None]
+
 
 def retry_delays() -> Iterator[float]:
     """Random, so that the devices of a gateway that died do not all return at once."""
@@ -50,7 +52,7 @@ def device_endpoint(url: str) -> str:
 
 
 @functools.cache
-def _system_tls() -> ssl.SSLContext:
+def system_tls() -> ssl.SSLContext:
     # Loading the CA certificates once per connection would dominate a large simulation.
     return ssl.create_default_context()
 
@@ -64,7 +66,8 @@ class Link:
         token: str,
         *,
         handlers: Mapping[str, Handler],
-        on_hello: Callable[[dict[str, Any]], None],
+        on_hello: Listener,
+        on_update: Listener,
         buffer_size: int,
         when_full: WhenFull,
         tls: ssl.SSLContext | None = None,
@@ -74,10 +77,10 @@ class Link:
         self.clock = CloudClock()
         self.outbox = Outbox(self.clock, buffer_size, when_full)
         self.last_problem: str | None = None
-        self._url = device_endpoint(url)
-        self._tls = (tls or _system_tls()) if self._url.startswith("wss:") else None
-        self._token = token
-        self._on_hello = on_hello
+        self.url = device_endpoint(url)
+        self.tls = (tls or system_tls()) if self.url.startswith("wss:") else None
+        self.token = token
+        self._on_hello, self._on_update = on_hello, on_update
         self._inbox = Inbox(handlers, self._send)
         self._socket: ClientConnection | None = None
         self._paused_until = 0.0
@@ -106,6 +109,9 @@ class Link:
                     opened_at = time.monotonic()
                     try:
                         await self._run_session(socket)
+                    except asyncio.CancelledError:
+                        await socket.close()  # or the library would report an internal error
+                        raise
                     finally:
                         if time.monotonic() - opened_at >= STEADY_AFTER_S:
                             delays = retry_delays()
@@ -117,9 +123,9 @@ class Link:
 
     def _connect(self) -> connect:
         return connect(
-            self._url,
-            additional_headers={"Authorization": f"Bearer {self._token}"},
-            ssl=self._tls,
+            self.url,
+            additional_headers={"Authorization": f"Bearer {self.token}"},
+            ssl=self.tls,
             compression=None,  # it would take four times the memory of the connection itself
             open_timeout=OPEN_TIMEOUT_S,
             close_timeout=1,
@@ -152,6 +158,8 @@ class Link:
         if isinstance(method, str):
             if isinstance(message_id, str | int):
                 self._inbox.receive(message_id, method, _params(message))
+            elif method == "update":
+                self._on_update(_params(message))
         elif isinstance(error := message.get("error"), dict):
             self._handle_error(message_id, error)
         elif isinstance(message_id, int) and "result" in message:

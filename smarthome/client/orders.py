@@ -44,7 +44,7 @@ class Orders:
         seq, expires_at = params.get("seq"), params.get("expires_at")
         if expires_at is not None and expires_at <= self._clock.now():
             return False
-        # A child that was deleted and described again is a new device, which counts from one.
+        # A claimed unit, or a child that was deleted and described again, is a new device.
         if params.get("device_id") != self._device_id:
             self._device_id, self._seq = params.get("device_id"), -math.inf
         if seq is not None:

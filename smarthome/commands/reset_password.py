@@ -47,6 +47,8 @@ def reset_password(
         typer.echo("Its API tokens and unused invitation links are revoked.")
     else:
         typer.echo("Its API tokens stay valid. After a break-in, add --revoke-api-tokens.")
+    if issued.user.second_factor:
+        typer.echo("Its second factor stays. `smarthome reset-second-factor` removes that.")
     if issued.user.disabled:
         typer.echo("The account is disabled. An operator enables it in the console.")
     store.secrets.replace_password(issued.user.email, issued.password)

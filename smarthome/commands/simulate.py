@@ -19,7 +19,7 @@ def simulate(
         str,
         typer.Option(
             envvar="SMARTHOME_URL",
-            help="The app's address. With --device-token, the gateway's ws:// address will do.",
+            help="The app's address. For existing devices, the gateway's ws:// address will do.",
         ),
     ] = "http://127.0.0.1:8080",
     token: Annotated[
@@ -34,8 +34,25 @@ def simulate(
         str | None,
         typer.Option(envvar="SMARTHOME_DEVICE_TOKEN", help="Act as this existing device."),
     ] = None,
+    batch: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="Act as the units in this CSV of a batch."),
+    ] = None,
+    firmware: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VERSION",
+            help="Start on this firmware version, and take updates.",
+            show_default="the one last reported, or 1.0.0 for a batch",
+        ),
+    ] = None,
     devices: Annotated[
-        int | None, typer.Option(min=1, help="How many devices to create.", show_default="1")
+        int | None,
+        typer.Option(
+            min=1,
+            help="How many devices to create, or to run of a batch.",
+            show_default="1, or the whole batch",
+        ),
     ] = None,
     types: Annotated[
         list[str] | None,
@@ -92,16 +109,26 @@ def simulate(
     ] = None,
 ) -> None:
     """Run simulated devices, or replay recorded readings."""
+    from smarthome.client.updates import LONGEST_VERSION
     from smarthome.simulation.launch import SimulateOptions, launch
     from smarthome.simulation.mqtt import MQTT_TYPE
     from smarthome.simulation.recording import Hints
 
+    if firmware is not None and not 0 < len(firmware.strip()) <= LONGEST_VERSION:
+        raise CommandError(f"--firmware takes 1 to {LONGEST_VERSION} characters.")
+    if batch:
+        others = {"--device-token": device_token, "--type": types, "--home": home}
+        _refuse("with --batch", {**others, "--replay": replay})
+    if types and set(types) == {MQTT_TYPE}:
+        _refuse("with --type mqtt", {"--firmware": firmware})
     if device_token:
         # A gateway tells any other device its type. An MQTT password does not say what it is.
         unneeded = None if types == [MQTT_TYPE] else types
         _refuse("with --device-token", {"--devices": devices, "--type": unneeded, "--home": home})
     if replay:
-        _refuse("with --replay", {"--devices": devices, "--duration": duration})
+        _refuse(
+            "with --replay", {"--devices": devices, "--duration": duration, "--firmware": firmware}
+        )
         if types and len(types) > 1:
             raise CommandError("A replay goes to one device, so give one --type.")
         if types == [MQTT_TYPE]:
@@ -115,7 +142,9 @@ def simulate(
             token=token,
             device_token=device_token,
             data_dir=data_dir,
-            devices=devices or 1,
+            batch=batch,
+            firmware=firmware,
+            devices=devices,
             types=types or [],
             home=home,
             interval_s=interval,

@@ -126,7 +126,7 @@ async def finish_building(api: Api, building: Json, email: str, password: str) -
         path = f"/homes/{flats[LET]['id']}/invitations"
         invitation = await api.call("POST", path, {"role": "resident"})
         try:
-            async with Api(api.url) as resident:
+            async with Api(api.url, tls=api.tls) as resident:
                 await resident.sign_in(resident_email(email), password, register_as="Demo resident")
                 await resident.call("POST", "/invitations/accept", {"token": invitation["token"]})
         except ApiError as refusal:

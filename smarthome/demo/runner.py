@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import ssl
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -54,14 +55,17 @@ async def run_demo(
     on_ready: Callable[[], None],
     *,
     with_building: bool = False,
+    tls: ssl.SSLContext | None = None,
 ) -> None:
     """Run until cancelled; `on_ready` is called once the home is complete and its simulators run.
 
     Raises `LockedOut` if the demo user cannot sign in.
     """
     async with Tasks() as simulators:
-        async with Api(url) as api:
+        async with Api(url, tls=tls) as api:
             await _sign_in(api, email, password)
+            if (await api.call("GET", "/auth/me"))["needs_second_factor"]:
+                raise LockedOut("The demo is off, because everyone must have a second factor.")
             unfinished = await seed_once(api)
             found, new_building = await demo_devices(api), None
             if with_building:
@@ -71,7 +75,7 @@ async def run_demo(
             caught_up = [asyncio.Event() for _ in devices]
             for device, event in zip(devices, caught_up, strict=True):
                 simulate = _simulate_mqtt if device.type == MQTT_TYPE else _simulate
-                simulators.spawn(simulate(gateway_url, device, event))
+                simulators.spawn(simulate(gateway_url, tls, device, event))
             for event in caught_up:
                 await event.wait()
             if unfinished:
@@ -86,6 +90,11 @@ async def _sign_in(api: Api, email: str, password: str) -> None:
     try:
         await api.sign_in(email, password)
     except ApiError as refusal:
+        if refusal.code == "second_factor_required":
+            raise LockedOut(
+                f"The demo is off, because {email} has a second factor. "
+                f"Remove it, or run `smarthome reset-second-factor {email}`, and start it again."
+            ) from None
         if refusal.status != 401:
             raise
         try:
@@ -122,8 +131,10 @@ async def _take_over(api: Api, device: Json) -> _DemoDevice:
     return _DemoDevice(device["id"], device["name"], device["type"], token, start)
 
 
-async def _simulate(gateway_url: str, device: _DemoDevice, caught_up: asyncio.Event) -> None:
-    simulator = Simulator(gateway_url, device.token, Counts())
+async def _simulate(
+    gateway_url: str, tls: ssl.SSLContext | None, device: _DemoDevice, caught_up: asyncio.Event
+) -> None:
+    simulator = Simulator(gateway_url, device.token, Counts(), tls=tls)
 
     async def fill_history(hello: Hello, model: Model) -> None:
         # Residents act only in a new home. Later, a light stays as the user left it.
@@ -145,9 +156,11 @@ async def _simulate(gateway_url: str, device: _DemoDevice, caught_up: asyncio.Ev
         caught_up.set()
 
 
-async def _simulate_mqtt(gateway_url: str, device: _DemoDevice, caught_up: asyncio.Event) -> None:
+async def _simulate_mqtt(
+    gateway_url: str, tls: ssl.SSLContext | None, device: _DemoDevice, caught_up: asyncio.Event
+) -> None:
     """These get no made-up history, since an MQTT message carries no time."""
-    simulator = MqttSimulator(gateway_url, device.token, Counts(), device.id)
+    simulator = MqttSimulator(gateway_url, device.token, Counts(), device.id, tls=tls)
 
     async def wait_for_announcement() -> None:
         with contextlib.suppress(TimeoutError):

@@ -12,7 +12,7 @@ from smarthome.client import Closed, DeviceClient, Hello
 from smarthome.errors import CommandError
 from smarthome.simulation.display import print_line, show_progress
 from smarthome.simulation.mqtt import MQTT_TYPE, MqttSimulator
-from smarthome.simulation.simulator import Counts, Simulator
+from smarthome.simulation.simulator import Counts, Simulator, Version
 
 HOME_NAME = "Simulated home"
 CREATE_CONCURRENCY = 8
@@ -89,10 +89,13 @@ def _unreachable(problem: str | None, gateway_url: str) -> CommandError:
 class Fleet:
     """A simulator that the cloud ends, say by deleting its device, leaves the others running."""
 
-    def __init__(self, gateway_url: str, devices: Sequence[Json], interval_s: float) -> None:
+    def __init__(
+        self, gateway_url: str, devices: Sequence[Json], interval_s: float, version: Version
+    ) -> None:
         """Each device has its `token`, and its `type` and `id` if they are known."""
         self._gateway_url = gateway_url
         self._interval_s = interval_s
+        self._version = version
         self._counts = Counts()
         self._simulators = [self._simulator_of(device) for device in devices]
         self._ended: list[Closed] = []
@@ -102,7 +105,7 @@ class Fleet:
         token = device["token"]
         if device.get("type") == MQTT_TYPE:
             return MqttSimulator(self._gateway_url, token, self._counts, device.get("id") or token)
-        return Simulator(self._gateway_url, token, self._counts)
+        return Simulator(self._gateway_url, token, self._counts, self._version)
 
     async def run(self, duration_s: float | None) -> None:
         """Run for `duration_s`, or until `stop`. Raises `CommandError` if it went wrong."""
@@ -143,7 +146,8 @@ class Fleet:
             self.stop()
 
     def _ever_connected(self) -> bool:
-        return bool(self._counts.sent or self._connected())
+        counts = self._counts
+        return bool(counts.sent or counts.updated or counts.failed_updates or self._connected())
 
     async def _finish(self) -> None:
         for simulator in self._simulators:
@@ -172,7 +176,12 @@ class Fleet:
             f"{connected:,}/{len(self._simulators):,} connected, "
             f"{counts.acknowledged:,}/{counts.sent:,} reports stored, {counts.commands:,} commands"
         )
-        return connected, line + (f", {counts.rejected:,} rejected" if counts.rejected else "")
+        seldom = {
+            "rejected": counts.rejected,
+            "updated": counts.updated,
+            "failed to update": counts.failed_updates,
+        }
+        return connected, line + "".join(f", {n:,} {what}" for what, n in seldom.items() if n)
 
 
 def check_all_stored(counts: Counts) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import aiomqtt
 
 from smarthome.client import Unauthorized
-from smarthome.client.link import device_endpoint, retry_delays
+from smarthome.client.link import device_endpoint, retry_delays, system_tls
 from smarthome.simulation.firmware import FIRMWARE, Firmware, Message
 from smarthome.simulation.simulator import Counts
 
@@ -24,12 +24,20 @@ _SIGN_IN_REFUSED = (4, 5, 134, 135)  # in MQTT 3.1.1 and in 5
 class MqttSimulator:
     """It uses the gateway's WebSocket path, since a server may run without its MQTT port."""
 
-    def __init__(self, gateway_url: str, password: str, counts: Counts, seed: str) -> None:
+    def __init__(
+        self,
+        gateway_url: str,
+        password: str,
+        counts: Counts,
+        seed: str,
+        *,
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
         self.last_problem: str | None = None
         self.announced = asyncio.Event()
         """Set once each of its devices has reported."""
         self._url = urlsplit(device_endpoint(gateway_url))
-        self._password, self._counts = password, counts
+        self._password, self._counts, self._tls = password, counts, tls
         self._firmware = [kind(seed) for kind in FIRMWARE]
         self._online: set[Firmware] = set()
         self._unanswered: dict[Firmware, list[Message]] = {each: [] for each in self._firmware}
@@ -124,7 +132,7 @@ class MqttSimulator:
             timeout=TIMEOUT_S,
             transport="websockets",
             websocket_path=f"{self._url.path.removesuffix('/device')}/mqtt",
-            tls_context=ssl.create_default_context() if is_secure else None,
+            tls_context=(self._tls or system_tls()) if is_secure else None,
         )
         async with contextlib.AsyncExitStack() as stack:
             # Cancelled in mid-connect, the library would leave its socket open.
