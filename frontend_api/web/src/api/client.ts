@@ -17,6 +17,9 @@ export const user = signal<User | null | undefined>(undefined);
 /** Counts this tab's successful writes. */
 export const writeCount = signal(0);
 
+/** Counts the times that the server answered after an outage or a sleep. What was loaded before may be old. */
+export const resumptions = signal(0);
+
 export class ApiError extends Error {
   constructor(readonly problem: Pick<Problem, "status" | "code" | "detail" | "errors">) {
     super(problem.detail);
@@ -87,7 +90,7 @@ async function send(method: string, path: string, body?: unknown, ownHeaders?: R
       continue;
     }
     if (problem.code === "unauthenticated" && user.peek()?.id === userId) user.value = null;
-    if (problem.code === "other_user") void refreshUser();
+    if (["other_user", "second_factor_setup_required"].includes(problem.code)) void refreshUser();
     if (problem.code === "unavailable") problem.detail = UNREACHABLE;
     if ("Idempotency-Key" in headers && unanswered && problem.status === 503) Object.assign(problem, { code: "outcome_unknown", detail: OUTCOME_UNKNOWN });
     throw new ApiError(problem);

@@ -1,3 +1,4 @@
+import { mdiQrcode } from "@mdi/js";
 import { useState } from "preact/hooks";
 import { call, get, getAll } from "../api/client";
 import { startEdit } from "../api/editing";
@@ -20,10 +21,10 @@ function RoomField({ live, initial }: { live: LiveHome; initial?: string | null 
   return <Field name="room_id" label="Room" initial={initial} options={[["", "No room"], ...rooms]} />;
 }
 
-/** A slot has no hardware, and so no serial number. */
+/** A slot has no hardware, and so no serial number. A claimed device's is its maker's. */
 function LabelFields({ live, device }: { live: LiveHome; device?: Device }) {
   const tags = <Field name="tags" label="Tags" optional initial={device?.tags.join(", ")} hint="Optional, between commas" />;
-  if (live.home.value!.kind === "template") return tags;
+  if (live.home.value!.kind === "template" || device?.claimed) return tags;
   return (
     <div class="field-pair">
       <Field name="serial" label="Serial number" optional initial={device?.serial} hint="Optional" />
@@ -75,6 +76,11 @@ export async function addDevice(live: LiveHome, roomId?: string) {
   const allowed = types.filter((each) => !view.health_only || each.key !== "mqtt" || each.custom);
   const fields = (
     <>
+      {kind !== "template" && (
+        <a class="button" href={`/claim?${new URLSearchParams({ home: live.id, ...(roomId && { room: roomId }) })}`}>
+          <Icon path={mdiQrcode} /> It has a claim code
+        </a>
+      )}
       <Field name="name" label="Name" />
       <TypeField types={allowed} />
       <RoomField live={live} initial={roomId} />
@@ -97,7 +103,7 @@ export function editDevice(live: LiveHome, device: Device) {
     </>
   );
   const save = startEdit(`/devices/${device.id}`, device);
-  openFormDialog(live.home.value!.kind === "template" ? "Edit slot" : "Edit device", "Save", fields, (text) => save(detailsFrom(text)));
+  openFormDialog(live.home.value!.kind === "template" ? "Edit slot" : "Edit device", "Save", fields, (text) => save({ ...detailsFrom(text), ...(device.claimed && { serial: device.serial }) }));
 }
 
 export function showToken(live: LiveHome, device: DeviceWithToken) {

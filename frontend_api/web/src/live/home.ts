@@ -19,6 +19,8 @@ const SIGNED_OUT = 4401;
 const NO_ACCESS = [4403, 4404];
 const ROLE_RANKS: Record<Home["role"], number> = { viewer: 0, guest: 1, resident: 2, member: 3, owner: 4 };
 
+export const isAtLeast = (role: Home["role"], least: Home["role"]) => ROLE_RANKS[role] >= ROLE_RANKS[least];
+
 /** Whether anything that could be read `before` is now hidden or erased. */
 function showsLess({ view, vacated_at }: Home, before: Home) {
   const { device_ids: limit } = view;
@@ -35,6 +37,9 @@ export class LiveHome {
   readonly rooms = computed(() => withLabels(this.storedRooms.value));
   readonly devices = signal(new Map<string, Signal<Device>>());
   readonly connection = signal<"connecting" | "live" | "lost" | "gone">("connecting");
+  /** When the server last spoke, in milliseconds by this browser's clock. */
+  heardAt = 0;
+  snapshots = 0;
   private readonly listeners = new Set<(message: LiveMessage) => void>();
   private socket?: WebSocket;
   private timer?: number;
@@ -52,7 +57,7 @@ export class LiveHome {
 
   /** Whether this person's role is `role` or above. */
   hasRole(role: Home["role"]) {
-    return ROLE_RANKS[this.home.value?.role ?? "viewer"] >= ROLE_RANKS[role];
+    return isAtLeast(this.home.value?.role ?? "viewer", role);
   }
 
   /** False for a limited guest, and for staff in a home that is let. */
@@ -98,6 +103,8 @@ export class LiveHome {
   private connect() {
     if (this.connection.value === "gone") return;
     this.disconnect();
+    // What is on show is not current until the next snapshot.
+    if (this.connection.value === "live") this.connection.value = "connecting";
     const socket = (this.socket = new WebSocket(`${location.origin.replace("http", "ws")}${API}${this.path}/live`));
     socket.onmessage = (event) => this.receive(JSON.parse(event.data));
     socket.onclose = ({ code }) => {
@@ -142,6 +149,7 @@ export class LiveHome {
   }
 
   private receive(message: LiveMessage) {
+    this.heardAt = Date.now();
     const buffered = this.buffer.push(message);
     if (buffered === 1) setTimeout(() => this.flush(), this.flushedAt + FLUSH_INTERVAL_MS - performance.now());
     else if (buffered >= MAX_BUFFERED_MESSAGES) this.flush();
@@ -168,6 +176,7 @@ export class LiveHome {
         resetCommands(this, message.commands);
         this.connection.value = "live";
         this.failures = 0;
+        this.snapshots++;
         break;
       case "home":
         this.setHome({ ...this.home.value!, ...message.home });
@@ -193,7 +202,7 @@ export class LiveHome {
         this.updateDevice(message.device_id, () => ({ online: message.online }));
         break;
       case "state":
-        this.updateDevice(message.device_id, (old) => ({ state: { ...old.state, ...message.state }, last_seen: this.home.value?.view.health_only ? null : message.ts }));
+        this.updateDevice(message.device_id, (old) => ({ state: { ...old.state, ...message.state } }));
         break;
       case "command":
         trackCommand(this, message.command);
@@ -203,6 +212,7 @@ export class LiveHome {
       case "outdated":
       case "notification":
       case "alert":
+      case "rollout":
       case "scene":
       case "automation":
       case "automation_run":

@@ -1,44 +1,62 @@
-import { signal } from "@preact/signals";
-import { ErrorBoundary, LocationProvider, Route, Router, useLocation } from "preact-iso";
+import { ErrorBoundary, lazy, LocationProvider, Route, Router, useLocation } from "preact-iso";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { call, get, type Page, user } from "../api/client";
 import type { Home, User } from "../api/types";
 import { HomeContext, LiveHome } from "../live/home";
-import { Notice } from "../ui/basics";
 import { closeDialog, Dialogs } from "../ui/dialogs";
 import "../ui/doubleClicks";
-import { Loaded, useLoad } from "../ui/loading";
+import { Loaded, OutageIsShown, useLoad } from "../ui/loading";
 import { BROWSER_ZONE, pageZone } from "../ui/localTime";
 import "../ui/navigationGuard";
 import { pageHome } from "../ui/pageHome";
 import { Toasts } from "../ui/toasts";
+import { isFleetPath, useFleetId } from "./fleet";
 import { Navigation } from "./Navigation";
 import { fromFeatures, mayOpen, type PageEntry } from "./pages";
+import { checkServer, hasNewRelease, isUnreachable, isWaking, pageLoadFailed, watchServer } from "./server";
+import { isCutOff, ServerNotice } from "./ServerNotice";
 import { wasSignedIn } from "./session";
 import { SignIn } from "./SignIn";
 import "./theme";
 import { ClosedHome, ClosedPage, NotFound } from "./Unavailable";
 
 const APP_PATHS = /^\/(?!api\/|docs$|openapi\.json$)/;
-
-// Pages load on demand, and an upgrade of the server takes the old ones away.
-const chunkLoadFailed = signal(false);
-addEventListener("vite:preloadError", () => (chunkLoadFailed.value = true));
+const NO_PATHS = /^$/;
 
 export function App() {
+  // The next link then loads the app afresh. That is when nothing is lost, since a draft has had its say.
+  const mustReload = (hasNewRelease.value || pageLoadFailed.value) && !isUnreachable.value;
   return (
-    <LocationProvider scope={APP_PATHS}>
-      {user.value === undefined ? <SessionLoader /> : user.value ? <Shell key={user.value.id} /> : <SignedOutShell />}
+    <LocationProvider scope={mustReload ? NO_PATHS : APP_PATHS}>
+      {user.value === undefined ? <SessionLoader /> : user.value ? <SignedIn key={user.value.id} /> : <SignedOutShell />}
       <Toasts />
     </LocationProvider>
   );
 }
 
+const SecondFactorRequired = lazy(() => import("../features/security/Required"));
+
+function SignedIn() {
+  if (!user.value?.needs_second_factor) return user.value && <Shell />;
+  return (
+    <ErrorBoundary>
+      <SecondFactorRequired />
+    </ErrorBoundary>
+  );
+}
+
+const Brand = () => (
+  <p class="brand">
+    <img src="/icon.svg" alt="" /> smarthome
+  </p>
+);
+
 function SessionLoader() {
-  const session = useLoad(async () => (user.value = wasSignedIn() ? await get<User>("/auth/me") : null), []);
+  const session = useLoad(async () => (user.value = wasSignedIn() ? await get<User>("/auth/me") : null), [isUnreachable.value]);
   return (
     <main class="auth-layout">
-      <Loaded from={session}>{() => null}</Loaded>
+      <Brand />
+      {isUnreachable.value ? <ServerNotice /> : <Loaded from={session}>{() => null}</Loaded>}
     </main>
   );
 }
@@ -58,9 +76,8 @@ function SignedOutShell() {
   const publicPages = fromFeatures("pages").filter((page) => page.isPublic);
   return (
     <main class="auth-layout">
-      <p class="brand">
-        <img src="/icon.svg" alt="" /> smarthome
-      </p>
+      <Brand />
+      <ServerNotice />
       <ErrorBoundary>
         <Router>{[...publicPages.map(routeTo), <Route default component={SignIn} />]}</Router>
       </ErrorBoundary>
@@ -79,6 +96,8 @@ function useLiveHome(homeId: string | undefined) {
     return last.current;
   }, [homeId]);
   useEffect(() => (live.id ? live.start() : undefined), [live]);
+  // An upgrade ends every socket, so the next snapshot is the time to look for a new release.
+  useEffect(() => live.listen(({ type }) => type === "snapshot" && live.snapshots > 1 && checkServer()), [live]);
   return live;
 }
 
@@ -97,7 +116,9 @@ function usePageHome(home: Home | null) {
 function Shell() {
   const { path } = useLocation();
   const main = useRef<HTMLElement>(null);
-  const homeId = /^\/homes\/([^/]+)/.exec(path)?.[1];
+  const isInFleet = isFleetPath(path);
+  const fleetId = useFleetId(isInFleet);
+  const homeId = isInFleet ? fleetId.data : /^\/homes\/([^/]+)/.exec(path)?.[1];
   const live = useLiveHome(homeId);
   const narrowings = live.narrowings.value;
   useLayoutEffect(() => closeDialog, [path, narrowings]);
@@ -110,34 +131,33 @@ function Shell() {
   const focusPage = () => main.current?.focus({ preventScroll: true });
 
   const connection = homeId ? live.connection.value : "live";
+  const isStale = homeId ? connection === "lost" || connection === "connecting" : isUnreachable.value || isWaking.value;
+  const shownHome = homeId ? live : undefined;
+  useEffect(() => (homeId ? undefined : watchServer()), [!homeId]);
   return (
     <HomeContext.Provider value={live}>
       <div class="shell">
         <button class="skip-link primary" onClick={focusPage}>
           Skip to the page
         </button>
-        <Navigation />
-        <main ref={main} tabIndex={-1}>
-          {connection === "lost" && <Notice>The connection is lost, so what you see may be out of date. Reconnecting…</Notice>}
-          {chunkLoadFailed.value && (
-            <Notice>
-              This page could not be loaded.{" "}
-              <button class="link" onClick={() => location.reload()}>
-                Reload
-              </button>
-            </Notice>
-          )}
-          {connection === "gone" ? (
-            <ClosedHome id={live.id} />
-          ) : homeId && !live.home.value ? (
-            <p class="muted">Loading…</p>
-          ) : (
-            <ErrorBoundary key={homeId && `${homeId} ${narrowings}`}>
-              <Router onRouteChange={() => main.current?.contains(document.activeElement) || focusPage()}>
-                {[...fromFeatures("pages").map(routeWithin(live)), <Route default component={NotFound} />]}
-              </Router>
-            </ErrorBoundary>
-          )}
+        <Navigation hasFleet={!!fleetId.data} />
+        <main ref={main} tabIndex={-1} class={isStale ? "stale" : undefined}>
+          <ServerNotice live={shownHome} />
+          <OutageIsShown.Provider value={isCutOff(shownHome)}>
+            {connection === "gone" ? (
+              <ClosedHome id={live.id} />
+            ) : isInFleet && !homeId ? (
+              <Loaded from={fleetId}>{() => null}</Loaded>
+            ) : homeId && !live.home.value ? (
+              <p class="muted">Loading…</p>
+            ) : (
+              <ErrorBoundary key={homeId && `${homeId} ${narrowings}`}>
+                <Router onRouteChange={() => main.current?.contains(document.activeElement) || focusPage()}>
+                  {[...fromFeatures("pages").map(routeWithin(live)), <Route default component={NotFound} />]}
+                </Router>
+              </ErrorBoundary>
+            )}
+          </OutageIsShown.Provider>
         </main>
       </div>
       <Dialogs />

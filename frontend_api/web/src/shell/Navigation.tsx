@@ -1,17 +1,20 @@
-import { mdiDotsHorizontal } from "@mdi/js";
+import { mdiDotsHorizontal, mdiFactory } from "@mdi/js";
 import { useLocation } from "preact-iso";
 import { useEffect, useState } from "preact/hooks";
 import { user } from "../api/client";
 import { useHome } from "../live/home";
 import { Icon } from "../ui/basics";
+import { isFleetPath } from "./fleet";
 import { fromFeatures, mayOpen, type PageEntry } from "./pages";
 
 const MAX_TAB_BAR_LINKS = 4;
 
 type Link = NonNullable<PageEntry["nav"]> & { href: string };
 
+const TO_FLEET: Link = { href: "/fleet", label: "Fleet", icon: mdiFactory, order: 45 };
+
 /** A sidebar on a desktop. On a phone the first links form a tab bar, and the rest are behind "More". */
-export function Navigation() {
+export function Navigation({ hasFleet }: { hasFleet: boolean }) {
   const live = useHome();
   const { path } = useLocation();
   const [expanded, setExpanded] = useState(false);
@@ -25,10 +28,12 @@ export function Navigation() {
   }, [expanded]);
 
   const home = live.connection.value === "gone" ? null : live.home.value;
-  const linksOf = (inHome: boolean): Link[] =>
+  const isFleet = home?.kind === "fleet";
+  const linksOf = (ofHome: boolean): Link[] =>
     fromFeatures("pages")
-      .filter((page) => mayOpen(page, live))
-      .flatMap((page) => (page.nav && !!page.inHome === inHome ? { ...page.nav, href: (inHome ? live.path : "") + page.path } : []))
+      .filter((page) => mayOpen(page, live) && (isFleetPath(page.path) ? ofHome && isFleet : !!page.inHome === ofHome))
+      .flatMap((page): Link[] => (page.nav ? [{ ...page.nav, href: (page.inHome ? live.path : "") + page.path }] : []))
+      .concat(hasFleet && !isFleet && !ofHome ? TO_FLEET : [])
       .filter((link) => (!link.operatorOnly || user.value?.operator) && (!link.role || live.hasRole(link.role)))
       .filter((link) => !link.when || (home && link.when(home)))
       .sort((a, b) => a.order - b.order);

@@ -5,7 +5,7 @@ import type { Home, Schemas } from "../api/types";
 import { useHome } from "../live/home";
 import { DateTime, EmptyState, PageHeader } from "../ui/basics";
 import { useLoad } from "../ui/loading";
-import type { PageEntry } from "./pages";
+import { isLackedByFleet, type PageEntry } from "./pages";
 
 export function NotFound() {
   return (
@@ -38,7 +38,9 @@ export function ClosedHome({ id }: { id: string }) {
   );
 }
 
-function reasonFor({ when }: PageEntry, home: Home): [title: string, text: string] {
+function reasonFor(page: PageEntry, home: Home): [title: string, text: string] {
+  const { when } = page;
+  if (isLackedByFleet(page, home)) return ["There is no such page here", "A fleet does not have it."];
   if (!when || when(home)) return ["This page is not for your role", `As a ${home.role} of this ${home.kind} you cannot open it.`];
   if (!when({ ...home, view: { ...home.view, device_ids: null, health_only: false } })) return ["There is no such page here", `This ${home.kind} does not have it.`];
   if (home.view.device_ids) return ["This page is not shared with you", "You have been given only some of this home's devices."];

@@ -4,9 +4,11 @@ import type { LiveHome } from "../live/home";
 
 /** What a feature's `pages.ts` lists. Nothing else keeps a list of pages. */
 export interface PageEntry {
-  /** With `inHome`, the part after `/homes/ID`. */
+  /** With `inHome`, the part after `/homes/ID`. Under `/fleet`, the live home is the maker's fleet. */
   path: string;
   inHome?: boolean;
+  /** A fleet has only those pages of a home that say so. */
+  alsoInFleet?: boolean;
   /** Also shown to someone who is not signed in. */
   isPublic?: boolean;
   component: ComponentType<any>;
@@ -27,9 +29,12 @@ export interface PageEntry {
   };
 }
 
-export function mayOpen({ when, role }: PageEntry, live: LiveHome) {
+export const isLackedByFleet = (page: PageEntry, home: Home | null) => home?.kind === "fleet" && !!page.inHome && !page.alsoInFleet;
+
+export function mayOpen(page: PageEntry, live: LiveHome) {
+  const { when, role } = page;
   const home = live.home.value;
-  return (!role || live.hasRole(role)) && (!when || (!!home && when(home)));
+  return !isLackedByFleet(page, home) && (!role || live.hasRole(role)) && (!when || (!!home && when(home)));
 }
 
 /** A feature may also add sections to the pages of others. */

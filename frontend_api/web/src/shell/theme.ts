@@ -12,3 +12,6 @@ effect(() => {
   document.documentElement.dataset.theme = theme.value;
   localStorage.setItem("theme", theme.value);
 });
+
+// An installed app's title bar, in the colour of `--page`.
+effect(() => document.querySelector("[name=theme-color]")?.setAttribute("content", isDark.value ? "#0f1416" : "#f5f6f4"));

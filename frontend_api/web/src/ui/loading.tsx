@@ -1,9 +1,12 @@
-import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { ApiError, errorMessage, isTransient } from "../api/client";
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useEffect, useState } from "preact/hooks";
+import { ApiError, errorMessage, isTransient, resumptions } from "../api/client";
 import { Notice } from "./basics";
 
 const RETRY_AFTER_MS = 2000;
+
+/** The page already says that there is no connection, so its parts do not. */
+export const OutageIsShown = createContext(false);
 
 export interface LoadState<T> {
   data?: T;
@@ -34,22 +37,23 @@ export function useLoad<T>(load: () => Promise<T>, deps: unknown[], pollMs?: num
       active = false;
       clearTimeout(timer);
     };
-  }, [...deps, reloadCount, pollMs]);
+  }, [...deps, reloadCount, pollMs, pollMs && resumptions.value]);
   return { ...result, reload };
 }
 
 export function Loaded<T>({ from, children }: { from: LoadState<T>; children: (data: T) => ComponentChildren }) {
+  const error = useContext(OutageIsShown) ? undefined : from.error;
   return (
     <>
-      {from.error && (
+      {error && (
         <Notice>
-          {from.error}{" "}
+          {error}{" "}
           <button class="link" onClick={from.reload}>
             Try again
           </button>
         </Notice>
       )}
-      {from.data !== undefined ? children(from.data) : !from.error && <p class="muted">Loading…</p>}
+      {from.data !== undefined ? children(from.data) : !error && <p class="muted">Loading…</p>}
     </>
   );
 }

@@ -3,10 +3,12 @@ import { Card } from "../../ui/basics";
 import { confirmChange } from "../../ui/consequences";
 import { Field } from "../../ui/Form";
 import { toast } from "../../ui/toasts";
+import { type Step, withSecondStep } from "../security/proof";
+import { askInDialog } from "../security/SecondStep";
 
-function deleteAccount() {
-  async function erase(text: (name: string) => string) {
-    await call("POST", "/auth/delete-account", { password: text("password") });
+export function deleteAccount() {
+  async function erase(password: string, step: Step) {
+    await call("POST", "/auth/delete-account", { password, ...step });
     user.value = null;
     toast("Your account is deleted.");
   }
@@ -16,7 +18,7 @@ function deleteAccount() {
     text: "The homes that are yours alone are deleted too. This cannot be undone. To hand over your rules in a home that you own with others, leave it under Members first.",
     fields: <Field name="password" label="Your password" type="password" autocomplete="current-password" />,
     submit: "Delete for good",
-    make: erase,
+    make: (text) => withSecondStep((step) => erase(text("password"), step), askInDialog("Delete for good", true)),
   });
 }
 

@@ -1,8 +1,9 @@
-import { mdiAlert, mdiBatteryAlertVariantOutline, mdiLanDisconnect, mdiMessageAlertOutline, mdiRobotOutline } from "@mdi/js";
-import { useState } from "preact/hooks";
+import { mdiAlert, mdiBatteryAlertVariantOutline, mdiLanDisconnect, mdiMessageAlertOutline, mdiRobotOutline, mdiRocketLaunchOutline } from "@mdi/js";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { call } from "../../api/client";
 import type { Home, Schemas } from "../../api/types";
 import { Icon, RelativeTime } from "../../ui/basics";
+import { useFragment } from "../../ui/fragment";
 import { toastError } from "../../ui/toasts";
 import "./alerts.css";
 
@@ -13,12 +14,14 @@ const PAGE_SIZE = 100;
 const ICONS: Record<Alert["kind"], string> = {
   alarm: mdiAlert,
   offline: mdiLanDisconnect,
+  rollout_halted: mdiRocketLaunchOutline,
   destination_failing: mdiMessageAlertOutline,
   automation_failing: mdiRobotOutline,
   battery_low: mdiBatteryAlertVariantOutline,
 };
 
-function pathOf({ home_id, kind, device_id, automation_id, destination_id }: Alert, home?: Home): string {
+function pathOf({ home_id, kind, device_id, automation_id, destination_id, rollout_id }: Alert, home?: Home): string {
+  if (rollout_id) return `/fleet/rollouts/${rollout_id}`;
   // Staff also get the alarms of the residents' own devices, whose pages they cannot open.
   if (kind === "alarm" && home?.view.health_only) return `/homes/${home_id}/alerts`;
   return `/homes/${home_id}${device_id ? `/devices/${device_id}` : automation_id ? `/automations/${automation_id}` : destination_id ? "/settings" : ""}`;
@@ -51,8 +54,12 @@ function AlertRow({ alert, home, onChange }: { alert: Alert; home?: Home; onChan
   const { status, acknowledged_by, cleared_at } = alert;
   const zone = home?.timezone;
   const acknowledge = () => call("POST", `/alerts/${alert.id}/acknowledgement`).then(onChange, toastError);
+  // A tap on its notification names it in the address.
+  const isOpened = useFragment() === alert.id;
+  const row = useRef<HTMLLIElement>(null);
+  useEffect(() => void (isOpened && row.current!.scrollIntoView({ block: "center" })), [isOpened]);
   return (
-    <li class={`${status} ${alert.priority}`}>
+    <li ref={row} class={`${status} ${alert.priority}`} aria-current={isOpened || undefined}>
       <Icon path={ICONS[alert.kind]} />
       <div>
         <a href={pathOf(alert, home)}>{alert.title}</a>

@@ -11,7 +11,7 @@ import { toastError } from "../../ui/toasts";
 import { formatDuration } from "../automations/describe";
 import type { Alert } from "./AlertRows";
 
-type Kind = Alert["kind"];
+type Kind = Exclude<Alert["kind"], "rollout_halted">;
 type Settings = Partial<Schemas["HomeAlertSettings"]>;
 
 const KINDS: Record<Kind, [label: string, hint: string]> = {
@@ -103,7 +103,8 @@ export default function DeviceAlertSettings({ device }: { device: Device }) {
   const has = (...meanings: string[]) => device.properties.some((each) => meanings.includes(each.meaning ?? ""));
   const applies = { alarm: has("alarm"), offline: isParent(device) || (has("alarm") && !device.virtual), battery_low: has("battery", "battery_low") };
   const kinds = (Object.keys(applies) as (keyof typeof applies)[]).filter((kind) => applies[kind]);
-  return kinds.length ? <DeviceSwitches device={device} kinds={kinds} /> : null;
+  const isOnTheLine = useHome().home.value!.kind === "fleet";
+  return kinds.length && !isOnTheLine ? <DeviceSwitches device={device} kinds={kinds} /> : null;
 }
 
 function DeviceSwitches({ device, kinds }: { device: Device; kinds: Kind[] }) {

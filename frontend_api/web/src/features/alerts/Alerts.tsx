@@ -26,15 +26,19 @@ export default function Alerts() {
 function AlertLists() {
   const live = useHome();
   const homes = [live.home.value!];
+  const isFleet = homes[0]!.kind === "fleet";
   const [limit, setLimit] = useState(PAGE_SIZE);
   const current = useCurrentAlerts();
   const past = useLiveLoad(() => get<Page<Alert>>(`${live.path}/alerts?status=cleared&limit=${limit}`), [limit], mayChangeAlerts);
   return (
     <div class="alerts-page">
-      <PageHeader title="Alerts" subtitle={`What is wrong ${live.home.value!.view.device_ids ? "with your devices" : `in this ${live.home.value!.kind}`}. No automation is needed for these.`}>
+      <PageHeader title="Alerts" subtitle={isFleet ? "A roll-out that halts raises one." : `What is wrong ${live.home.value!.view.device_ids ? "with your devices" : `in this ${live.home.value!.kind}`}. No automation is needed for these.`}>
+        <a class="button" href="/account#this-phone">
+          Notify this phone
+        </a>
         {live.hasRole("resident") && (
           <a class="button" href={`${live.path}/settings`}>
-            Send to a phone
+            Send to ntfy
           </a>
         )}
       </PageHeader>
@@ -55,7 +59,7 @@ function AlertLists() {
           {past.data.next && limit < MAX_SHOWN && <button onClick={() => setLimit(limit + PAGE_SIZE)}>Show older ones</button>}
         </Card>
       )}
-      {!live.home.value!.view.device_ids && <HomeAlertSettings />}
+      {!isFleet && !live.home.value!.view.device_ids && <HomeAlertSettings />}
     </div>
   );
 }

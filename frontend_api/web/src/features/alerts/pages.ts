@@ -6,6 +6,7 @@ export const pages: PageEntry[] = [
   {
     path: "/alerts",
     inHome: true,
+    alsoInFleet: true,
     component: lazy(() => import("./Alerts")),
     when: ({ kind }) => kind !== "template",
     nav: { label: "Alerts", icon: mdiAlertOutline, order: 45 },

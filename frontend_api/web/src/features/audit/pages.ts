@@ -6,6 +6,7 @@ export const pages: PageEntry[] = [
   {
     path: "/audit-log",
     inHome: true,
+    alsoInFleet: true,
     component: lazy(() => import("./AuditLog")),
     role: "resident",
     when: ({ view }) => !view.device_ids,

@@ -111,10 +111,17 @@ export function EnabledSwitch({ rule, onDone }: { rule: Automation; onDone: () =
   return <button role="switch" aria-checked={rule.enabled} aria-label={`${rule.name}: enabled`} onClick={toggle} />;
 }
 
+const draftersName = ({ name, token }: NonNullable<Automation["drafted_by"]>) => (token ? `the assistant “${token.name}” for ${name}` : "an assistant");
+
 export function RuleWarning({ rule }: { rule: Automation }) {
   const warning = ruleWarning(rule, useHome());
   return (
     <>
+      {rule.drafted_by && (
+        <Notice>
+          Drafted by {draftersName(rule.drafted_by)}. It does nothing until someone switches it on.
+        </Notice>
+      )}
       {warning && <Notice>{warning}</Notice>}
       {rule.notes.map((note) => (
         <p class="run-note muted">{note}</p>

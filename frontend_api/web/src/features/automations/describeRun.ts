@@ -2,6 +2,7 @@
 import { assertNever } from "../../api/assertNever";
 import type { Schemas } from "../../api/types";
 import type { LiveHome } from "../../live/home";
+import { causeName } from "../timeline/causes";
 import { capitalize, deviceName, formatDuration, leadingName, valuesText } from "./describe";
 import { CHANGERS, conditionText, scheduleText } from "./describeRule";
 import { type Condition, deviceIn, type Run } from "./model";
@@ -9,7 +10,7 @@ import { type Condition, deviceIn, type Run } from "./model";
 /** What started a run, as it happened. */
 export function occurrenceText(live: LiveHome, { occurrence, cause }: Run): string {
   const { trigger, value } = occurrence;
-  if (!trigger) return `Run by ${cause?.name}`;
+  if (!trigger) return `Run by ${cause && causeName(cause)}`;
   // A run of the first release has them only in its trigger.
   const deviceId = occurrence.device_id ?? ("device_id" in trigger ? trigger.device_id! : "");
   const key = occurrence.property ?? ("property" in trigger ? trigger.property! : "");
@@ -31,7 +32,7 @@ export function occurrenceText(live: LiveHome, { occurrence, cause }: Run): stri
       if (value === null) return `${name} set it off`;
       // A run does not record which side of a comparison between two readings was changed.
       const hasReference = trigger.type === "state" && [trigger.above, trigger.below].some((each) => typeof (each ?? 0) !== "number");
-      const by = cause && cause.kind !== "device" ? `, ${hasReference ? "after a change" : "set"} by ${cause.name}` : "";
+      const by = cause && cause.kind !== "device" ? `, ${hasReference ? "after a change" : "set"} by ${causeName(cause)}` : "";
       return `${name}: ${valuesText(live, deviceId, { [key]: value })}${duration && `, held for ${duration}`}${by}`;
     }
     default:

@@ -7,6 +7,7 @@ import { Field } from "../../ui/Form";
 import { showSecret } from "../../ui/secrets";
 import { toast } from "../../ui/toasts";
 import { RevokeTokens } from "../account/RevokeTokens";
+import { PHONES_FALL_SILENT } from "../account/signingOut";
 import { pluralize } from "./graph";
 
 export type Person = Schemas["ListedUser"];
@@ -33,7 +34,8 @@ export function addUser(onDone: () => void) {
 export function resetPassword(person: Person, onDone: () => void) {
   const fields = (
     <>
-      <p>They are signed out of every browser, and you get a new password to pass on. They have {pluralize(person.api_tokens, "API token")}.</p>
+      <p>They are signed out of every browser, and you get a new password to pass on. {PHONES_FALL_SILENT} They have {pluralize(person.api_tokens, "API token")}.</p>
+      {person.second_factor && <p>Their second factor stays, and a passkey signs in without a password. After a break-in, reset that too.</p>}
       <RevokeTokens whose="their" />
     </>
   );
@@ -42,6 +44,12 @@ export function resetPassword(person: Person, onDone: () => void) {
     onDone();
   }
   openFormDialog(`Reset the password of ${person.email}?`, "Reset", fields, reset, true);
+}
+
+export function resetSecondFactor(person: Person, onDone: () => void) {
+  const consequence =
+    `Make sure that it is really they who ask. Their passkeys, authenticator app and recovery codes are removed, and they are signed out of every browser. ${PHONES_FALL_SILENT} Their password alone then signs them in.`;
+  confirm(`Reset the second factor of ${person.email}?`, consequence, "Reset", () => call("DELETE", `/admin/users/${person.id}/factors`).then(onDone));
 }
 
 export function disableUser(person: Person, onDone: () => void) {

@@ -1,19 +1,21 @@
-import { mdiDeleteOutline, mdiKeyChange, mdiPencilOutline } from "@mdi/js";
+import { mdiDeleteOutline, mdiKeyChange, mdiLinkOff, mdiPencilOutline, mdiRobotIndustrialOutline } from "@mdi/js";
 import { lazy, useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
-import { call } from "../../api/client";
+import { call, get } from "../../api/client";
 import type { Device, Schemas } from "../../api/types";
 import { useCommandStatus, Control } from "../../devices/Control";
 import { formatValue, isMeter, isMqtt, labelOf } from "../../devices/describe";
 import { editDevice, showToken } from "../../devices/dialogs";
 import { DeviceIcon, Tile } from "../../devices/Tile";
 import { useHome } from "../../live/home";
+import { useLiveLoad } from "../../live/useLiveLoad";
 import { NotFound } from "../../shell/Unavailable";
 import { fromFeatures } from "../../shell/pages";
-import { Card, Icon, PageHeader, RelativeTime } from "../../ui/basics";
+import { Card, DateTime, EmptyState, Icon, PageHeader } from "../../ui/basics";
 import { confirmChange } from "../../ui/consequences";
 import { confirm } from "../../ui/dialogs";
 import { Menu } from "../../ui/Menu";
+import { toast } from "../../ui/toasts";
 import "./device.css";
 import { Energy } from "./Energy";
 import { History } from "./History";
@@ -22,18 +24,42 @@ import { RecentCommands } from "./RecentCommands";
 const MqttSections = lazy(() => import("../mqtt/MqttSections"));
 
 export default function DevicePage({ deviceId }: { deviceId: string }) {
-  const device = useHome().devices.value.get(deviceId)?.value;
-  return device ? <Details key={device.id} device={device} /> : <NotFound />;
+  const live = useHome();
+  const device = live.devices.value.get(deviceId)?.value;
+  if (device) return <Details key={device.id} device={device} />;
+  return live.home.value!.kind === "fleet" ? <OffTheLine /> : <NotFound />;
+}
+
+function OffTheLine() {
+  return (
+    <>
+      <PageHeader title="Not on the line" back={{ href: useHome().path, label: "Test line" }} />
+      <EmptyState icon={mdiRobotIndustrialOutline} title="This unit has left the line">
+        <p>It was claimed or revoked, its testing has ended, or it has not connected for some time.</p>
+      </EmptyState>
+    </>
+  );
+}
+
+/** When an offline device was last heard, or null if never. It is asked for, since live messages have the device's own times. */
+function useLastSeen({ id, online, last_seen }: Device) {
+  const live = useHome();
+  const isShown = !online && live.seesAll && live.home.value!.kind !== "template";
+  const load = async () => (isShown ? (await get<Device>(`/devices/${id}`)).last_seen : undefined);
+  const { data } = useLiveLoad(load, [isShown, last_seen], (message) => (message.type === "state" || message.type === "presence") && message.device_id === id);
+  return isShown ? data : undefined;
 }
 
 function Details({ device }: { device: Device }) {
   const live = useHome();
   const { name, kind } = live.home.value!;
+  const lastSeen = useLastSeen(device);
   return (
     <>
-      <PageHeader title={device.name} subtitle={<DeviceMeta device={device} />} back={{ href: live.path, label: kind === "building" ? "Shared spaces" : name }}>
-        {live.mayEdit(device) && <Actions device={device} />}
+      <PageHeader title={device.name} subtitle={<DeviceMeta device={device} lastSeen={lastSeen} />} back={{ href: live.path, label: kind === "building" ? "Shared spaces" : kind === "fleet" ? "Test line" : name }}>
+        {live.mayEdit(device) && kind !== "fleet" && <Actions device={device} />}
       </PageHeader>
+      {device.claimed && lastSeen === null && <p class="muted">Switch it on, and put it on your network as its instructions say. It then connects by itself.</p>}
       {kind === "template" ? <Slot device={device} /> : <Activity device={device} />}
       {fromFeatures("deviceSections").map((Section) => (
         <Section device={device} />
@@ -95,7 +121,7 @@ function Activity({ device }: { device: Device }) {
   );
 }
 
-function DeviceMeta({ device }: { device: Device }) {
+function DeviceMeta({ device, lastSeen }: { device: Device; lastSeen?: string | null }) {
   const live = useHome();
   const room = live.rooms.value.find((each) => each.id === device.room_id);
   const hub = live.devices.value.get(device.hub_id ?? "")?.value;
@@ -106,7 +132,7 @@ function DeviceMeta({ device }: { device: Device }) {
       <span class={device.online ? "badge good" : "badge"}>{device.virtual ? "Virtual" : isSlot ? "Slot" : device.online ? "Online" : "Offline"}</span>
       {room && <span>{room.label}</span>}
       {hub && <a href={`${live.path}/devices/${hub.id}`}>through {hub.name}</a>}
-      {!device.online && !isSlot && live.seesAll && <span>{device.last_seen ? <>Last seen <RelativeTime at={device.last_seen} /></> : "It has not connected yet"}</span>}
+      {lastSeen !== undefined && <span>{lastSeen ? <>No reports since <DateTime at={lastSeen} /></> : "It has not connected yet"}</span>}
       {device.household !== view.household && <span>{device.household ? "Added by the residents" : "Installed by the owner"}</span>}
       {device.tags.map((tag) => (
         <a class="badge tag" href={`${live.path}?search=${encodeURIComponent(tag)}`}>
@@ -122,7 +148,7 @@ function Actions({ device }: { device: Device }) {
   const { route } = useLocation();
   const path = `/devices/${device.id}`;
   const { kind, view } = live.home.value!;
-  const hasToken = !device.hub_id && !device.virtual && kind !== "template" && !(isMqtt(device) && view.health_only);
+  const hasToken = !device.claimed && !device.hub_id && !device.virtual && kind !== "template" && !(isMqtt(device) && view.health_only);
   const [secret, consequence] = isMqtt(device)
     ? ["password", "Everything that uses the old one is disconnected at once, until you give it the new one. Names, rules and history stay."]
     : ["token", "The old one stops working at once. The device's name, rules and history stay."];
@@ -138,7 +164,23 @@ function Actions({ device }: { device: Device }) {
       submit: "Delete",
       make: () => call("DELETE", path).then(() => route(live.path, true)),
     });
-  const items = [hasToken && { label: `New ${secret}`, icon: mdiKeyChange, onSelect: newToken }, { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true }];
+  async function giveUp() {
+    await call("DELETE", `${path}/claim`);
+    toast(`${device.name} is released.`);
+    route(live.path, true);
+  }
+  const release = () =>
+    confirmChange({
+      title: `Release ${device.name}?`,
+      path,
+      text: "Do this before you sell it, give it away or take it to another home. It leaves this home, and its history is erased for good.",
+      submit: "Release",
+      make: giveUp,
+    });
+  const items = [
+    hasToken && { label: `New ${secret}`, icon: mdiKeyChange, onSelect: newToken },
+    device.claimed ? { label: "Release", icon: mdiLinkOff, onSelect: release, danger: true } : { label: "Delete", icon: mdiDeleteOutline, onSelect: remove, danger: true },
+  ];
   return (
     <>
       <button onClick={() => editDevice(live, device)}>

@@ -42,7 +42,7 @@ function HistoryCard({ chartable, ...props }: HistoryProps & { chartable: Proper
     return (day.steps[0]?.start ?? 0) > now() - HOUR ? last(HOUR) : day;
   }
   const refreshMs = Array.isArray(period) ? undefined : (period ?? DAY) > DAY ? LONG_REFRESH_MS : REFRESH_MS;
-  const series = useLoad(load, [property.key, period, timeZone, revision], refreshMs);
+  const series = useLoad(load, [property.key, property.key in device.state, period, timeZone, revision], refreshMs);
   // One property's chart must not stand under another's name.
   const data = series.data?.property.key === property.key ? series.data : undefined;
   const notes = [data?.hasExpired && "This shows hourly summaries, because the oldest single readings of this period are no longer kept.", zoneNote(timeZone)].filter(Boolean);

@@ -6,6 +6,7 @@ import { useHome } from "../../live/home";
 import { Card, RelativeTime } from "../../ui/basics";
 import { Loaded, useLoad } from "../../ui/loading";
 import { toastError } from "../../ui/toasts";
+import { causeName } from "../timeline/causes";
 
 export const COMMAND_TONES: Record<Command["status"], string> = {
   queued: "warn", sent: "warn", confirmed: "good", refused: "bad", expired: "bad", unconfirmed: "bad", superseded: "", cancelled: "",
@@ -44,7 +45,7 @@ export function RecentCommands({ device }: { device: Device }) {
                 <span>
                   {settingsText(command)}
                   <small>
-                    {command.cause.name ?? (command.cause.kind === "user" ? "someone else" : command.cause.kind)} · <RelativeTime at={command.created_at} /> {command.reason && `· ${command.reason}`}
+                    {causeName(command.cause) ?? (command.cause.kind === "user" ? "someone else" : command.cause.kind)} · <RelativeTime at={command.created_at} /> {command.reason && `· ${command.reason}`}
                   </small>
                 </span>
                 <span class="actions outcome">

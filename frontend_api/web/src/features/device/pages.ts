@@ -2,5 +2,5 @@ import { lazy } from "preact-iso";
 import type { PageEntry } from "../../shell/pages";
 
 export const pages: PageEntry[] = [
-  { path: "/devices/:deviceId", inHome: true, component: lazy(() => import("./DevicePage")) },
+  { path: "/devices/:deviceId", inHome: true, alsoInFleet: true, component: lazy(() => import("./DevicePage")) },
 ];

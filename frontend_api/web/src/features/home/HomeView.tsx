@@ -3,13 +3,12 @@ import type { Signal } from "@preact/signals";
 import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
 import type { Device } from "../../api/types";
-import { addDevice } from "../../devices/dialogs";
 import { type LiveHome, useHome } from "../../live/home";
 import { fromFeatures } from "../../shell/pages";
 import { EmptyState, Icon, PageHeader } from "../../ui/basics";
 import { searchMatcher } from "../../ui/names";
 import { HomeAlerts } from "../alerts/HomeAlerts";
-import { addRoom, RoomSection } from "./Room";
+import { addDevice, addRoom, RoomSection } from "./Room";
 import "./home.css";
 import { type StatusChip, StatusChips } from "./StatusChips";
 

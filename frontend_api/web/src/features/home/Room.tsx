@@ -4,7 +4,6 @@ import { call } from "../../api/client";
 import { startEdit } from "../../api/editing";
 import type { Device, Room } from "../../api/types";
 import { findNumber, formatQuantity } from "../../devices/describe";
-import { addDevice } from "../../devices/dialogs";
 import { Tile } from "../../devices/Tile";
 import { type LiveHome, useHome } from "../../live/home";
 import { Icon } from "../../ui/basics";
@@ -13,8 +12,11 @@ import { openFormDialog } from "../../ui/dialogs";
 import { Menu } from "../../ui/Menu";
 import { NameField } from "../../ui/NameField";
 import type { Labelled } from "../../ui/names";
+import { toastError } from "../../ui/toasts";
 
 const MAX_TILES_PER_COLUMN = 12;
+
+export const addDevice = (live: LiveHome, roomId?: string) => import("../../devices/dialogs").then((dialogs) => dialogs.addDevice(live, roomId), toastError);
 
 export function addRoom(live: LiveHome) {
   openFormDialog("Add a room", "Add", <NameField noun="room" among={live.rooms.value} />, (text) => call("POST", `${live.path}/rooms`, { name: text("name") }));

@@ -8,10 +8,12 @@ export function HomeFields({ home }: { home?: Home }) {
     <>
       <Field name="name" label="Name" initial={home?.name} />
       <Field name="timezone" label="Time zone" initial={zone} options={zones.map((each) => [each, each.replace(/_/g, " ")])} />
-      <div class="field-pair">
-        <Field name="latitude" label="Latitude" type="number" optional initial={home?.latitude} hint="Optional, for sunrise and sunset" />
-        <Field name="longitude" label="Longitude" type="number" optional initial={home?.longitude} hint="Negative to the west" />
-      </div>
+      {home?.kind !== "fleet" && (
+        <div class="field-pair">
+          <Field name="latitude" label="Latitude" type="number" optional initial={home?.latitude} hint="Optional, for sunrise and sunset" />
+          <Field name="longitude" label="Longitude" type="number" optional initial={home?.longitude} hint="Negative to the west" />
+        </div>
+      )}
     </>
   );
 }

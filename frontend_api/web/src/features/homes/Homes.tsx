@@ -38,6 +38,9 @@ export default function Homes() {
               <EmptyState icon={mdiHomePlusOutline} title="Start with a home">
                 <p>A home holds your rooms and devices. To join someone else's, open the link that they sent you.</p>
                 {addButton}
+                <a class="button" href="/claim">
+                  Enter a claim code
+                </a>
               </EmptyState>
             )}
             {!hasBuildings && (

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { get, type Page } from "../../api/client";
 import type { Home } from "../../api/types";
-import { Card, RelativeTime } from "../../ui/basics";
+import { Card, DateTime } from "../../ui/basics";
 import { Loaded, type LoadState, useLoad } from "../../ui/loading";
 import { type Concern, CONCERNS, type DeviceInNeed } from "./concerns";
 import { queryString, useTyped } from "./searching";
@@ -56,7 +56,7 @@ function DeviceRows({ devices, isAll, homes }: InNeed & { homes: Home[] }) {
               <a href={`/homes/${device.home_id}/devices/${device.id}`}>{device.name}</a>
               <small>
                 {[device.home_name, device.room_name].filter(Boolean).join(" · ")}
-                {device.concerns.includes("offline") && device.last_seen && <> · seen <RelativeTime at={device.last_seen} zone={homesById.get(device.home_id)?.timezone} /></>}
+                {device.concerns.includes("offline") && device.last_seen && <> · no reports since <DateTime at={device.last_seen} zone={homesById.get(device.home_id)?.timezone} /></>}
                 {device.concerns.includes("offline") && neverConnected(device) && " · never connected"}
               </small>
             </span>

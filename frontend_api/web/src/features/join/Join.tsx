@@ -3,24 +3,16 @@ import { useEffect, useState } from "preact/hooks";
 import { call, get, getAll, hasCode, user } from "../../api/client";
 import type { Home, Schemas } from "../../api/types";
 import { Field, Form } from "../../ui/Form";
+import { useFragment } from "../../ui/fragment";
 import { Loaded, useLoad } from "../../ui/loading";
 import { isAhead } from "../members/access";
+import { type Step, type Waiting, withSecondStep } from "../security/proof";
+import SecondStep from "../security/SecondStep";
 import { AlreadyMember } from "./AlreadyMember";
 import "./join.css";
 import { Offer } from "./Offer";
 
 type Preview = Schemas["InvitationPreview"];
-
-/** The token is in the fragment, which a browser keeps to itself. */
-function useToken() {
-  const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
-    const onHashChange = () => setHash(location.hash);
-    addEventListener("hashchange", onHashChange);
-    return () => removeEventListener("hashchange", onHashChange);
-  }, []);
-  return hash.slice(1);
-}
 
 async function previewOf(token: string): Promise<Preview | null> {
   if (!token) return null;
@@ -50,7 +42,7 @@ async function loadInvitation(token: string) {
 }
 
 export default function Join() {
-  const token = useToken();
+  const token = useFragment();
   const loading = useLoad(() => loadInvitation(token), [token]);
   useEffect(() => void (document.title = "Invitation · smarthome"), []);
   return (
@@ -88,6 +80,7 @@ interface InvitationFormProps {
 function InvitationForm({ token, preview, mayRegister, onAlreadyMember }: InvitationFormProps) {
   const { route } = useLocation();
   const [isNew, setNew] = useState(mayRegister);
+  const [waiting, setWaiting] = useState<Waiting>();
   const openHome = () => route(firstPage(preview), true);
   const accept = () =>
     call("POST", "/invitations/accept", { token }).then(openHome, (error) => {
@@ -96,14 +89,15 @@ function InvitationForm({ token, preview, mayRegister, onAlreadyMember }: Invita
       throw error;
     });
 
-  async function signInAndJoin(text: (name: string) => string) {
+  async function signInAndJoin(text: (name: string) => string, step: Step) {
     const form = { email: text("email"), password: text("password") };
     const session = await (isNew
       ? call<Schemas["Session"]>("POST", "/auth/register", { ...form, name: text("name"), invitation: token })
-      : call<Schemas["Session"]>("POST", "/auth/login", form));
+      : call<Schemas["Session"]>("POST", "/auth/login", { ...form, ...step }));
     try {
       if (isNew) openHome();
-      else await accept();
+      // Whoever must first set up a second factor comes back to this page.
+      else if (!session.user.needs_second_factor) await accept();
     } finally {
       user.value = session.user;
     }
@@ -116,9 +110,11 @@ function InvitationForm({ token, preview, mayRegister, onAlreadyMember }: Invita
         <Form submit="Join" onSubmit={accept}>
           <p class="muted">You are signed in as {user.value.email}.</p>
         </Form>
+      ) : waiting ? (
+        <SecondStep waiting={waiting} submit="Sign in and join" onCancel={() => setWaiting(undefined)} />
       ) : (
         <>
-          <Form key={isNew} submit={isNew ? "Create account and join" : "Sign in and join"} onSubmit={signInAndJoin}>
+          <Form key={isNew} submit={isNew ? "Create account and join" : "Sign in and join"} onSubmit={(text) => withSecondStep((step) => signInAndJoin(text, step), setWaiting)}>
             {isNew && <Field name="name" label="Your name" autocomplete="name" />}
             <Field name="email" label="Email" type="email" autocomplete="username" />
             <Field

@@ -11,6 +11,8 @@ export interface Option {
   name: string;
   /** Shown after the name, and searched too. */
   notes?: (string | null | undefined)[];
+  /** “Choose all” leaves it out. */
+  needsOwnTick?: boolean;
 }
 
 interface PickerProps {
@@ -37,7 +39,9 @@ export function Picker({ name, label, searchLabel, options, chosen, onChange }: 
     for (const { id } of some) isChosen ? ticked.add(id) : ticked.delete(id);
     onChange([...ticked]);
   }
-  const hasAll = found.every((each) => ticked.has(each.id));
+  const together = found.filter((each) => !each.needsOwnTick);
+  const clears = together.length > 0 && together.every((each) => ticked.has(each.id));
+  const affected = clears ? found.filter((each) => ticked.has(each.id)) : together;
   return (
     <Choices name={name} label={`${label} (${current.length} chosen)`}>
       <input type="hidden" name={`${name}_chosen`} value={current.map((each) => each.id).join(" ")} />
@@ -51,8 +55,8 @@ export function Picker({ name, label, searchLabel, options, chosen, onChange }: 
             onInput={(event) => setSearch(event.currentTarget.value)}
             onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}
           />
-          <button type="button" disabled={!found.length} onClick={() => set(found, !hasAll)}>
-            {hasAll && found.length ? "Clear" : "Choose"} {search.trim() ? "these" : "all"} {found.length}
+          <button type="button" disabled={!together.length} onClick={() => set(affected, !clears)}>
+            {clears ? "Clear" : "Choose"} {search.trim() ? "these" : "all"} {affected.length}
           </button>
         </div>
       )}

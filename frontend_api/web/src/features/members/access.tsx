@@ -1,4 +1,5 @@
-import type { Device, Home, Schemas } from "../../api/types";
+import type { Home, Schemas } from "../../api/types";
+import { isLock } from "../../devices/locks";
 import type { LiveHome } from "../../live/home";
 import { DateTime } from "../../ui/basics";
 
@@ -40,8 +41,7 @@ const MAX_NAMED = 6;
 /** Locks come first, so that they are among those named. */
 export function namesOfDevices(live: LiveHome, ids: string[]) {
   const known = ids.flatMap((id) => live.devices.value.get(id)?.peek() ?? []);
-  const isLock = (device: Device) => Number(device.properties.some((each) => each.key === "locked"));
-  const names = known.sort((a, b) => isLock(b) - isLock(a)).slice(0, MAX_NAMED).map((each) => each.name);
+  const names = known.sort((a, b) => Number(isLock(b)) - Number(isLock(a))).slice(0, MAX_NAMED).map((each) => each.name);
   if (!names.length) return countOf(ids.length, "device");
   return names.join(", ") + (ids.length > names.length ? ` and ${ids.length - names.length} more` : "");
 }

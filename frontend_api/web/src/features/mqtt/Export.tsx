@@ -2,6 +2,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { call } from "../../api/client";
 import type { Device, Schemas } from "../../api/types";
 import { isMqtt } from "../../devices/describe";
+import { isLocking } from "../../devices/locks";
 import { useHome } from "../../live/home";
 import { Card, Notice } from "../../ui/basics";
 import { toastError } from "../../ui/toasts";
@@ -12,7 +13,7 @@ type Settings = Schemas["MqttExport"];
 
 const LABEL = "Show this home to Home Assistant";
 
-const isLock = ({ properties }: Device) => properties.some((each) => each.writable && each.max_ttl_s);
+const needsChoosing = ({ properties }: Device) => properties.some((each) => each.writable && isLocking(each));
 
 /** Whether the home's other devices are announced to Home Assistant, and which locks with them. */
 export function Export({ path, stored, onChange }: { path: string; stored: Settings; onChange: () => void }) {
@@ -35,7 +36,7 @@ export function Export({ path, stored, onChange }: { path: string; stored: Setti
     const parent = deviceIn(live, hub_id ?? undefined);
     return !!parent && isMqtt(parent) && live.mayEdit(parent);
   }
-  const locks = [...live.devices.value.values()].map((each) => each.peek()).filter((each) => lock_ids.includes(each.id) || (isLock(each) && !cameByMqtt(each) && !(isOwnersInLetHome && each.household)));
+  const locks = [...live.devices.value.values()].map((each) => each.peek()).filter((each) => lock_ids.includes(each.id) || (needsChoosing(each) && !cameByMqtt(each) && !(isOwnersInLetHome && each.household)));
   return (
     <Card title="Home Assistant">
       {isOwnersInLetHome && <Notice>While the home is let, this shows nothing and takes no commands. What is set here applies after the move-out.</Notice>}

@@ -18,9 +18,12 @@ export default function Notifications() {
   return (
     <>
       <PageHeader title="Notifications" subtitle="What this home's alerts and automations had to say in the last 90 days.">
+        <a class="button" href="/account#this-phone">
+          Notify this phone
+        </a>
         {live.hasRole("resident") && (
           <a class="button" href={`${live.path}/settings`}>
-            Send to a phone
+            Send to ntfy
           </a>
         )}
         {newest && !newest.read && (

@@ -51,9 +51,9 @@ function giveNewToken(live: LiveHome, device: Device) {
   openFormDialog(`Replace ${device.name}`, "Replace", fields, replace, true);
 }
 
-export function ReplaceHardware({ device }: { device: Device }) {
+export default function ReplaceHardware({ device }: { device: Device }) {
   const live = useHome();
-  if (!live.mayEdit(device) || live.home.value!.kind === "template" || device.virtual || isMqtt(device)) return null;
+  if (!live.mayEdit(device) || ["template", "fleet"].includes(live.home.value!.kind) || device.claimed || device.virtual || isMqtt(device)) return null;
   return (
     <Card title="Hardware" action={<button onClick={() => (device.hub_id ? moveOntoAnother : giveNewToken)(live, device)}>Replace hardware</button>}>
       <p class="muted">If it breaks, put a new one in its place. The name, rules and history stay.</p>

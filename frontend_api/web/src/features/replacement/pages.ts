@@ -1,5 +1,5 @@
+import { lazy } from "preact-iso";
 import type { PageEntry } from "../../shell/pages";
-import { ReplaceHardware } from "./ReplaceHardware";
 
 export const pages: PageEntry[] = [];
-export const deviceSections = [ReplaceHardware];
+export const deviceSections = [lazy(() => import("./ReplaceHardware"))];

@@ -3,6 +3,7 @@ import { useLocation } from "preact-iso";
 import { useState } from "preact/hooks";
 import { call } from "../../api/client";
 import type { Device, State } from "../../api/types";
+import { isLocking } from "../../devices/locks";
 import { type LiveHome, useHome } from "../../live/home";
 import { EmptyState, Icon, Notice, PageHeader } from "../../ui/basics";
 import { confirmChange } from "../../ui/consequences";
@@ -104,7 +105,7 @@ function SceneCard({ scene }: { scene: Labelled<Scene> }) {
 async function capture(live: LiveHome, scenes: Scene[]) {
   const settings = new Map((await previewCapture(live)).map((each) => [each.device_id, each.set as State]));
   const devices = devicesIn(live).filter((each) => settings.has(each.id));
-  const isLock = (device: Device) => device.properties.some((each) => each.max_ttl_s !== null && each.key in settings.get(device.id)!);
+  const setsALock = (device: Device) => device.properties.some((each) => isLocking(each) && each.key in settings.get(device.id)!);
   const fields = (
     <>
       <NameField noun="scene" among={scenes} />
@@ -114,7 +115,7 @@ async function capture(live: LiveHome, scenes: Scene[]) {
         {devices.map((device) => (
           <label class="check">
             {/* A lock is only ever included on purpose. */}
-            <input type="checkbox" name={device.id} defaultChecked={!isLock(device)} />
+            <input type="checkbox" name={device.id} defaultChecked={!setsALock(device)} />
             <span>
               {deviceName(live, device.id)} <span class="muted">{valuesText(live, device.id, settings.get(device.id)!)}</span>
             </span>

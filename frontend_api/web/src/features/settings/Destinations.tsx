@@ -22,6 +22,8 @@ interface DestinationKind {
   title: string;
   noun: string;
   description: string;
+  /** Added to that but in a fleet, which has no automations. */
+  withRules?: string;
   /** Added to that in a building. */
   inBuilding: string;
   deleteWarning: string;
@@ -54,7 +56,8 @@ export const WEBHOOKS: DestinationKind = {
   collection: "webhooks",
   title: "Webhooks",
   noun: "webhook",
-  description: "Add the address of another program, and it gets alerts. An automation can call it too. Calls are signed, and tried again if they fail.",
+  description: "Add the address of another program, and it gets alerts. Calls are signed, and tried again if they fail.",
+  withRules: "An automation can call it too.",
   inBuilding: "It gets the alerts of every home in the building, and the owner’s automations there can call it.",
   deleteWarning: "Automations can no longer call it, and its delivery log is deleted.",
   fields: (old) => (
@@ -103,7 +106,7 @@ export function Destinations({ kind }: { kind: DestinationKind }) {
   return (
     <Card title={kind.title} action={<button onClick={add}>Add a {kind.noun}</button>}>
       <p class="muted">
-        {kind.description} {reachOf(kind, live.home.value!)}
+        {kind.description} {live.home.value!.kind !== "fleet" && kind.withRules} {reachOf(kind, live.home.value!)}
       </p>
       <Loaded from={list}>
         {(items) => (

@@ -10,6 +10,7 @@ import { DraftForm } from "../../ui/DraftForm";
 import { toast, toastError } from "../../ui/toasts";
 import { counted } from "../homes/concerns";
 import { HomeFields, homeFrom } from "../homes/HomeFields";
+import { FirmwareSettings } from "../rollouts/FirmwareSettings";
 import { Destinations, PHONES, WEBHOOKS } from "./Destinations";
 import { Jobs } from "./Jobs";
 import "./settings.css";
@@ -36,7 +37,7 @@ const DELETED_WITH = {
   home: "Its rooms, devices, scenes, rules and history are deleted too.",
   building: "Its templates, its shared devices and their history are deleted too.",
 };
-const BEFORE_DELETING: Record<Home["kind"], string> = {
+const BEFORE_DELETING: Record<Exclude<Home["kind"], "fleet">, string> = {
   home: "Export its history first if you want to keep it.",
   building: "First take its homes out of it, or delete them.",
   template: "Homes that were made from it stay as they are, and are no longer linked.",
@@ -52,6 +53,7 @@ function Deletion() {
   const live = useHome();
   const { name, kind, building_id, let_since, view } = live.home.value!;
   const { route } = useLocation();
+  if (kind === "fleet") return null; // It goes with its maker's account.
   const remove = async () =>
     confirmChange({
       title: `Delete ${name}?`,
@@ -77,9 +79,10 @@ export default function Settings() {
   const home = live.home.value!;
   const isMember = live.hasRole("member");
   const isTemplate = home.kind === "template";
+  const isFleet = home.kind === "fleet";
   return (
     <>
-      <PageHeader title="Settings" subtitle={`Your role in ${home.name}: ${home.role}`} />
+      <PageHeader title="Settings" subtitle={isFleet ? "The fleet's time zone, and who is told when a roll-out halts." : `Your role in ${home.name}: ${home.role}`} />
       {live.hasRole("resident") ? (
         <div class="settings">
           <div>
@@ -87,9 +90,10 @@ export default function Settings() {
             {!isTemplate && <Destinations kind={PHONES} />}
             {!isTemplate && isMember && <Destinations kind={WEBHOOKS} />}
           </div>
-          {!isTemplate && (
+          {!isTemplate && !isFleet && (
             <div>
               <Jobs />
+              <FirmwareSettings />
             </div>
           )}
         </div>

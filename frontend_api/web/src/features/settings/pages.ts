@@ -6,6 +6,7 @@ export const pages: PageEntry[] = [
   {
     path: "/settings",
     inHome: true,
+    alsoInFleet: true,
     component: lazy(() => import("./Settings")),
     nav: { label: "Settings", icon: mdiCogOutline, order: 90, role: "resident" },
   },

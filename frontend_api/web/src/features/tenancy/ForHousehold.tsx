@@ -41,7 +41,7 @@ export function ForHousehold() {
         </p>
         {live.hasRole("resident") && (
           <>
-            <p class="muted">Take your data along before then. This file has the devices, scenes, automations, timeline and notifications. The readings are in the history's export.</p>
+            <p class="muted">Take your data along before then. This file has the devices and their connection logs, the scenes, automations, timeline and notifications. The readings are in the history's export.</p>
             <div class="actions">
               <a class="button" href={`${API}${live.path}/household-export`} download>
                 Download as JSON

@@ -7,6 +7,7 @@ import { deviceName, leadingName, valuesText } from "../automations/describe";
 import { occurrenceText } from "../automations/describeRun";
 import { ResultBadge, RunDetails } from "../automations/Runs";
 import { CommandBadge, Outcomes } from "../scenes/Outcomes";
+import { causeName } from "./causes";
 
 export type Entry = Schemas["Timeline"]["items"][number];
 
@@ -26,7 +27,7 @@ function describeEntry(live: LiveHome, entry: Entry): EntryDescription {
       return {
         icon: mdiSwapHorizontal,
         title: `${leadingName(live, entry.device_id)}: ${valuesText(live, entry.device_id, entry.state)}`,
-        subtitle: entry.cause.kind === "device" ? "At the device" : `After a command from ${entry.cause.name}`,
+        subtitle: entry.cause.kind === "device" ? "At the device" : `After a command from ${causeName(entry.cause)}`,
       };
     case "presence":
       return { icon: entry.online ? mdiWifi : mdiWifiOff, title: `${leadingName(live, entry.device_id)} ${entry.online ? "came online" : "went offline"}` };
@@ -34,13 +35,13 @@ function describeEntry(live: LiveHome, entry: Entry): EntryDescription {
       const { cause, device_id, set, reason } = entry.command;
       return {
         icon: mdiAccountOutline,
-        title: `${cause.name ?? "The system"} set ${deviceName(live, device_id)} to ${valuesText(live, device_id, set)}`,
+        title: `${causeName(cause) ?? "The system"} set ${deviceName(live, device_id)} to ${valuesText(live, device_id, set)}`,
         subtitle: reason,
         badge: <CommandBadge command={entry.command} />,
       };
     }
     case "scene_run":
-      return { icon: mdiPaletteOutline, title: `${entry.run.cause.name} ran the scene ${entry.run.name}`, subtitle: entry.run.outcomes.length ? null : entry.run.result_reason, badge: <ResultBadge of={entry.run} />, details: <Outcomes outcomes={entry.run.outcomes} /> };
+      return { icon: mdiPaletteOutline, title: `${causeName(entry.run.cause)} ran the scene ${entry.run.name}`, subtitle: entry.run.outcomes.length ? null : entry.run.result_reason, badge: <ResultBadge of={entry.run} />, details: <Outcomes outcomes={entry.run.outcomes} /> };
     case "automation_run":
       return {
         icon: mdiRobotOutline,
@@ -50,7 +51,7 @@ function describeEntry(live: LiveHome, entry: Entry): EntryDescription {
         details: <RunDetails run={entry.run} />,
       };
     case "automation_edit":
-      return { icon: mdiPencilOutline, title: `${entry.cause.name ?? "The system"} ${EDIT_VERBS[entry.edit]} the automation ${entry.name}`, subtitle: entry.reason };
+      return { icon: mdiPencilOutline, title: `${causeName(entry.cause) ?? "The system"} ${EDIT_VERBS[entry.edit]} the automation ${entry.name}`, subtitle: entry.reason };
   }
 }
 

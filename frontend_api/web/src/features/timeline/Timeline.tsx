@@ -38,6 +38,7 @@ function addsAnEntry(live: LiveHome, message: LiveMessage): boolean {
     case "device":
     case "notification":
     case "alert":
+    case "rollout":
     case "outdated":
     case "scene":
       return false;

@@ -5,7 +5,7 @@ import { Card } from "../../ui/basics";
 /** On a device's page. */
 export function TimelineLink({ device }: { device: Device }) {
   const live = useHome();
-  if (!live.seesAll || live.home.value?.kind === "template") return null;
+  if (!live.seesAll || ["template", "fleet"].includes(live.home.value!.kind)) return null;
   const link = (
     <a class="button" href={`${live.path}/timeline?device_id=${device.id}`}>
       Show its timeline

@@ -13,7 +13,7 @@ const summaryOf = (type: DeviceType) => (type.self_describing ? "Describes itsel
 export default function Types() {
   const types = useLoad(() => getAll<DeviceType>("/device-types"), []);
   const remove = (type: DeviceType) =>
-    confirm(`Delete ${type.name}?`, "Devices of this type keep working, but you cannot add more.", "Delete", () =>
+    confirm(`Delete ${type.name}?`, "Devices of this type keep working, and units that you have made can still be claimed. You cannot add more of either.", "Delete", () =>
       call("DELETE", `/device-types/${type.key}`).then(types.reload),
     );
   return (
@@ -43,6 +43,11 @@ export default function Types() {
                     </li>
                   ))}
                 </ul>
+                <div class="actions">
+                  <a class="button" href="/fleet/batches">
+                    Make units to sell
+                  </a>
+                </div>
               </Card>
               <Card title="Built in">
                 <ul class="rows">

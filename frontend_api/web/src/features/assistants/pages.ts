@@ -1,0 +1,6 @@
+import { lazy } from "preact-iso";
+import type { PageEntry } from "../../shell/pages";
+
+export const pages: PageEntry[] = [];
+
+export const accountSections = [lazy(() => import("./Assistants"))];
