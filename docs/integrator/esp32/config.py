@@ -9,3 +9,4 @@ CA_FILE = None  # For wss://, a file on the board with the CA's certificate.
 RELAY_PIN = 26
 SENSOR_PIN = 4
 REPORT_EVERY_S = 30
+TRIAL_S = 300  # How long new firmware has to reach the cloud, before the old one is put back.

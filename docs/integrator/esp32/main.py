@@ -1,6 +1,6 @@
 """A relay and a DHT22 on an ESP32, in MicroPython 1.23 or later. It needs no other library.
 
-Add a device of the type `generic`, put its token in config.py, and copy both files to the board.
+Add a device of the type `generic`, put its token in config.py, and copy the .py files to the board.
 """
 
 import asyncio
@@ -13,7 +13,11 @@ import config
 import dht
 import machine
 import network
+import ota
 
+trial = ota.Trial()  # First, so that it covers whatever goes wrong below.
+
+VERSION = "1.0.0"
 PROPERTIES = [
     {"key": "on", "kind": "boolean", "name": "Relay", "writable": True},
     {"key": "temperature", "kind": "number", "unit": "°C"},
@@ -92,6 +96,21 @@ class Device:
         self.news = asyncio.Event()
         self.command_seq = 0
         self.last_answer = {"id": None}
+        self.device_id = None
+        self.firmware = None  # the params that say what runs and how an update is going
+        self.firmware_seq = 0
+        self.firmware_answered = asyncio.Event()
+        self.firmware_error = None
+        self.update_id = self.updating = None
+        self.tell_firmware()
+
+    def greeted(self, hello):
+        if self.device_id not in (None, hello["device_id"]):
+            # Claimed or released. What was measured for the last owner is not for the next.
+            self.unanswered, self.command_seq = [], 0
+            self.report_relay()
+            self.measure()
+        self.device_id = hello["device_id"]
 
     def report(self, state):
         # No `ts`: the board's 32-bit floats cannot hold Unix time to the minute.
@@ -100,16 +119,52 @@ class Device:
         self.unanswered = self.unanswered[-MAX_UNANSWERED:]
         self.news.set()
 
-    async def keep_measuring(self):
+    def report_relay(self):
         self.report({"on": bool(self.relay.value())})
+
+    def measure(self):
+        try:
+            self.sensor.measure()
+            temperature, humidity = self.sensor.temperature(), self.sensor.humidity()
+            self.report({"temperature": round(temperature, 1), "humidity": round(humidity, 1)})
+        except Exception as error:  # The driver raises a bare Exception for a bad checksum.
+            print("The sensor failed:", error)
+
+    async def keep_measuring(self):
+        self.report_relay()
         while True:
-            try:
-                self.sensor.measure()
-                temperature, humidity = self.sensor.temperature(), self.sensor.humidity()
-                self.report({"temperature": round(temperature, 1), "humidity": round(humidity, 1)})
-            except Exception as error:  # The driver raises a bare Exception for a bad checksum.
-                print("The sensor failed:", error)
+            self.measure()
             await asyncio.sleep(config.REPORT_EVERY_S)
+
+    def tell_firmware(self, **update):
+        self.firmware = {"version": VERSION, "boot": self.boot}
+        if update:
+            self.firmware["update"] = dict(update, id=self.update_id)
+        self.firmware_seq += 1
+        self.firmware_answered.clear()
+        self.news.set()
+
+    def offered(self, offer):
+        """An offer is repeated until it is taken, so one at a bad time can be ignored."""
+        if not self.updating and offer["version"] != VERSION:
+            self.update_id = offer["id"]
+            self.updating = asyncio.create_task(self.update(offer))
+
+    async def update(self, offer):
+        try:
+            download = ota.Download(offer, connect, hang_up)
+            self.tell_firmware(state="downloading")
+            await download.run()
+            # Without this on record, the cloud could not tell a roll-back from a power cut.
+            self.tell_firmware(state="installing")
+            await self.firmware_answered.wait()
+            if not self.firmware_error:
+                download.restart()
+        except Exception as reason:
+            self.tell_firmware(state="failed", message=str(reason)[:200] or "The update failed.")
+            await self.firmware_answered.wait()
+        self.tell_firmware()
+        self.updating = None
 
     def obey(self, command):
         """Return the answer. A repeat gets it again; a command older than the last gets none."""
@@ -124,9 +179,12 @@ class Device:
         return self.last_answer
 
     async def keep_sending(self, socket):
-        sent = 0  # On a new connection every unanswered report goes again, in order.
+        sent = told = 0  # On a new connection all that is unanswered goes again, in order.
         while True:
             self.news.clear()
+            if told != self.firmware_seq:
+                told = self.firmware_seq
+                await socket.send(frame(id=f"f{told}", method="firmware", params=self.firmware))
             for params in [each for each in self.unanswered if each["seq"] > sent]:
                 sent = params["seq"]
                 await socket.send(frame(id=sent, method="report", params=params))
@@ -134,6 +192,9 @@ class Device:
 
     async def converse(self, socket):
         await asyncio.wait_for(socket.shake_hands(), SILENCE_S)
+        while not (hello := await asyncio.wait_for(socket.receive(), SILENCE_S)):
+            pass
+        self.greeted(hello["params"])
         await socket.send(frame(id="self", method="describe", params={"properties": PROPERTIES}))
         sender = asyncio.create_task(self.keep_sending(socket))
         try:
@@ -142,6 +203,8 @@ class Device:
                 if message.get("method") == "set":
                     if answer := self.obey(message):
                         await socket.send(frame(**answer))
+                elif message.get("method") == "update":
+                    self.offered(message["params"])
                 elif "method" not in message and "id" in message:
                     self.settle(message)
         finally:
@@ -152,6 +215,12 @@ class Device:
             if error["data"]["retry"]:
                 raise OSError(error["message"])
             print("Refused:", error["message"])
+        if response["id"] == f"f{self.firmware_seq}":
+            # Firmware whose version is refused could never be updated again.
+            if not error or error["data"]["code"] == "unknown_method":
+                trial.passed()
+            self.firmware_error = error
+            self.firmware_answered.set()
         self.unanswered = [each for each in self.unanswered if each["seq"] != response["id"]]
 
 
@@ -159,7 +228,7 @@ def frame(**fields):
     return json.dumps(dict(fields, jsonrpc="2.0")).encode()
 
 
-async def dial():
+async def connect(host, port):
     wifi = network.WLAN(network.STA_IF)
     wifi.active(True)
     if not wifi.isconnected():
@@ -177,7 +246,7 @@ async def dial():
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         tls.verify_mode = ssl.CERT_REQUIRED
         tls.load_verify_locations(cafile=config.CA_FILE)
-    return WebSocket(*await asyncio.open_connection(config.HOST, config.PORT, ssl=tls))
+    return await asyncio.open_connection(host, port, ssl=tls)
 
 
 async def main():
@@ -186,7 +255,9 @@ async def main():
     while True:
         socket = None
         try:
-            socket = await asyncio.wait_for(dial(), SILENCE_S)
+            socket = WebSocket(
+                *await asyncio.wait_for(connect(config.HOST, config.PORT), SILENCE_S)
+            )
             await device.converse(socket)
         except Unwelcome as reason:
             measuring.cancel()
