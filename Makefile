@@ -89,4 +89,4 @@ programs: | $(RUNTIME)
 	@[ "$$(uname)" != Linux ] || $(BIN)/smarthome cluster install
 
 test-programs: | $(RUNTIME)
-	@[ "$$(uname)" != Linux ] || $(BIN)/python -m smarthome.devtools mosquitto chromium
+	@[ "$$(uname)" != Linux ] || $(BIN)/python -m smarthome.devtools mosquitto chromium curl jq

@@ -1,6 +1,6 @@
 """Gives the Makefile the programs that building and testing need, linked into the virtualenv.
 
-`python -m smarthome.devtools node helm mosquitto chromium`
+`python -m smarthome.devtools node helm mosquitto chromium curl jq`
 """
 
 import os
@@ -8,6 +8,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from smarthome.cluster.processes import Command, last_line
@@ -39,6 +40,11 @@ def mosquitto() -> None:
     for client in ("mosquitto_pub", "mosquitto_sub"):
         if shutil.which(client) is None:
             _link(from_apt("mosquitto-clients", f"usr/bin/{client}"))
+
+
+def _unpacked(program: str) -> None:
+    if shutil.which(program) is None:
+        _link(from_apt(program, f"usr/bin/{program}"))
 
 
 def chromium() -> None:
@@ -85,9 +91,10 @@ def _link(program: Path) -> None:
 
 
 def main(names: list[str]) -> None:
+    special = {"node": node, "helm": helm, "mosquitto": mosquitto, "chromium": chromium}
     for name in names:
         try:
-            {"node": node, "helm": helm, "mosquitto": mosquitto, "chromium": chromium}[name]()
+            special.get(name, partial(_unpacked, name))()
         except CommandError as error:
             if name == "node" or os.environ.get("CI") == "true":
                 sys.exit(f"smarthome: {error}")

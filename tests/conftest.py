@@ -2,8 +2,10 @@
 
 import sys
 
+import hypothesis
 import pytest
 import structlog
+from hypothesis.internal.conjecture import providers
 from structlog.dev import plain_traceback
 from support import deployments
 from support.people import World
@@ -27,6 +29,10 @@ def pytest_configure(config):
         wrapper_class=structlog.stdlib.BoundLogger,
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
+    hypothesis.settings.load_profile("ci")  # One seed, and nothing fails for being slow.
+    # Hypothesis also draws from the constants of whichever of our modules are imported, so its
+    # examples would depend on the tests that ran before. It has no setting for this.
+    pytest.MonkeyPatch().setattr(providers, "is_local_module_file", lambda _path: False)
 
 
 def pytest_generate_tests(metafunc):
@@ -79,6 +85,15 @@ async def world(deployment):
     world = World(deployment)
     async with world.cleanup:
         yield world
+
+
+@pytest.fixture
+async def own_server():
+    """A world for a test that changes what holds for a whole server."""
+    with deployments.embedded() as deployment:
+        world = World(deployment)
+        async with world.cleanup:
+            yield world
 
 
 @pytest.fixture

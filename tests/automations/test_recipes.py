@@ -343,27 +343,22 @@ async def test_holiday_lights_at_random_times_and_only_on_holiday(harness):
     async def changes():
         return sorted([c.created_at for each in lamps for c in await harness.commands(each)])
 
-    async def live_until(moment):
-        start = harness.now
-        harness.set_clock(moment)
-        end, harness.now = harness.now, start
-        while harness.now < end:
-            await harness.wait(600)
-
     await harness.wait(86400)
     await harness.send(mode, mode="holiday")
     await harness.wait(5.9 * 3600)
     assert await changes() == []
-    await live_until("2027-01-05T20:00Z")
+    await harness.live_until("2027-01-05T20:00Z")
     await harness.restart()
-    await live_until("2027-01-06T00:00Z")
+    await harness.live_until("2027-01-06T00:00Z")
     evening = await changes()
     assert len(evening) >= 8 and {each.day for each in evening} == {5} and evening[0].hour == 18
-    assert len({b - a for a, b in itertools.pairwise(evening[:-2])}) > 1
+    toggled = [each.timestamp() for each in evening if each.hour < 23]
+    pauses = [b - a for a, b in itertools.pairwise(toggled)]
+    assert 299 < min(pauses) < max(pauses) - 1 < 2400  # 5 to 40 minutes, and not all alike
     assert [(await harness.state_of(each))["on"] for each in lamps] == [False, False]
 
     await harness.wait(17.9 * 3600)
-    await live_until("2027-01-06T19:00Z")
+    await harness.live_until("2027-01-06T19:00Z")
     await harness.send(mode, mode="home")
     assert [(await harness.state_of(each))["on"] for each in lamps] == [False, False]
     before = await changes()

@@ -71,20 +71,25 @@ async def test_nesting_is_limited_but_brackets_in_a_name_are_not(me):
 async def test_a_flood_is_refused_while_a_neighbour_is_served(world, me, neighbour):
     host, port = world.deployment.url.removeprefix("http://").split(":")
     body = json.dumps({"name": "Flood"})
-    request = (
-        f"POST /api/v1/homes HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {me.token}\r\n"
-        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}"
-    )
-    sockets = [await asyncio.open_connection(host, int(port)) for _ in range(500)]
+    requests = [
+        f"POST /api/v1/homes HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {each.token}\r\n"
+        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        for each in [me] * 500 + [neighbour]
+    ]
+    sockets = [await asyncio.open_connection(host, int(port)) for _ in requests]
     for _, writer in sockets:
         world.cleanup.callback(writer.close)
-        writer.write(request.encode())
-    answers = [asyncio.create_task(reader.readline()) for reader, _ in sockets]
+    # In one go and judged by the order of ids, so that a pause of this process changes nothing.
+    for (_, writer), request in zip(sockets, requests, strict=True):
+        writer.write(request)
+    answers = await asyncio.gather(*(reader.readline() for reader, _ in sockets))
 
-    await neighbour.add_home()
-    assert sum(not each.done() for each in answers) > 50, "it waited behind the flood"
-    statuses = {int(line.split()[1]) for line in await asyncio.gather(*answers)}
-    assert {201, 429} <= statuses <= {201, 429, 503}
+    *statuses, neighbours = (int(line.split()[1]) for line in answers)
+    assert neighbours == 201
+    assert {201, 429} <= {*statuses} <= {201, 429, 503}
+    [served] = await neighbour.items("/homes")
+    later = [each for each in await me.items("/homes") if each["id"] > served["id"]]
+    assert len(later) > 50, "it waited behind the flood"
 
 
 @pytest.mark.only_on("embedded")

@@ -5,7 +5,7 @@ from support.buildings import add_building, add_flat
 from support.people import PASSWORD
 from support.receivers import add_webhook, receiving
 from support.rules import add_rule, state
-from support.sharing import from_now, join
+from support.sharing import end_soon, join
 from support.templates import add_template, make_homes
 from support.waiting import eventually
 
@@ -147,7 +147,7 @@ async def test_staff_with_an_end_date_leave_their_rules_running(me):
     flat = await add_flat(me, building)
     temp = await join(me, building, "member")
     rule = await add_leak_rule(temp, flat)
-    await me.patch(at(building, f"/members/{temp.id}"), {"access_until": from_now(seconds=2)})
+    await end_soon(me, "PATCH", at(building, f"/members/{temp.id}"))
     assert (await me.until(rule, author_id=me.id))["enabled"]
     await eventually(lambda: _is_alone(me, flat))
 

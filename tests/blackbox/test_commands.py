@@ -79,9 +79,9 @@ async def test_one_is_in_flight_and_is_sent_again_until_answered(world, me, lamp
 async def test_a_late_answer_updates_the_state_but_not_the_outcome(world, me, lamp):
     device = await world.connect(lamp, auto_confirm=False)
     command = await me.command(lamp, {"on": True}, ttl_s=1)
-    received = await device.expect(method="set")
     await me.until(f"/commands/{command['id']}", status="unconfirmed")
-    await device.confirm(received)
+    # Not from what it received: a busy gateway drops a command that has run out on the way.
+    await device.send(id=command["id"], result={"state": {"on": True}})
     await me.until(f"/devices/{lamp['id']}", state={"on": True})
     assert (await me.get(f"/commands/{command['id']}"))["status"] == "unconfirmed"
 

@@ -5,6 +5,9 @@ from zoneinfo import ZoneInfo
 import pytest
 from support.seed_data import METER, pair
 
+# Read once, so that midnight cannot move the days during a test.
+TODAY = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+
 
 async def add_meter(world, me, readings, zone="UTC"):
     """Return the path of the energy of a new plug that has reported these times and values."""
@@ -18,8 +21,7 @@ async def add_meter(world, me, readings, zone="UTC"):
 
 
 def days_ago(days, hour=0):
-    today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-    return today + timedelta(days=-days, hours=hour)
+    return TODAY + timedelta(days=-days, hours=hour)
 
 
 async def test_a_reset_loses_nothing_and_a_gap_is_shared_out(world, me):

@@ -1,6 +1,7 @@
 """Generated from the OpenAPI document, so a new route that leaves no audit entry fails here."""
 
 import pytest
+from support.fleets import make_batch
 from support.routes import destructiveness, every_route
 from support.rules import add_scene
 from support.seed_building import seed_building
@@ -27,6 +28,11 @@ NOT_AUDITED = {
     "DELETE /queues/{queue_id}",
     "DELETE /queues/{queue_id}/messages",
     "DELETE /tokens/{token_id}",
+    "DELETE /sessions/{session_id}",
+    # A phone is its person's own.
+    "PATCH /push/subscriptions/{subscription_id}",
+    "DELETE /push/subscriptions/{subscription_id}",
+    "POST /push/subscriptions/{subscription_id}/test",
 }
 
 
@@ -40,7 +46,12 @@ async def real_changes(me, seeded):
     slots = (await me.get(f"/templates/{ids['template_id']}"))["slots"]
     slot = next(each for each in slots if each["type"] == "lock")
     handover = {"successor_id": ids["staff_id"], "ids": [ids["topic_id"]]}
+    batch, _ = await make_batch(me)
+    await me.world.log_in(me.email)
+    other = next(each for each in await me.items("/sessions") if not each["current"])
     return {
+        "DELETE /sessions/{session_id}": {"url": f"/sessions/{other['id']}"},
+        "POST /batches/{batch_id}/revoke": {"url": f"/batches/{batch['id']}/revoke"},
         "PATCH /devices/{device_id}": {"json": {"tags": ["new"]}},
         "PATCH /scenes/{scene_id}": {"json": {"name": "Renamed"}},
         "POST /scenes/{scene_id}/repair": {"url": f"/scenes/{broken['id']}/repair"},
@@ -59,11 +70,12 @@ async def real_changes(me, seeded):
 @pytest.mark.only_on("embedded", "cluster")  # Only these may call a webhook on loopback.
 async def test_every_write_in_a_home_or_building_leaves_an_entry_with_its_author(world, me):
     seeded = await seed_home(me)
-    log = f"/homes/{(await seed_building(me, seeded))['building_id']}/audit-log"
+    keepers = (await seed_building(me, seeded))["building_id"], (await me.get("/fleet"))["id"]
     changes = await real_changes(me, seeded)
 
     async def newest_entry():
-        return (await me.get(log, user_id=me.id, limit=1))["items"][0]["id"]
+        logs = [await me.get(f"/homes/{e}/audit-log", user_id=me.id, limit=1) for e in keepers]
+        return max(log["items"][0]["id"] for log in logs)
 
     writes = [each for each in await every_route(world) if each.method != "GET"]
     silent = set()

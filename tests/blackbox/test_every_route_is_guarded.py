@@ -8,14 +8,32 @@ import json
 from dataclasses import replace
 
 import pytest
-from support.routes import PUBLIC, destructiveness, every_route, everything_read, statuses
+from support.routes import (
+    PUBLIC,
+    destructiveness,
+    every_route,
+    everything_read,
+    lasting_reads,
+    statuses,
+)
 from support.rules import add_rule, add_scene, command, state
 from support.seed_building import seed_building
 from support.seed_data import add_children, seed_home
 from support.sharing import join
 
 # Not even the other people in the home can see these.
-PRIVATE_PARAMETERS = {"token_id", "type_key", "job_id", "queue_id"}
+PRIVATE_PARAMETERS = {
+    "firmware_id",
+    "subscription_id",
+    "token_id",
+    "session_id",
+    "type_key",
+    "job_id",
+    "queue_id",
+    "batch_id",
+    "rollout_id",
+    "serial",
+}
 VIEWERS_WRITES = {"POST /notifications/read"}
 GUESTS_WRITES = VIEWERS_WRITES | {
     "POST /devices/{device_id}/commands",
@@ -27,13 +45,15 @@ RESIDENTS_WRITES = GUESTS_WRITES | {
     f"POST /homes/{{home_id}}/{each}"
     for each in (
         *("devices", "scenes", "scenes/capture", "automation-drafts", "condition-checks"),
-        *("ntfy-topics", "exports"),
+        *("ntfy-topics", "exports", "claims"),
     )
 }
+RESIDENTS_WRITES.add("PATCH /homes/{home_id}/firmware-settings")
 # What staff may not do in a let home, even to the owner's own things.
 PRYING = {
     "POST /devices/{device_id}/commands",
     "GET /devices/{device_id}/commands",
+    "GET /devices/{device_id}/connections",
     "GET /commands/{command_id}",
     "DELETE /commands/{command_id}",
     "POST /scenes/{scene_id}/runs",
@@ -88,6 +108,7 @@ async def test_only_the_public_routes_need_no_token_and_only_operators_administe
     nobody = world.visitor()
     admin_bodies = {
         "PUT /admin/log-level": {"level": "INFO"},
+        "PUT /admin/sign-in-policy": {"second_factor_for": "nobody"},
         "POST /admin/users": {"email": "nobody@example.com"},
         "PATCH /admin/users/{user_id}": {"disabled": True},
         "POST /admin/dead-letters/replay": {"ids": ["0"]},
@@ -108,9 +129,8 @@ async def test_every_route_refuses_another_tenant_and_a_viewers_writes(me, neigh
     read_token = await me.with_scope("read")
     guarded = [each for each in routes if each.names_a_tenant]
     writes = [each for each in guarded if each.method != "GET"]
-    lasting = [each for each in routes if not each.path.endswith("/deliveries")]
     clerk = await join(me, {"id": mine.ids["building_id"]}, "viewer")
-    before = await everything_read(me, lasting, mine)
+    before = await lasting_reads(me, routes, mine)
 
     assert await statuses(neighbour, guarded, mine) == dict.fromkeys(map(str, guarded), 404)
     for name, text in (await everything_read(neighbour, routes, theirs)).items():
@@ -131,7 +151,7 @@ async def test_every_route_refuses_another_tenant_and_a_viewers_writes(me, neigh
     assert accepted(await statuses(clerk, elsewhere, mine)) == set()
     changing = [each for each in writes if str(each) not in VIEWERS_WRITES]
     assert await statuses(read_token, changing, mine) == dict.fromkeys(map(str, changing), 403)
-    assert await everything_read(me, lasting, mine) == before
+    assert await lasting_reads(me, routes, mine) == before
 
     owners = await statuses(me, sorted(guarded, key=destructiveness), mine)
     assert {name for name, status in owners.items() if status >= 300} == RESIDENTS_ONLY
@@ -195,6 +215,7 @@ async def test_staff_neither_watch_nor_control_a_let_home(world, me, routes):
     assert await statuses(me, prying, mine) == dict.fromkeys(PRYING, 403)
 
     others = {"child_id": own["id"], "unused_scene_id": scene["id"], "mqtt_device_id": own["id"]}
+    others["claimed_device_id"] = own["id"]
     naming = [
         each for each in routes if each.is_about_the_home and theirs.keys() & {*each.parameters}
     ]

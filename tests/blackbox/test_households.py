@@ -2,7 +2,7 @@
 
 import pytest
 from support.buildings import add_building, add_flat
-from support.sharing import from_now, invite, join, let_in, member_path
+from support.sharing import end_soon, from_now, invite, join, let_in, member_path
 
 
 async def refusal(person, method, path, body=None, *, status):
@@ -110,7 +110,7 @@ async def test_being_let_in_ends_by_itself(me, home, lamp):
     resident = await join(me, home, "resident")
     await let_in(resident, home, me)
     command, mine = await me.command(lamp, {"on": True}), await me.watch(home)
-    await let_in(resident, home, me, access_until=from_now(seconds=3))
+    await end_soon(resident, "PUT", f"{member_path(home, me)}/let-in")
     assert (await mine.expect(type="snapshot"))["home"]["view"]["health_only"]
     await resident.until(f"/commands/{command['id']}", status="cancelled")
 

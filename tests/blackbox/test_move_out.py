@@ -5,14 +5,17 @@ import json
 import re
 from datetime import datetime
 
+import pytest
 from support import mqtt_wire
 from support.sharing import invite, join
 from support.stomp_wire import sign_in
-from support.tenancy import PANEL, PRIVATE_VALUE, live_in
+from support.tenancy import PANEL, live_in
 from support.waiting import eventually
 
-# What the owner keeps: meter readings, the tenancy's dates, and their own log.
-MAY_HOLD_ITS_TIMES = re.compile(r"property=energy$|/tenancies$|/audit|/queues|/overview")
+# What the owner keeps: meter readings, the tenancy's dates, and their own log and sign-ins.
+MAY_HOLD_ITS_TIMES = re.compile(
+    r"property=energy$|/tenancies$|/audit|/queues|/overview|^/sessions$"
+)
 TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 
 
@@ -48,7 +51,7 @@ async def everything_shown_to(person, lived):
 
 def traces_in(shown, lived, tenancy):
     start, end = (datetime.fromisoformat(tenancy[key]) for key in ("started_at", "ended_at"))
-    words = [lived.marker, str(PRIVATE_VALUE), lived.resident.id, lived.guest.id]
+    words = [lived.marker, str(lived.private_value), lived.resident.id, lived.guest.id]
     words += [each["id"] for each in lived.theirs.values()]
     found = [(url, word) for url, text in shown.items() for word in words if word in text]
     for url, text in shown.items():
@@ -58,6 +61,7 @@ def traces_in(shown, lived, tenancy):
     return found
 
 
+@pytest.mark.slow
 async def test_nothing_of_a_tenancy_is_left_but_its_meter_readings(world, me, home):
     path = f"/homes/{home['id']}"
     assert (await me.post(f"{path}/move-outs", status=409))["code"] == "not_let"
@@ -70,12 +74,15 @@ async def test_nothing_of_a_tenancy_is_left_but_its_meter_readings(world, me, ho
     await me.get(f"{path}/household-export", status=403)
     await lived.guest.get(f"{path}/household-export", status=403)
     rows = await resident.export(home, {"device_details": True})
-    assert [row["power"] for row in rows if row["power"]] == [str(PRIVATE_VALUE), "2"]
+    assert [row["power"] for row in rows if row["power"]] == [str(lived.private_value), "2"]
     assert {(row["serial"], row["tags"]) for row in rows} == {("", ""), (lived.marker,) * 2}
     rest = await resident.get(f"{path}/household-export")
     assert [key for key, items in rest.items() if lived.marker in json.dumps(items)] == [
         *("devices", "scenes", "automations", "timeline", "notifications")
     ]
+    logs = rest["connection_logs"]
+    assert list(logs) == [each["id"] for each in rest["devices"]]
+    assert logs[lived.theirs["sensor"]["id"]]["connections"][0]["address"]
 
     await resident.get(f"{path}/move-outs/preview", status=403)
     await resident.post(f"{path}/move-outs", status=403)

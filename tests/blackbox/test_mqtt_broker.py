@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import subprocess
+import time
 from urllib.parse import urlsplit
 
 import aiomqtt
@@ -147,11 +148,13 @@ async def test_wills(world, broker):
     await (await connect(world, broker, **will("left"))).leave()
     (await connect(world, broker, "back", **will("came back", 3600), **KEPT)).drop()
     await connect(world, broker, "back", **KEPT)
-    (await connect(world, broker, "late", **will("delayed", 1), **KEPT)).drop()
-    silent = await connect(world, broker, keep_alive=1, **will("silent"))
     (await connect(world, broker, version=4, **will("dropped"))).drop()
     assert (await reader.receive()).topic == "dropped"
-    assert {(await reader.receive()).topic for _ in range(2)} == {"delayed", "silent"}
+    since = time.monotonic()
+    silent = await connect(world, broker, keep_alive=1, **will("silent"))
+    (await connect(world, broker, "late", **will("delayed", 1), **KEPT)).drop()
+    heard_at = {(await reader.receive()).topic: time.monotonic() for _ in range(2)}
+    assert heard_at.keys() == {"delayed", "silent"} and min(heard_at.values()) > since + 1
     assert await silent.closed() == 0x8D
     await reader.subscribe("#")
     assert [each.topic for each in await reader.drain()] == ["delayed", "dropped", "silent"]

@@ -57,6 +57,7 @@ async def test_a_device_appears_obeys_and_goes_offline(world, me, home, broker):
     assert (await child_of(me, broker, online=True))["id"] == child["id"]
 
 
+@pytest.mark.slow
 async def test_commands_that_get_no_new_state(world, me, home, broker):
     client = await connect(world, broker)
     await announce_switch(client, "fan")

@@ -126,16 +126,21 @@ async def test_a_receiver_that_hangs_holds_up_no_other(me, home, lamp, receiver)
 
 @own_deployments
 async def test_an_account_whose_receivers_all_hang_gets_only_its_share(me, neighbour, receiver):
-    async def send_test(person, url):
+    async def add_hook(person, url):
         hook = await add_webhook(person, await person.add_home(), url)
-        await person.post(f"/webhooks/{hook['id']}/test")
+        return f"/webhooks/{hook['id']}/test"
 
     with receiving() as stuck:
         stuck.responding.clear()
-        for _ in range(5):
-            await asyncio.gather(*(send_test(me, stuck.url) for _ in range(8)))
+        # All are made first, since an attempt that hangs makes room for another after 10 s.
+        mine = [
+            await asyncio.gather(*(add_hook(me, stuck.url) for _ in range(8))) for _ in range(5)
+        ]
+        theirs = await add_hook(neighbour, receiver.url)
+        for some in mine:
+            await asyncio.gather(*map(me.post, some))
         await stuck.wait_for_requests(MAX_CONCURRENT_PER_ACCOUNT)
-        await send_test(neighbour, receiver.url)
+        await neighbour.post(theirs)
         await receiver.wait_for_requests(1, timeout=8)
         assert len(stuck.requests) <= 2 * MAX_CONCURRENT_PER_ACCOUNT  # For each worker.
 

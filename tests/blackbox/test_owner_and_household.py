@@ -55,10 +55,13 @@ async def test_a_households_own_alarm_counts_in_the_overview(world, me):
 
 async def test_a_household_is_told_of_contractors_and_end_dates(me, home, lamp):
     door = await me.add_device(home, "lock", "Main door")
-    await join(me, home, "guest", device_ids=[lamp["id"], door["id"]])
+    opens = {"key": "open", "kind": "boolean", "writable": True, "max_ttl_s": 30}
+    await me.post("/device-types", {"key": "gate", "name": "Gate", "properties": [opens]})
+    gate = await me.add_device(home, "gate", "Yard gate")
+    await join(me, home, "guest", device_ids=[lamp["id"], door["id"], gate["id"]])
     resident = await join(me, home, "resident")
     [told] = await news(resident, home)
-    assert told.startswith("They can see and control Main door, Lamp. Guest until")
+    assert told.startswith("They can see and control Main door, Yard gate, Lamp. Guest until")
     assert (await me.get(f"/homes/{home['id']}/move-outs/preview"))["kept_contractors"] == 1
 
     for end, words in ((from_now(days=30), "now ends on"), (None, "no longer has an end")):

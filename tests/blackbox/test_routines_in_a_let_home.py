@@ -7,6 +7,7 @@ import pytest
 from support.buildings import add_building, add_flat
 from support.receivers import add_webhook, receiving
 from support.rules import NOTIFY, add_rule, add_scene, command, runs_become, runs_of, state
+from support.seed_data import distant_schedule
 from support.sharing import join, let_in
 from support.waiting import eventually
 
@@ -58,7 +59,7 @@ async def test_each_side_keeps_to_its_own_rules_and_scenes(world, me, home, lamp
     all_off = {"type": "command", "select": {"type": "light"}, "set": {"on": False}}
     any_on = {"type": "state", "select": {"type": "light"}, "property": "on", "equals": True}
     rule = await add_rule(me, home, any_on, all_off, name="Installed")
-    calling = await add_rule(me, home, {"type": "time", "at": "07:00"}, call(hook), name="Calls")
+    calling = await add_rule(me, home, distant_schedule(), call(hook), name="Calls")
     await me.post(f"/automations/{rule['id']}/runs")
     await me.patch(f"/webhooks/{hook['id']}", {"enabled": False})
     resident = await join(me, home, "resident")
@@ -259,15 +260,15 @@ async def test_a_household_cannot_use_up_the_owners_limits(me, home, lamp):
 
 
 async def test_one_home_neither_fills_a_buildings_webhook_nor_calls_it_after_leaving(me):
-    building, at_seven = await add_building(me), {"type": "time", "at": "07:00"}
+    building, later = await add_building(me), distant_schedule()
     noisy, quiet = [await add_flat(me, building, name) for name in ("Noisy", "Quiet")]
     with receiving() as server:
         server.statuses += [503] * 1000
         hook = await add_webhook(me, building, server.url)
         flood = {"type": "repeat", "times": 101, "actions": [call(hook)]}
         rules = [
-            await add_rule(me, noisy, at_seven, flood),
-            await add_rule(me, quiet, at_seven, call(hook)),
+            await add_rule(me, noisy, later, flood),
+            await add_rule(me, quiet, later, call(hook)),
         ]
         flooded, sent = [await me.post(f"/automations/{rule['id']}/runs") for rule in rules]
         assert flooded["result_reason"] == "100 deliveries already wait for the building's webhook."

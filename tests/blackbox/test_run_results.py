@@ -69,6 +69,8 @@ async def test_each_step_has_its_time_and_result(world, me, home, lamp):
     )
     await me.delete(f"/devices/{spare['id']}")
     await me.post(f"/automations/{rule['id']}/runs")
+    # The last step fails the run even while the first one's answer is on its way.
+    await me.until(f"/devices/{lamp['id']}", state={"on": True})
     run = await result_becomes(me, rule, "failed")
     assert [step["result"] for step in run["steps"]] == ["succeeded", "succeeded", "failed"]
     first, _, last = (datetime.fromisoformat(step["ts"]) for step in run["steps"])

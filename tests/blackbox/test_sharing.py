@@ -3,7 +3,7 @@ import time
 from datetime import datetime
 
 import pytest
-from support.sharing import from_now, invite, join, member_path
+from support.sharing import end_soon, from_now, invite, join, member_path
 from support.waiting import eventually
 from websockets.exceptions import InvalidStatus
 
@@ -142,7 +142,7 @@ async def test_removal_lists_the_tokens_that_they_saw_until_those_are_rotated(
 async def test_a_guests_access_ends_by_itself_and_can_be_given_again(me, home, lamp):
     guest = await join(me, home, "guest")
     theirs, mine = await guest.watch(home), await me.watch(home)
-    changed = await me.patch(member_path(home, guest), {"access_until": from_now(seconds=1.5)})
+    changed = await end_soon(me, "PATCH", member_path(home, guest))
     assert await theirs.closed() == 4404
     late_s = time.time() - datetime.fromisoformat(changed["access_until"]).timestamp()
     assert 0 <= late_s < SOCKETS_END_WITHIN_S

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 from support.shellys import PLUG, address, connect_shelly, sensor
-from support.waiting import eventually
+from support.waiting import TIMEOUT_S, eventually
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
@@ -116,7 +116,8 @@ async def test_a_sleeper_is_online_until_it_misses_two_wakes(world, me, home, sh
     await me.until(f"/devices/{shelly['id']}", state={"temperature_0_temperature": 19.5})
     await wake(world, shelly, sensor(1))  # The period changes with the source of power.
     woke_at = time.monotonic()
-    await viewer.expect(type="presence", online=False)
+    # Its two wakes, a gateway's lease and the next look take up to 17 s.
+    await viewer.expect(type="presence", online=False, timeout=17 + TIMEOUT_S)
     assert time.monotonic() - woke_at > 2
     assert await me.history(shelly, "temperature_0_temperature") == [19.5, 19.5]
     assert [each["online"] for each in viewer.seen if each["type"] == "presence"] == [True, False]

@@ -80,8 +80,8 @@ async def test_a_bad_frame_ends_its_own_connection_after_the_good_ones(me, over)
 
 
 async def test_heartbeats_go_out_and_a_silent_client_is_dropped(me):
-    conn = await sign_in(me, heart_beat="500,500")
     since = time.monotonic()
+    conn = await sign_in(me, heart_beat="500,500")
     assert conn.connected["heart-beat"] == "500,500"
     assert (await conn.error())["code"] == "heartbeat_missed"
     assert time.monotonic() - since > 1

@@ -43,7 +43,7 @@ async def test_alert_settings_and_meter_roles_reach_the_homes(me, show):
     await choose(show.home, "main")
     template = await add_template(me, show.building, show.home)
     plain, tuned = await make_homes(me, template, "Plain", "Tuned")
-    old = await add_flat(me, show.building, "Old")
+    old = await add_flat(me, show.building, "Old", timezone=show.home["timezone"])
     await me.add_device(old, "plug", "Valve")
     await me.post(link_of(old), {"template_id": template["id"]}, status=201)
     for home in (template, plain, old):
@@ -110,7 +110,7 @@ async def test_namesakes_in_other_rooms_are_never_taken_for_each_other(me, show,
     rule = (await named(me, flat, "automations"))["Drip in the bath"]
     assert rule["triggers"][0]["device_id"] == before[-1]["id"]
 
-    old = await add_flat(me, show.building, "Old")
+    old = await add_flat(me, show.building, "Old", timezone=show.home["timezone"])
     fridge = await me.add_device(old, "plug", "Fridge")
     await me.add_device(old, "leak_sensor", "Leak")
     await me.post(link_of(old), {"template_id": template["id"]}, status=201)

@@ -42,7 +42,7 @@ async def test_a_job_names_the_rules_that_it_left_out_and_serials_that_are_taken
 async def test_a_slots_device_keeps_its_name_and_an_apply_is_logged_once_for_each_change(me):
     show = await furnished(me)
     template = await add_template(me, show.building, show.home, link=True)
-    flat = await add_flat(me, show.building, "Old flat")
+    flat = await add_flat(me, show.building, "Old flat", timezone=show.home["timezone"])
     bath = await me.post(f"/homes/{flat['id']}/rooms", {"name": "Bath"})
     stopcock = await me.add_device(flat, "plug", "Stopcock", room_id=bath["id"])
     slots = {(await named(me, template, "devices"))["Valve"]["id"]: stopcock["id"]}

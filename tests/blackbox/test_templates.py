@@ -61,7 +61,7 @@ async def test_homes_come_from_a_spreadsheet_once_and_work(world, me, show, temp
     }
     homes = await me.items(f"/buildings/{show.building['id']}/homes")
     zones = {each["name"]: each["timezone"] for each in homes if each["id"] != show.home["id"]}
-    assert zones == {"Flat 1": "Europe/Berlin", "Flat 2": "Europe/Lisbon"}
+    assert zones == {"Flat 1": show.home["timezone"], "Flat 2": "Europe/Lisbon"}
 
     first = {row["device"]: row for row in rows if row["home"] == "Flat 1"}
     assert (first["Valve"]["serial"], first["Valve"]["room"]) == ("007", "Bath")
@@ -197,7 +197,7 @@ async def test_what_is_made_anew_stays_the_same_and_what_cannot_merge_is_left(me
 
 
 async def test_an_existing_home_is_matched_and_its_slots_are_filled_later(me, show, template):
-    home = await add_flat(me, show.building, "Old flat")
+    home = await add_flat(me, show.building, "Old flat", timezone=show.home["timezone"])
     lobby = await me.post(f"/homes/{home['id']}/rooms", {"name": "Lobby"})
     radiator = await me.add_device(home, "thermostat", "Radiator", room_id=lobby["id"])
     lamp = await me.add_device(home, "light", "lamp")

@@ -7,6 +7,8 @@ from playwright.async_api import async_playwright
 from support import chromium
 from support.browsers import AXE, DESKTOP, PHONE, WEB, Tab
 
+# Playwright cannot intercept what a service worker fetches, so a test must "allow" one.
+DEFAULTS = {"locale": "en-GB", "service_workers": "block"}
 # Between them, the two screens also cover both themes.
 SCREENS = {
     "phone": {"viewport": PHONE, "color_scheme": "dark", "has_touch": True},
@@ -53,7 +55,7 @@ async def browse(chromium_address, request):
                 base_url=url,
                 reduced_motion="reduce",
                 storage_state={"origins": [{"origin": url, "localStorage": signed_in}]},
-                **{"locale": "en-GB"} | SCREENS[screen] | options,
+                **DEFAULTS | SCREENS[screen] | options,
             )
             if person.token:
                 cookie = {"name": "smarthome_session", "value": person.token, "httpOnly": True}

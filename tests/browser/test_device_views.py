@@ -1,5 +1,7 @@
 """The home's page, a device's page and the settings, for each kind of person and place."""
 
+import time
+
 import pytest
 from playwright.async_api import expect
 from support.buildings import add_building, add_flat
@@ -154,3 +156,19 @@ async def test_staff_strike_out_a_wrong_meter_reading_of_a_let_home(world, me, h
     await staff.page.get_by_role("button", name="Strike out 5 kWh").click()
     await expect(staff.page.get_by_role("button", name="Restore 5 kWh")).to_be_visible()
     assert await me.history(meter, "energy") == [100, 100.001, 100.002, 100.003]
+
+
+async def test_an_open_page_says_when_the_server_last_heard_a_device(world, me, home, browse):
+    plug = await me.add_device(home, "plug")
+    tab = await browse(me, f"/homes/{home['id']}/devices/{plug['id']}")
+    await tab.sees("It has not connected yet")
+    socket = await world.connect(plug)
+    await expect(tab.page.get_by_text("Online", exact=True)).to_be_visible()
+    await socket.report({"on": True}, ts=time.time() - 3 * 86400)
+    await socket.close()
+    heard = (await me.until(f"/devices/{plug['id']}", online=False))["last_seen"]
+    await tab.sees("No reports since")
+    await expect(tab.page.locator(".device-meta time")).to_have_attribute("datetime", heard)
+    await tab.check("offline-device")
+    await tab.page.goto("/homes")
+    await tab.sees("no reports since")

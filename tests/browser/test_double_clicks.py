@@ -2,6 +2,7 @@ import asyncio
 
 from playwright.async_api import expect
 from support.rules import add_rule, add_scene, runs_of
+from support.seed_data import distant_schedule
 
 
 async def test_a_double_click_runs_a_scene_once(me, home, lamp, browse):
@@ -17,7 +18,7 @@ async def test_a_double_click_runs_a_scene_once(me, home, lamp, browse):
 
 
 async def test_presses_while_the_server_is_slow_run_a_rule_once(me, home, browse):
-    rule = await add_rule(me, home, {"type": "time", "at": "07:00"})
+    rule = await add_rule(me, home, distant_schedule())
     tab = await browse(me, f"/homes/{home['id']}/automations/{rule['id']}")
     may_answer = asyncio.Event()
 

@@ -62,6 +62,7 @@ async def test_a_newcomer_gets_from_nothing_to_a_working_lamp(world, browse, scr
     await tab.submit("Revoke")
     await script.get("/homes", status=401)
 
+    tab.will_lose_session()
     await tab.press("Sign out")
     await tab.fill({"Email": email, "Password": PASSWORD})
     await tab.press("Sign in")

@@ -41,9 +41,10 @@ def page_of(device):
     return f"/homes/{device['home_id']}/devices/{device['id']}"
 
 
-def midnight(days_ago):
-    day = datetime.now(BRISBANE) - timedelta(days=days_ago)
-    return day.replace(hour=0, minute=0, second=0, microsecond=0)
+def midnights_before(now):
+    """Counted from one moment, so that they stay the same if the day turns during the test."""
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    return lambda days_ago: today - timedelta(days=days_ago)
 
 
 async def report_all(device, states):
@@ -54,15 +55,15 @@ async def report_all(device, states):
         await asyncio.gather(*(device.report(state, ts=ts) for ts, state in some))
 
 
-async def choose(tab, period, days):
+async def choose(tab, period, length_s):
     """Press a period, and wait for its chart."""
     await tab.role("group", "Period").get_by_role("button", name=period).click()
 
     async def is_shown():
         label = await tab.page.locator(".chart[role=img]").get_attribute("aria-label")
-        dates = re.findall(r"(\d+ \w{3})\w? (\d{4})", label)
-        start, end = (datetime.strptime(" ".join(date), "%d %b %Y").astimezone() for date in dates)
-        return abs((end - start).days - days) <= 1
+        times = re.findall(r"(\d+ \w{3})\w? (\d{4}), ([\d:]+)", label)
+        start, end = (datetime.strptime(f"{' '.join(x)} Z", "%d %b %Y %X %z") for x in times)
+        return abs((end - start).total_seconds() - length_s) < MINUTE
 
     await eventually(is_shown)
 
@@ -90,7 +91,7 @@ async def test_an_event_of_two_seconds_shows_in_a_week_and_a_year(
     tab = await browse(me, page_of(door))
     await tab.fill({"Property to chart": "Open"})
     for period, days in {"Week": 7, "Year": 365}.items():
-        await choose(tab, period, days)
+        await choose(tab, period, days * DAY)
 
         async def shows_event(days=days):
             drawn = await line_between(tab, *((0.8, 0.9) if usual else (0.1, 0.2)))
@@ -128,7 +129,7 @@ async def test_time_offline_is_a_gap(world, me, home, lamp, browse):
     await eventually(lambda: time.time() > left_at + 3)
     await world.connect(lamp)
     await me.until(f"/devices/{lamp['id']}", online=True)
-    await choose(tab, "Hour", 0)
+    await choose(tab, "Hour", HOUR)
     for _ in range(7):
         await tab.press("Zoom in, or drag across the chart")
         await tab.press("Later")
@@ -145,17 +146,20 @@ async def test_time_offline_is_a_gap(world, me, home, lamp, browse):
 async def test_a_year_has_the_homes_days_wherever_the_browser_is(world, me, browse, screen):
     home = await me.add_home(timezone=BRISBANE.key)
     sensor = await me.add_device(home, "climate_sensor")
+    now = datetime.now(BRISBANE)
+    midnight = midnights_before(now)
     days = {200: 10, 199: 30, 198: 20}
     states = {midnight(ago).timestamp(): {"temperature": value} for ago, value in days.items()}
     await report_all(await world.connect(sensor), states)
     tab = await browse(me, None, timezone_id="America/Los_Angeles")
+    await tab.page.clock.set_fixed_time(now)
 
     async def end_pages_early(route):
         await route.continue_(url=route.request.url.replace("limit=1000", "limit=90"))
 
     await tab.page.route("**/history?*step=day*", end_pages_early)
     await tab.page.goto(page_of(sensor))
-    await choose(tab, "Year", 365)
+    await choose(tab, "Year", 365 * DAY)
     await tab.sees("Dates and times are the home's (Australia/Brisbane).")
     for key, ago, text in (
         ("Home", 200, "10 °C"),
@@ -180,7 +184,7 @@ async def test_a_spike_in_a_month_is_found_struck_out_and_restored(
     device = await world.connect(sensor)
     await report_all(device, {ts: {"temperature": states[ts]} for ts in sorted(states)})
     tab = await browse(await join(me, home, "member"), page_of(sensor))
-    await choose(tab, "Month", 30)
+    await choose(tab, "Month", 30 * DAY)
     await tab.sees("highest 85 °C")
     [x, *_] = await eventually(lambda: line_between(tab, 0.2, 0.3))
     await tab.check("spike")
@@ -250,6 +254,7 @@ async def test_lesser_roles_see_readings_but_cannot_change_them(
     await expect(tab.page.locator(".readings button")).to_have_count(0)
 
 
+@pytest.mark.slow
 async def test_expired_readings_leave_their_summaries(browse, tmp_path):
     at = (time.time() - 4.25 * DAY) // HOUR * HOUR
     with deployments.embedded(data_dir=tmp_path) as deployment:
@@ -270,7 +275,7 @@ async def test_expired_readings_leave_their_summaries(browse, tmp_path):
 
             await eventually(has_expired)
             tab = await browse(me, page_of(sensor))
-            await choose(tab, "Week", 7)
+            await choose(tab, "Week", 7 * DAY)
             for _ in range(2):
                 await tab.press("Zoom in, or drag across the chart")
             await tab.sees("This shows hourly summaries")
@@ -284,6 +289,7 @@ async def test_each_meter_has_its_unit_and_its_guesses_are_explained(world, me, 
     await me.post("/device-types", {"key": "solar", "name": "Solar", "properties": METERS})
     home = await me.add_home(timezone=BRISBANE.key)
     solar = await me.add_device(home, "solar", "Solar")
+    midnight = midnights_before(datetime.now(BRISBANE))
     by_day = {
         5: [4200, 4201, 0, 4201, 4202],
         4: [4203, 4204, 90000, 90001, 90002],
@@ -324,3 +330,16 @@ async def test_each_meter_has_its_unit_and_its_guesses_are_explained(world, me, 
     await expect(stat(tab, "Last 12 months")).to_have_text("500 Wh")
     await expect(tab.role("listitem", f"{midnight(100):%B %Y}: 500 Wh")).to_be_visible()
     await tab.check("energy-year")
+
+
+@pytest.mark.slow
+async def test_an_empty_chart_does_not_outlast_the_first_reading(me, home, sensor, world, browse):
+    tab = await browse(me, None)
+    # Without the chart's own refresh, which would hide the fault.
+    await tab.page.add_init_script(
+        "const wait = setTimeout; setTimeout = (run, ms) => (ms === 15000 ? 0 : wait(run, ms));"
+    )
+    await tab.page.goto(f"/homes/{home['id']}/devices/{sensor['id']}")
+    await tab.sees("No readings in this period.")
+    await (await world.connect(sensor)).report({"temperature": 21})
+    await expect(tab.page.get_by_text("No readings in this period.")).to_have_count(0)

@@ -45,8 +45,8 @@ async def test_a_command_is_pending_and_then_confirmed_or_failed(
     await expect(tile).not_to_contain_text("Not done")
     await expect(switch).not_to_be_checked()
 
-    await tab.page.context.set_offline(True)
     tab.allow("ERR_INTERNET_DISCONNECTED")
+    await tab.page.context.set_offline(True)
     await tab.sees("The connection is lost")
     await device.report({"on": True, "brightness": 75})
     await tab.page.context.set_offline(False)
@@ -118,6 +118,7 @@ async def test_rooms_and_devices_are_edited_and_names_stay_text(me, home, browse
     await tab.press("More actions")
     await tab.press("Delete")
     await tab.sees("Delete Relay?")
+    tab.will_lose({"id": tab.page.url.rpartition("/")[2]})
     await tab.submit("Delete")
     await tab.press(f"Actions for {MARKUP}")
     await tab.press("Delete")

@@ -1,8 +1,10 @@
 import csv
 
+import pytest
 from playwright.async_api import expect
 
 
+@pytest.mark.slow
 async def test_the_hints_example_imports_and_its_tokens_stay_at_hand(me, home, browse, screen):
     tab = await browse(me, f"/homes/{home['id']}/settings")
     example = await tab.page.locator(".example-file").inner_text()

@@ -5,7 +5,9 @@ from support.mqtt_wire import announce_switch, connect
 async def test_the_shown_password_brings_a_device_and_locks_are_chosen(
     world, me, home, browse, screen
 ):
-    lock = await me.add_device(home, "lock", "Front door")
+    locked = {"key": "locked", "kind": "boolean", "writable": True}  # With no `max_ttl_s`.
+    await me.post("/device-types", {"key": "bolt", "name": "Bolt", "properties": [locked]})
+    lock = await me.add_device(home, "bolt", "Front door")
     tab = await browse(me, f"/homes/{home['id']}")
     await tab.press("Add device")
     await tab.field("MQTT devices").check()

@@ -1,5 +1,6 @@
 """What a screen says happened is what happened, in every tab and after a reload."""
 
+import pytest
 from playwright.async_api import expect
 from support.receivers import add_webhook, receiving
 from support.rules import NOTIFY, add_rule, add_scene, command, state
@@ -27,6 +28,7 @@ async def test_a_refused_command_fails_its_run_everywhere(world, me, home, lamp,
     await expect(tab.role("link", "Rule")).to_have_count(0)
 
 
+@pytest.mark.slow
 async def test_a_failing_webhook_shows_in_settings_and_on_its_rule(me, home, lamp, browse):
     with receiving() as receiver:
         receiver.statuses = [410]

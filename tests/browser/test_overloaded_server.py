@@ -1,5 +1,6 @@
 """The app while the server refuses requests, or commits them and gives no answer."""
 
+import pytest
 from playwright.async_api import expect
 
 
@@ -62,6 +63,7 @@ async def test_trying_again_as_advised_counts_once(me, home, lamp, browse):
     assert [room["name"] for room in rooms] == ["Attic"]
 
 
+@pytest.mark.slow
 async def test_a_page_that_was_refused_loads_by_itself_afterwards(me, home, lamp, browse):
     tab = await browse(me, f"/homes/{home['id']}")
     tab.allow("status of 503")

@@ -5,7 +5,7 @@ import contextlib
 
 from playwright.async_api import expect
 
-FIRST_LOAD_BYTES = 150_000
+FIRST_LOAD_BYTES = 70_000
 
 _TRANSFERRED = (
     """() => performance.getEntries().reduce((sum, e) => sum + (e.transferSize ?? 0), 0)"""

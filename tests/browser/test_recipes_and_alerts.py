@@ -1,8 +1,12 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
 from playwright.async_api import expect
 from support.sharing import join
 from test_routines import fill_part
 
 
+@pytest.mark.slow
 async def test_every_recipe_opens_in_the_editor_and_is_saved_as_it_was_written(me, browse):
     home = await me.add_home(latitude=52.5, longitude=13.4)
     kinds = ("climate_sensor", "light", "button", "plug", "contact", "thermostat", "leak_sensor")
@@ -13,7 +17,9 @@ async def test_every_recipe_opens_in_the_editor_and_is_saved_as_it_was_written(m
         await me.add_device(home, kind, virtual=True)
     path = f"/homes/{home['id']}"
     ticked = {"motion_light": "Hall", "window_heating": "thermostat", "holiday_lights": "light"}
+    start, end = (f"{datetime.now(UTC) + timedelta(hours=ahead):%H:%M}" for ahead in (6, 12))
     chosen = {
+        "holiday_lights": {"From": start, "Until about": end},  # So it does not run meanwhile.
         "motion_light": {"Light": "light", "Tell darkness by": "The sun"},
         "bathroom_fan": {"Humidity in the bathroom": "climate_sensor", "Compared with": "Hall"},
     }

@@ -1,5 +1,6 @@
 """Scenes, automations and the timeline."""
 
+import pytest
 from playwright.async_api import expect
 from support.rules import add_rule, add_scene, command, state
 from support.sharing import join
@@ -16,12 +17,13 @@ async def fill_part(tab, name, values):
 
 
 async def test_capture_edit_and_run_a_scene(world, me, home, lamp, browse, screen):
-    heater, lock = (
-        await me.add_device(home, "plug", "Heater"),
-        await me.add_device(home, "lock", "Lock"),
-    )
+    locked = {"key": "locked", "kind": "boolean", "writable": True}  # With no `max_ttl_s`.
+    await me.post("/device-types", {"key": "bolt", "name": "Bolt", "properties": [locked]})
+    heater = await me.add_device(home, "plug", "Heater")
+    lock, bolt = await me.add_device(home, "lock", "Lock"), await me.add_device(home, "bolt")
     await (await world.connect(lamp)).report({"on": True, "brightness": 30})
-    await (await world.connect(lock)).report({"locked": False})
+    for each in (lock, bolt):
+        await (await world.connect(each)).report({"locked": False})
     refusing = await world.connect(heater, auto_confirm=False)
     tab = await browse(me, f"/homes/{home['id']}/scenes")
     await tab.sees("No scenes yet")
@@ -119,6 +121,7 @@ async def test_write_a_rule_and_see_why_it_ran_and_why_not(
     await expect(tab.row("skipped")).to_contain_text("Stale air")
 
 
+@pytest.mark.slow
 async def test_every_kind_of_part_can_be_written_and_survives_an_edit(me, browse):
     home = await me.add_home(timezone="Europe/Berlin", latitude=52.5, longitude=13.4)
     lamp, _ = (

@@ -52,7 +52,7 @@ async def test_a_resident_reads_the_owners_routines_and_makes_their_own(
     await tab.go("Alerts")
     await tab.sees("What raises an alert")
     await expect(tab.page.get_by_role("switch")).to_have_count(0)
-    await tab.follow("Send to a phone")
+    await tab.follow("Send to ntfy")
     await tab.press("Add a phone")
     await tab.submit("Add", {"Name": "Mine", "Topic address": f"{server.url}/mine"})
     await expect(tab.role("button", "Test Mine")).to_be_visible()

@@ -122,7 +122,9 @@ async def test_a_hubs_child_gets_new_hardware(me, home, browse):
     tab = await browse(me, f"/homes/{home['id']}/devices/{old['id']}")
     await tab.press("Replace hardware")
     await tab.check("replace-hardware")
-    await tab.submit("Replace", {"New hardware": "0x00158d"})
+    await tab.fill({"New hardware": "0x00158d"})
+    await expect(tab.role("list", "What this affects")).to_be_visible()
+    await tab.submit("Replace")
     await me.get(f"/devices/{new['id']}", status=404)
 
 
@@ -134,6 +136,7 @@ async def test_an_account_is_deleted(me, home, browse, screen):
     await tab.press("Delete for good")
     await tab.sees("That is not your password.")
     await tab.check("delete-account")
+    tab.will_lose_session()
     await tab.submit("Delete for good", {"Your password": PASSWORD})
     await expect(tab.role("button", "Sign in")).to_be_visible()
     await me.get("/homes", status=401)

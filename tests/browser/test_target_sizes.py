@@ -1,4 +1,6 @@
+import pytest
 from playwright.async_api import expect
+from support.fleets import make_batch
 from support.rules import add_rule, runs_become, state
 from support.seed_data import seed_home
 
@@ -20,10 +22,14 @@ _TOO_SMALL = """() => {
 }"""
 
 
+@pytest.mark.slow
 async def test_every_target_on_a_phone_fits_a_thumb(me, browse):
     seeded = await seed_home(me)
     ids, home = seeded.ids, f"/homes/{seeded.home['id']}"
+    batch, [unit] = await make_batch(me)
     pages = [
+        *("/claim", f"/claim?home={seeded.home['id']}#{unit['claim_code']}"),
+        *("/fleet/batches", f"/fleet/batches/{batch['id']}"),
         *("/homes", "/account", "/device-types", "/new-device-type"),
         *(f"{home}/{page}" for page in ("scenes", "automations", "timeline", "notifications")),
         *(f"{home}/{page}" for page in ("members", "settings", f"devices/{ids['device_id']}")),

@@ -59,7 +59,7 @@ async def test_a_template_makes_homes_and_a_change_reaches_some_then_all(me, bro
 async def test_a_let_home_is_linked_and_its_resident_sees_none_of_it(me, browse, screen):
     show = await furnished(me)
     template = await add_template(me, show.building, show.home)
-    old = await add_flat(me, show.building, "Old flat")
+    old = await add_flat(me, show.building, "Old flat", timezone=show.home["timezone"])
     for kind, name in (("thermostat", "Radiator"), ("leak_sensor", "Leak"), ("light", "Lamp")):
         await me.add_device(old, kind, name)
     resident = await join(me, old, "resident")

@@ -10,7 +10,10 @@ pytestmark = pytest.mark.slow
 
 async def test_a_resident_takes_their_data_and_the_owner_ends_the_tenancy(me, home, browse, screen):
     await me.add_device(home, "plug", "Meter")
-    owner = await browse(me, f"/homes/{home['id']}")
+    owner = await browse(me, None)
+    # Once the home is let, the page's first look at its inbox would be refused.
+    async with owner.page.expect_response("**/notifications?*"):
+        await owner.page.goto(f"/homes/{home['id']}")
     await owner.sees("Meter")
     await expect(owner.page.get_by_role("link", name="Tenancy", include_hidden=True)).to_have_count(
         0

@@ -18,20 +18,21 @@ async def home(me):
 
 
 async def test_a_run_that_is_due_shows_its_day_and_time(me, home, browse, screen):
-    rule = await add_rule(me, home, {"type": "time", "at": "06:30", "days": ["mon"]})
+    weekday = f"{datetime.now(BRISBANE) + timedelta(days=3):%A}"  # So it does not run meanwhile.
+    rule = await add_rule(me, home, {"type": "time", "at": "06:30", "days": [weekday[:3].lower()]})
     due = datetime.fromisoformat(rule["next_at"]).astimezone(BRISBANE)
     path = f"/homes/{home['id']}/automations"
     tab = await browse(me, None, **ABROAD)
-    for hours_before, day in ((45, f"Monday {due.day} "), (20, "tomorrow"), (6, "today")):
+    for hours_before, day in ((45, f"{weekday} {due.day} "), (20, "tomorrow"), (6, "today")):
         await tab.page.clock.set_fixed_time(due - timedelta(hours=hours_before))
         await tab.page.goto(path)
         await expect(tab.page.locator("footer time")).to_contain_text(day)
         await expect(tab.page.locator("footer time")).to_contain_text("at 06:30 Brisbane time")
-    await tab.sees("06:30 Brisbane time on a Monday")
+    await tab.sees(f"06:30 Brisbane time on a {weekday}")
     await tab.check("due-abroad")
 
     at_home = await browse(me, path, timezone_id=str(BRISBANE))
-    await at_home.sees("06:30 on a Monday")
+    await at_home.sees(f"06:30 on a {weekday}")
     await expect(at_home.page.get_by_text("Brisbane")).to_have_count(0)
 
 

@@ -2,11 +2,9 @@
 
 import asyncio
 import itertools
-import json
 import time
 
 import pytest
-from websockets.asyncio.server import serve
 
 from smarthome.client import (
     BufferFull,
@@ -18,54 +16,6 @@ from smarthome.client import (
     Unauthorized,
     link,
 )
-
-
-class Session:
-    def __init__(self, socket):
-        self.socket = socket
-
-    async def read(self):
-        return json.loads(await asyncio.wait_for(self.socket.recv(), 10))
-
-    async def write(self, **message):
-        await self.socket.send(json.dumps({"jsonrpc": "2.0", **message}))
-
-    async def command(self, command_id, seq, expires_at=None, **state):
-        params = {"state": state, "seq": seq, "expires_at": expires_at or time.time() + 60}
-        await self.write(id=command_id, method="set", params=params)
-
-
-class Gateway:
-    def __init__(self):
-        self.url = ""
-        self.statuses = []
-        self.clock_ahead_s = 0
-        self.sessions = asyncio.Queue()
-
-    def check(self, socket, request):
-        if (request.path, request.headers["Authorization"]) != ("/device", "Bearer secret"):
-            return socket.respond(401, "")
-        return socket.respond(self.statuses.pop(0), "") if self.statuses else None
-
-    async def greet(self, socket):
-        session = Session(socket)
-        hello = {"protocol": 1, "device_id": "d1", "time": time.time() + self.clock_ahead_s}
-        await session.write(method="hello", params=hello)
-        self.sessions.put_nowait(session)
-        await socket.wait_closed()
-
-    async def accept(self):
-        return await asyncio.wait_for(self.sessions.get(), 10)
-
-
-@pytest.fixture
-async def gateway(monkeypatch):
-    monkeypatch.setattr(link, "FIRST_RETRY_S", 0.01)
-    monkeypatch.setattr(link, "RESEND_PAUSE_S", 0.01)
-    gateway = Gateway()
-    async with serve(gateway.greet, "127.0.0.1", 0, process_request=gateway.check) as server:
-        gateway.url = f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        yield gateway
 
 
 async def test_unanswered_reports_are_resent_first_and_unchanged(gateway):
@@ -243,3 +193,22 @@ def test_retries_start_fast_stay_bounded_and_differ():
     delays = list(itertools.islice(link.retry_delays(), 50))
     assert delays[0] <= 0.5 and max(delays) <= 4
     assert len(set(delays)) == 50
+
+
+async def test_it_carries_on_as_a_new_device_after_a_claim(gateway):
+    acted = []
+
+    async def moved(hello):
+        await device.report({"home": hello.device_id})
+
+    async with DeviceClient(gateway.url, "secret", on_set=acted.append, on_moved=moved) as device:
+        for device_id, seq in (("d1", 7), ("d1", 8), ("d2", 1)):
+            session = await gateway.accept()
+            if device_id == "d2":
+                assert (await session.read())["params"]["state"] == {"home": "d2"}
+                assert (await device.wait_connected()).device_id == "d2"
+            await session.command(f"c{seq}", seq, n=seq)
+            assert (await session.read())["id"] == f"c{seq}"
+            gateway.device_id = "d2" if seq == 8 else device_id
+            await session.socket.close(1012)
+    assert acted == [{"n": 7}, {"n": 8}, {"n": 1}]

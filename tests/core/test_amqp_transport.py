@@ -31,8 +31,9 @@ async def test_no_error_of_the_library_ends_the_reconnecting(monkeypatch, error)
 @pytest.mark.parametrize(
     ("is_listening", "reason"), [(True, "the connection was closed"), (False, "nothing listens")]
 )
-async def test_the_log_says_in_words_why_there_is_no_broker(is_listening, reason):
+async def test_the_log_says_in_words_why_there_is_no_broker(monkeypatch, is_listening, reason):
     """HAProxy without a broker takes a connection, and closes it."""
+    monkeypatch.setattr(amqp, "HANDSHAKE_IN_FAILOVER_S", amqp.SETUP_TIMEOUT_S)
     server = await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", 0)
     url = f"amqp://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
     if not is_listening:

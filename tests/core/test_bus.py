@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from types import SimpleNamespace
 
 import pytest
 from msgspec import Raw
 from support.waiting import eventually
 
+from smarthome_core import clock
 from smarthome_core.bus import batcher, caller, topology, wire
 from smarthome_core.bus.concurrency_limit import MAX_CALLS, MIN_CALLS, TARGET_S, ConcurrencyLimit
 from smarthome_core.bus.endpoint import Bus
@@ -67,6 +69,19 @@ async def pair():
         yield pair
 
 
+@pytest.fixture
+def timers(pair, monkeypatch):
+    """Calls are resent and expire only when the test moves `now`, however slow the machine is."""
+
+    async def advance(seconds):
+        timers.now += seconds
+        await eventually(lambda: pair.front.caller._watched_at == timers.now)
+
+    timers = SimpleNamespace(now=time.monotonic(), advance=advance)
+    monkeypatch.setattr(caller, "time", SimpleNamespace(monotonic=lambda: timers.now))
+    return timers
+
+
 async def test_calls_made_together_share_a_message_and_fail_apart(pair):
     results = await asyncio.gather(*map(pair.call, [1, -1, 3]), return_exceptions=True)
 
@@ -102,19 +117,18 @@ async def test_after_one_silent_deadline_calls_are_refused_unsent_until_an_answe
     assert await pair.call(4) == 8
 
 
-async def test_time_spent_before_a_call_comes_off_its_deadline(pair):
+async def test_time_spent_before_a_call_comes_off_its_deadline(pair, timers):
     await pair.front.caller.call_for_client(Double(number=1), wire.Context(), waited_s=4)
 
-    assert pair.messages[0][0].deadline <= time.time() + caller.DEADLINE_S - 4
+    assert pair.messages[0][0].deadline <= clock.now() + caller.DEADLINE_S - 4
 
 
-async def test_requests_that_waited_out_a_freeze_are_not_carried_out(pair, monkeypatch):
+async def test_requests_that_waited_out_a_freeze_are_not_carried_out(pair, timers):
     def request():
         return pair.front.caller.call_for_client(Double(number=1), wire.Context(), waited_s=0)
 
     await request()
-    monkeypatch.setattr(caller, "REFUSE_AFTER_THAW_S", 60)
-    pair.front.caller._watched_at -= caller.FROZEN_AFTER_S + 1
+    timers.now += caller.FROZEN_AFTER_S + 1
     for _before_and_after_it_has_noticed in range(2):
         with pytest.raises(Unavailable):
             await request()
@@ -144,18 +158,21 @@ async def test_a_call_is_not_refused_while_another_copy_of_it_may_still_commit(p
     assert await answer == 42
 
 
-async def test_a_call_that_was_shed_is_not_sent_again(pair, monkeypatch):
-    monkeypatch.setattr(caller, "DEADLINE_S", 1)
-    monkeypatch.setattr(caller, "RESEND_EVERY_S", 0.3)
+async def test_a_call_that_was_shed_is_not_sent_again(pair, timers):
     pair.answering = False
     answer = asyncio.ensure_future(pair.call(21))
-    await eventually(lambda: len(pair.messages) > 1)
+    await eventually(lambda: pair.messages)
+    await timers.advance(Double.resend_after_s)
+    await eventually(lambda: len(pair.messages) == 2)
     pair.refuse(pair.messages[1][0], overloaded())
-    sent = len(pair.messages)
+    [pending] = pair.front.caller._pending.values()
+    await eventually(lambda: pending.copies == 1)
 
+    await timers.advance(caller.RESEND_EVERY_S)
+    await timers.advance(caller.DEADLINE_S)
     with pytest.raises(Unavailable):
         await answer
-    assert len(pair.messages) == sent
+    assert len(pair.messages) == 2
 
 
 async def test_a_call_that_waited_behind_its_own_account_does_not_move_the_limit(pair, monkeypatch):
@@ -179,15 +196,16 @@ async def test_an_early_reply_shortens_the_hold_on_the_next_call(pair, monkeypat
     assert [await pair.front.caller.call(Patient(number=n)) for n in (1, 2)] == [2, 4]
 
 
-async def test_a_call_that_a_worker_has_is_not_sent_again(pair):
+async def test_a_call_that_a_worker_has_is_not_sent_again(pair, timers):
     pair.answering = False
     async with Tasks() as tasks:
         tasks.spawn(pair.call(1))
         tasks.spawn(pair.call(2))
-        await asyncio.sleep(0)
+        await eventually(lambda: pair.messages)
         pair.front.caller.postpone_resends(
             caller.InProgress(ids=[next(iter(pair.front.caller._pending))])
         )
+        await timers.advance(Double.resend_after_s)
         await eventually(lambda: len(pair.messages) > 1)
 
     assert [number_in(request) for request in pair.messages[1]] == [2]

@@ -1,17 +1,27 @@
 """Who is served first and who is refused, when a worker has more calls than room."""
 
-import time
+from types import SimpleNamespace
 
-from backend_worker.runtime import lanes
+import pytest
+
+from backend_worker.runtime import fair_queue, lanes
 from backend_worker.runtime.fair_queue import FairQueue, Limits
 from backend_worker.runtime.pending import Pending
 from backend_worker.runtime.registry import Operation
 from smarthome_core.bus.wire import NULL, Context, Request
 from smarthome_core.messages.base import Call
 
+NOW = 1000.0
+
 
 class Ping(Call[None]):
     pass
+
+
+@pytest.fixture(autouse=True)
+def stopped_clock(monkeypatch):
+    """Or a pause of the machine would add to the calls' ages."""
+    monkeypatch.setattr(fair_queue, "time", SimpleNamespace(monotonic=lambda: NOW))
 
 
 def queue_of(limits, *calls, batched=True):
@@ -21,7 +31,7 @@ def queue_of(limits, *calls, batched=True):
     for name, age_s in calls:
         request = Request(name, "Ping", NULL, Context(), 0, "web")
         operation = Operation(Ping, None, batched)
-        queue.put(Pending(request, Ping(), operation, time.monotonic() - age_s, client=name[0]))
+        queue.put(Pending(request, Ping(), operation, NOW - age_s, client=name[0]))
     return queue, shed
 
 

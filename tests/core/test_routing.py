@@ -31,10 +31,14 @@ def test_the_router_finds_what_a_scan_finds_but_for_routes_that_need_the_raw_exc
                 assert found.route is scanned
             else:
                 general.add(scanned.name)
-    sets_cookie = {"register", "log_in", "log_out", "delete_account"}
-    assert general == sets_cookie | {
+    sets_cookie = {"register", "log_in", "log_in_with_passkey", "log_out", "delete_account"}
+    reads_origin = {"start_passkey_sign_in", "start_passkey_setup"}
+    assert general == sets_cookie | reads_origin | {
         "get_meta",
         "start_import",
+        "print_labels",
+        "upload_firmware",
+        "download_firmware",
         "create_invitation",
         "download_result",
         "download_imported_tokens",

@@ -20,7 +20,8 @@ def snapshot_json(version):
     return json.dumps({"version": version, "home": {"role": "owner"}, "devices": []}).encode()
 
 
-async def test_viewers_who_come_together_share_a_snapshot_and_keep_their_own_roles():
+async def test_viewers_who_come_together_share_a_snapshot_and_keep_their_own_roles(monkeypatch):
+    monkeypatch.setattr(snapshots, "KEEP_S", 3600)
     shared, taken = SharedSnapshots(), []
 
     async def take():

@@ -12,6 +12,8 @@ from smarthome.cluster.plan import Plan
 @pytest.fixture
 async def database_url(deployment, tmp_path):
     """An empty database, of the kind that the deployment has."""
+    if deployment.kind == "external":
+        pytest.skip("The database of a running deployment is out of reach.")
     if deployment.kind == "embedded":
         yield f"sqlite:///{tmp_path / 'smarthome.db'}"
         return

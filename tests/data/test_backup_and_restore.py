@@ -2,23 +2,28 @@ import asyncio
 import contextlib
 import gzip
 import json
+import random
 import sqlite3
 import stat
 import subprocess
+import time
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from support import deployments
 from support.deployments import SMARTHOME, environment, smarthome
+from support.firmware import upload
 from support.people import World
+from support.push_service import Phone
 from support.receivers import add_rule, add_webhook, ended_delivery, receiving, run_rule
+from support.seed_data import distant_schedule
 
 from backend_worker.notifications.sending import webhook_request
 from backend_worker.readings.marks import MARK
 
 VARIABLES = {"SMARTHOME_OUTBOUND_ALLOWED_NETWORKS": "127.0.0.1/32"}
+IMAGE = random.Random(1).randbytes(600_000)
 
 
 @contextlib.asynccontextmanager
@@ -53,21 +58,25 @@ class Household:
     imported: list
     open_commands: list
     newest_seq: int
+    image: dict
+    phone: Phone
 
 
 async def live_and_back_up(deployment, file, receiver):
     async with visiting(deployment) as world:
-        at = f"{datetime.now(UTC) + timedelta(hours=12):%H:%M}"
         me = await world.register()
         home = await me.add_home("Käthe's \N{HOUSE BUILDING}", timezone="Europe/Berlin")
         lamp = await me.add_device(home)
         job = await me.post(f"/homes/{home['id']}/imports", {"csv": "name,type\nDoor,contact"})
         imported = await me.job_rows(job)
+        image = await upload(me, "light", "1", IMAGE)
         hook = await add_webhook(me, home, receiver.url)
+        phone = Phone(receiver, (await me.get("/push"))["public_key"])
+        await phone.subscribe(me, home)
         delayed = {"type": "command", "device_id": lamp["id"], "set": {"brightness": 99}}
         rule = await add_rule(me, home, lamp, {"type": "delay", "for_s": 3600}, delayed)
         await run_rule(me, rule)
-        nightly = {"name": "Night", "triggers": [{"type": "time", "at": at}], "actions": [delayed]}
+        nightly = {"name": "Night", "triggers": [distant_schedule()], "actions": [delayed]}
         await me.post(f"/homes/{home['id']}/automations", nightly)
         rules = await me.items(f"/homes/{home['id']}/automations")
         device = await world.connect(lamp, auto_confirm=False)
@@ -85,7 +94,7 @@ async def live_and_back_up(deployment, file, receiver):
             last = await me.command(lamp, {"brightness": brightness})
             await me.until(f"/commands/{last['id']}", status="confirmed")
         seq = device.commands[-1]["params"]["seq"]
-    things = (home, lamp, hook, rules, job, imported, [sent, queued], seq)
+    things = (home, lamp, hook, rules, job, imported, [sent, queued], seq, image, phone)
     return Household(file, deployment.operator, me.token, *things)
 
 
@@ -96,6 +105,8 @@ async def check_restored(deployment, old, receiver):
         assert await me.get(f"/homes/{old.home['id']}") == old.home
         assert await me.history(old.lamp, "brightness") == [7]
         assert await me.job_rows(old.import_job) == old.imported
+        assert await me.items("/firmware") == [old.image]
+        assert (await me.http.get(f"/firmware/{old.image['id']}/image")).content == IMAGE
 
         statuses = [(await me.get(f"/commands/{c['id']}"))["status"] for c in old.open_commands]
         assert statuses == ["unconfirmed", "cancelled"]
@@ -117,6 +128,11 @@ async def check_restored(deployment, old, receiver):
         signed = (delivery["id"], delivery["body"], int(headers["webhook-timestamp"]))
         expected = webhook_request(receiver.url, old.hook["secret"], *signed)
         assert headers["webhook-signature"] == expected.headers["webhook-signature"]
+
+        count = len(receiver.requests)
+        await me.post(f"{old.phone.path}/test")
+        pushed = (await receiver.wait_for_requests(count + 1))[-1]
+        assert old.phone.open(pushed.headers, pushed.body, time.time()).payload["title"] == "Test"
 
 
 @pytest.fixture(scope="module")
@@ -190,6 +206,7 @@ async def test_a_backup_shows_one_moment_while_reports_go_on(deployment, tmp_pat
 
 
 @pytest.mark.only_on("embedded")
+@pytest.mark.slow
 def test_mistakes_are_refused_and_change_nothing(deployment, household, tmp_path):
     def refusal(*arguments, data_dir=tmp_path / "new"):
         done = smarthome(*arguments, "--data-dir", data_dir, check=False)

@@ -16,7 +16,9 @@ from whitebox.stored_history import (
 
 from backend_worker.db import partitions, shrinking
 from backend_worker.db.tables.commands import commands
+from backend_worker.db.tables.history import readings
 from backend_worker.history.retention import trim
+from loadtest.bench.seeding import run_sql
 from smarthome_core.ids import id_at
 from smarthome_core.settings import Settings
 
@@ -64,6 +66,7 @@ async def test_raw_readings_and_commands_expire_and_summaries_outlive_them(harne
     assert len((await summaries())[0]) == 31
 
 
+@pytest.mark.slow
 async def test_the_space_of_compacted_rows_is_given_back(harness, tmp_path, monkeypatch):
     monkeypatch.setattr(shrinking, "BLOATED_ABOVE_BYTES", 2**18)
     plug, rng = await harness.add_device("plug"), random.Random(0)
@@ -89,3 +92,23 @@ async def test_the_space_of_compacted_rows_is_given_back(harness, tmp_path, monk
         return await size() < before / 3
 
     await eventually(has_shrunk)
+
+
+@pytest.mark.only_on("cluster")
+async def test_a_table_is_rewritten_once_it_is_nearly_empty_whatever_its_statistics_say(
+    harness, monkeypatch
+):
+    monkeypatch.setattr(shrinking, "BLOATED_ABOVE_BYTES", 2**16)
+    await add_rows(harness, "plug", [(n, {"power": n}) for n in range(3000)])
+    await run_sql(harness.url, "ANALYZE readings")
+
+    async def is_rewritten():
+        file = "SELECT pg_relation_filenode('readings')"
+        before = await run_sql(harness.url, file)
+        await shrinking.shrink_table(harness.workers[0].database, readings)
+        return await run_sql(harness.url, file) != before
+
+    assert not await is_rewritten()
+    await run_sql(harness.url, "SET track_counts = off; DELETE FROM readings WHERE ts >= 10")
+    assert await is_rewritten()
+    assert await count(harness, readings) == 10

@@ -155,7 +155,9 @@ def test_an_account_takes_along_only_what_is_its_own():
     assert cascading == {
         *("tokens", "known_addresses", "memberships", "past_memberships", "read_marks"),
         *("queues", "owed_replies"),
+        *("passkeys", "totp_secrets", "recovery_codes"),
         "custom_types",  # A device keeps a copy of its type.
+        "fleets",  # A claimed device keeps its token and type.
         *("invitations", "jobs"),  # These end with the membership anyway.
     }
 

@@ -1,7 +1,7 @@
 """Every table is either erased by a move-out, or has a reason why it holds nothing of a tenancy."""
 
 import pytest
-from support.tenancy import PRIVATE_VALUE, live_in
+from support.tenancy import live_in
 from test_nothing_is_left import walker  # noqa: F401
 
 from backend_worker.db.schema import metadata
@@ -11,23 +11,29 @@ pytestmark = pytest.mark.only_on("embedded", "cluster")
 
 DECISIONS = {
     "The household's rows are deleted": """
-        automations destinations devices invitations jobs memberships queues scenes""",
+        asking_homes automations destinations devices invitations jobs memberships queues scenes""",
     "Its rows go with one of those": """
         alert_settings custom_type_uses imported_devices job_parts meter_roles mqtt_definitions
         mqtt_exports mqtt_sessions mqtt_subscriptions owed_replies queue_consumers
-        token_sightings""",
+        token_sightings firmware_updates update_approvals""",
     "What the tenancy left in it is erased": """
         alerts audit_entries automation_runs automation_timers commands dead_letters declarations
         deliveries mqtt_announced mqtt_logs mqtt_queue mqtt_retained notifications queue_messages
-        read_marks scene_runs struck_readings timeline_notes""",
+        read_marks scene_runs struck_readings timeline_notes connections refusals""",
     "The same in the background, but for the owner's meters": """
         history_erasures history_purges reading_blocks reading_summaries readings""",
     "It is the owner's, and a resident cannot write to it": """
         homes rooms tariffs template_links tenancies""",
     "It belongs to an account, which outlasts the tenancy": """
-        custom_types known_addresses past_memberships tokens users""",
+        custom_types known_addresses past_memberships tokens users batches fleets units
+        firmware_chunks firmware_images rollouts""",
+    "It is about signing in, which no home has a part in": """
+        challenges passkeys recovery_codes sign_in_policy totp_secrets""",
+    "It is a person's own, and loses each home that they lose": """
+        push_homes push_subscriptions""",
     "It is the system's, and holds no one's data in the clear": """
-        allowances clock_offset key_check log_levels nodes remembered_results steadiness""",
+        allowances clock_offset key_check log_levels nodes push_keys remembered_results
+        steadiness""",
 }
 
 
@@ -46,6 +52,6 @@ async def test_the_database_holds_nothing_of_the_household(me, home, walker):  #
 
     await me.post(f"/homes/{home['id']}/move-outs")
     await walker.finds_nothing_of(lived.marker, outside={"users"})
-    await walker.finds_nothing_of(*theirs, f":{PRIVATE_VALUE}", f": {PRIVATE_VALUE}")
+    await walker.finds_nothing_of(*theirs, f":{lived.private_value}", f": {lived.private_value}")
     accounts = {"known_addresses", "past_memberships", "queues", "tokens", "users"}
     await walker.finds_nothing_of(*(each.id for each in people), outside=accounts)

@@ -1,16 +1,16 @@
 """Walks every column of every table that the database has, so a new table is covered by itself."""
 
-import asyncio
-import functools
+import base64
 import time
 
 import pytest
 import sqlalchemy as sa
+from support.factors import add_app, add_passkey, start_passkey
 from support.people import PASSWORD
 from support.seed_building import seed_building
 from support.seed_data import seed_home
 from support.sharing import invite, join
-from support.waiting import TIMEOUT_S, eventually
+from support.waiting import eventually
 
 from backend_worker.db.database import Database
 from backend_worker.db.partitions import is_partition
@@ -33,7 +33,9 @@ WITHOUT_A_TENANTS_DATA = {
     "key_check",
     "log_levels",
     "nodes",
+    "push_keys",
     "remembered_results",  # encrypted, gone within a day
+    "sign_in_policy",
     "steadiness",
 }
 # They outlive a device that they concern, and hold its id alone.
@@ -53,21 +55,26 @@ class Walker:
 
     async def holders_of(self, *words):
         """The tables in which any of the words occurs."""
-        found_in = functools.partial(holds, words=words, is_sqlite=self.engine.name == "sqlite")
+        wanted, holders = {word.encode().lower() for word in words}, set()
         async with self.engine.connect() as connection:
             if self.engine.name == "sqlite":  # This engine begins by taking the workers' lock.
                 await connection.exec_driver_sql("COMMIT")
-            return {
-                name
-                for name, table in self.tables.items()
-                if await connection.scalar(sa.select(sa.exists().where(found_in(table))))
-            }
+            for name, table in self.tables.items():
+                content = (await content_of(connection, table)).lower()
+                if any(word in content for word in wanted):
+                    holders.add(name)
+        return holders
 
     async def finds_nothing_of(self, *words, outside=frozenset()):
-        deadline = time.monotonic() + TIMEOUT_S  # Readings are removed in the background.
-        while (left := await self.holders_of(*words) - outside) and time.monotonic() < deadline:
-            await asyncio.sleep(0.3)
-        assert left == set()
+        """Waits, since readings are removed in the background."""
+
+        async def is_gone():
+            return await self.holders_of(*words) <= outside
+
+        try:
+            await eventually(is_gone)
+        except AssertionError:
+            pytest.fail(f"Still in {await self.holders_of(*words) - outside}")
 
     async def bury_a_report(self, device_id):
         """No report of ours crashes a worker, so its dead letter is put there directly."""
@@ -79,19 +86,13 @@ class Walker:
             )
 
 
-def holds(table, words, is_sqlite):
-    """Column by column, since SQLite limits the depth of one long OR."""
-    tests = []
-    for each in table.c:
-        if isinstance(each.type, sa.String | sa.JSON):
-            text, wanted = sa.cast(each, sa.Text), words
-        elif isinstance(each.type, sa.LargeBinary):
-            digits = sa.func.hex(each) if is_sqlite else sa.func.encode(each, "hex")
-            text, wanted = sa.cast(digits, sa.Text), [word.encode().hex() for word in words]
-        else:
-            continue
-        tests.append(sa.case((sa.or_(*map(text.contains, wanted)), 1), else_=0) == 1)
-    return sa.or_(sa.false(), *tests)
+async def content_of(connection, table):
+    """Its texts, documents and bytes. SQL would decode a large value again for each word."""
+    texts = [sa.cast(c, sa.Text) for c in table.c if isinstance(c.type, sa.String | sa.JSON)]
+    blobs = [c for c in table.c if isinstance(c.type, sa.LargeBinary)]
+    rows = await connection.execute(sa.select(sa.null(), *texts, *blobs))
+    values = (value for row in rows for value in row if value)
+    return b"\0".join(each.encode() if isinstance(each, str) else each for each in values)
 
 
 @pytest.fixture
@@ -120,7 +121,9 @@ async def test_deleting_a_device_then_its_home_then_the_account(me, neighbour, w
     await walker.compact_readings(device_id)
     await join(neighbour, next_door, person=me)
     await me.delete(f"/homes/{next_door['id']}/members/{me.id}")
-    everything = [me.id, me.email, mine.marker, *mine.ids.values()]
+    app, _ = await add_app(me), await add_passkey(me)
+    challenge = base64.urlsafe_b64decode((await start_passkey(me))["challenge"] + "=").hex()
+    everything = [me.id, me.email, mine.marker, challenge, *mine.ids.values()]
     untested = walker.tables.keys() - WITHOUT_A_TENANTS_DATA - await walker.holders_of(*everything)
     assert untested == set(), "Have seed_home() fill these tables."
 
@@ -136,19 +139,29 @@ async def test_deleting_a_device_then_its_home_then_the_account(me, neighbour, w
     await me.post(f"/homes/{of_building['let_id']}/move-outs")
     for key in ("unlinked_id", "let_id", "outside_id", "building_id"):
         await me.delete(f"/homes/{of_building[key]}")
-    of_the_account = ("token_id", "type_key", "queue_id")
+    of_the_account = ("token_id", "type_key", "queue_id", "subscription_id", "session_id")
+    of_the_account += ("batch_id", "revoked_batch_id", "serial", "firmware_id")
+    of_the_account += ("unused_firmware_id", "rollout_id")
     await walker.finds_nothing_of(*(v for k, v in mine.ids.items() if k not in of_the_account))
     assert await walker.holders_of(mine.marker) == {
+        "audit_entries",  # the fleet's
+        "batches",
         "custom_types",
+        "firmware_chunks",
+        "firmware_images",
         "queues",
         "queue_messages",
+        "rollouts",
         "tokens",
+        "units",
     }
 
-    await me.post("/auth/delete-account", {"password": PASSWORD})
+    assert await walker.holders_of(app.totp.secret, app.recovery_codes[0].replace("-", "")) == set()
+    await me.post("/auth/delete-account", {"password": PASSWORD, "code": app.code()})
     await walker.finds_nothing_of(*everything)
 
 
+@pytest.mark.slow
 async def test_an_account_takes_its_homes_along_and_leaves_no_name_in_others(world, me, walker):
     name = f"name-{me.id[::-1]}"
     leaver = await world.register(name)

@@ -1,8 +1,8 @@
 """Schemathesis against the OpenAPI document: no 5xx, and no answer that the document rules out.
 
-No generated address can be contacted. Every operation that stores a webhook's or an ntfy topic's
-address, or sends to one, is left out, because a generated rule could send to a stored one too.
-The only stored addresses are those of this test's own loopback server.
+No generated address can be contacted. Every operation that stores the address of a webhook, an
+ntfy topic or a push subscription, or sends to one, is left out, because a generated rule could send
+to a stored one too. The only stored addresses are those of this test's own loopback server.
 """
 
 import asyncio
@@ -28,8 +28,8 @@ CHECKS = (
     "response_schema_conformance",
     "negative_data_rejection",
 )
-CAN_SEND = re.compile(r"(POST|PATCH|PUT) .*/(webhooks|ntfy-topics)\b")
-ENDS_THE_RUN = {"POST /api/v1/auth/logout"}
+CAN_SEND = re.compile(r"(POST|PATCH|PUT) .*/(webhooks|ntfy-topics)\b|POST .*/push/subscriptions\b")
+ENDS_THE_RUN = {"POST /api/v1/auth/logout", "DELETE /api/v1/sessions/{session_id}"}
 ADDRESS_FIELD = re.compile(r"ur[li]|host|address|endpoint", re.IGNORECASE)
 
 

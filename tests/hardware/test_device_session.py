@@ -23,6 +23,7 @@ from smarthome_core.messages.sessions import (
     CloseSession,
     DeviceIdentity,
     DeviceLogin,
+    Disconnection,
     EndSession,
     OpenSession,
     SessionOpened,
@@ -35,6 +36,8 @@ LAMP = DeviceIdentity(device_id="lamp", home_id="home", token_version=1)
 
 
 class MemoryLink:
+    address = None
+
     def __init__(self):
         self.sent, self.closed_with = [], None
         self._incoming = asyncio.Queue()
@@ -57,6 +60,7 @@ class MemoryLink:
 
     async def wait_for_return(self):
         await self.is_given_up.wait()
+        return Disconnection(reason="lost", closed_at=0)
 
     async def close(self, reason, error_code=None):
         self.closed_with = (reason, error_code)

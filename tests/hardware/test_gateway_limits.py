@@ -45,7 +45,9 @@ async def test_a_quiet_account_waits_behind_one_batch_of_a_noisy_one():
 
     node = SimpleNamespace(
         settings=SimpleNamespace(device_messages_per_s=1),
-        bus=SimpleNamespace(caller=SimpleNamespace(call_with_retry=call_with_retry)),
+        bus=SimpleNamespace(
+            caller=SimpleNamespace(call_with_retry=call_with_retry), on=lambda *_: None
+        ),
         meter=SimpleNamespace(record=lambda *_: None),
     )
     async with Tasks() as tasks:

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 import httpx
 import pytest
 from support.deployments import port_flags
+from whitebox.ports import free_public_ports
 
 from smarthome.cluster.processes import wait_until
 from smarthome.credentials import SecretStore
-from smarthome.host import PublicPorts
 
 SMARTHOME = [sys.executable, "-m", "smarthome"]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the native cluster needs Linux")
@@ -43,7 +43,7 @@ def assert_one_line(done, *words):
 
 @contextmanager
 def embedded(data_dir, output, **variables):
-    ports = PublicPorts.any_free()
+    ports = free_public_ports()
     command = [*SMARTHOME, "up", *options(ports, data_dir)]
     with (
         output.open("w") as file,
@@ -73,7 +73,7 @@ def can_sign_in(url, email, password):
     ],
 )
 def test_a_taken_port_gets_one_line(tmp_path, command, taken, option):
-    ports = PublicPorts.any_free()
+    ports = free_public_ports()
     with socket.create_server(("127.0.0.1", getattr(ports, taken))):
         done = smarthome(*command.split(), *options(ports, tmp_path))
     assert_one_line(done, str(getattr(ports, taken)), option)
@@ -99,10 +99,11 @@ def test_a_folder_that_was_never_started_is_named(tmp_path, command):
     assert_one_line(smarthome(*command.split(), "--data-dir", tmp_path), str(tmp_path), "up`")
 
 
+@pytest.mark.slow
 def test_the_generated_sign_in_is_shown_and_outlives_a_restart(tmp_path):
     data, output = tmp_path / "my home", tmp_path / "output"
     with embedded(data, output):
-        second = smarthome("up", *options(PublicPorts.any_free(), data))
+        second = smarthome("up", *options(free_public_ports(), data))
         assert_one_line(second, "Another smarthome", "--data-dir")
     operator = json.loads(smarthome("credentials", "--json", "--data-dir", data).stdout)["operator"]
     assert operator["password"] in output.read_text()
@@ -122,6 +123,7 @@ def test_a_chosen_password_is_neither_shown_nor_stored(tmp_path):
     assert shown == {"operator": {"user": "ada@example.com", "password": None}}
 
 
+@pytest.mark.slow
 def test_the_only_operator_gets_back_in_with_a_reset(tmp_path):
     data, output = tmp_path / "data", tmp_path / "output"
 
@@ -142,5 +144,5 @@ def test_the_only_operator_gets_back_in_with_a_reset(tmp_path):
 @linux_only
 def test_a_cluster_does_not_start_empty_beside_a_household_s_data(tmp_path):
     (tmp_path / "smarthome.db").touch()
-    done = smarthome("cluster", "up", *options(PublicPorts.any_free(), tmp_path))
+    done = smarthome("cluster", "up", *options(free_public_ports(), tmp_path))
     assert_one_line(done, "--data-dir", "smarthome restore")

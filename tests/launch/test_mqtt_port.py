@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from starlette.requests import HTTPConnection
 from support.deployments import free_ports
+from whitebox.ports import free_public_ports
 
 from frontend_api.mqtt_address import mqtt_address
 from smarthome import host
@@ -29,7 +30,7 @@ def test_a_free_default_is_taken_and_named(default_port):
 
 def test_a_taken_default_is_left_with_a_notice(default_port):
     with socket.create_server(("127.0.0.1", default_port)):
-        ports = replace(PublicPorts.any_free(), mqtt_port=None).with_default_mqtt_port()
+        ports = replace(free_public_ports(), mqtt_port=None).with_default_mqtt_port()
         ports.require_free()
     assert f"/mqtt, because port {default_port} is in use" in ports.rows(Settings())["MQTT"]
 
@@ -42,7 +43,7 @@ def test_the_default_yields_to_our_other_ports_and_to_a_zero(default_port):
 
 @pytest.mark.parametrize("name", ["stomp_port", "mqtt_port", "mqtt_plain_port"])
 def test_one_port_for_two_things_is_refused(name):
-    ports = PublicPorts.any_free()
+    ports = free_public_ports()
     with pytest.raises(CommandError, match=f"Port {ports.gateway_port} is for the gateway"):
         replace(ports, **{name: ports.gateway_port}).require_free()
 

@@ -42,6 +42,7 @@ RADIATOR = [
 FAN = [control("fan_on", "boolean"), control("fan_speed", min=0, max=3)]
 KINDS = {key: each.properties for key, each in BUILT_IN_TYPES.items()}
 KINDS |= {"zigbee": ZIGBEE_LAMP, "cover": SHELLY_COVER, "radiator": RADIATOR, "fan": FAN}
+KINDS["bolt"] = [control("locked", "boolean")]  # A maker's own, with no `max_ttl_s`.
 
 
 def announced(kind, with_locks=False):
@@ -83,13 +84,14 @@ def test_a_meter_can_be_used_for_statistics():
     assert availability("d1", False) == (config["availability_topic"], b"offline")
 
 
-def test_a_lock_is_neither_shown_nor_commanded_unless_chosen():
-    assert not any("lock" in topic for topic in announced("lock"))
-    assert states("lock", {"locked": True}) == []
+@pytest.mark.parametrize("kind", ["lock", "bolt"])
+def test_a_lock_is_neither_shown_nor_commanded_unless_chosen(kind):
+    assert not any("lock" in topic for topic in announced(kind))
+    assert states(kind, {"locked": True}) == []
     with pytest.raises(Invalid):
-        command("lock", "locked", b"OFF")
-    assert "homeassistant/lock/smarthome/d1_locked/config" in announced("lock", with_locks=True)
-    assert command("lock", "locked", b"OFF", with_locks=True) == {"locked": False}
+        command(kind, "locked", b"OFF")
+    assert "homeassistant/lock/smarthome/d1_locked/config" in announced(kind, with_locks=True)
+    assert command(kind, "locked", b"OFF", with_locks=True) == {"locked": False}
 
 
 def test_a_light_s_values_travel_together_and_in_kelvin():

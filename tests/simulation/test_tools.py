@@ -16,6 +16,8 @@ from zoneinfo import ZoneInfo
 import httpx
 import pytest
 from support import deployments
+from support.programs import Program
+from support.waiting import eventually
 
 from smarthome.demo import LockedOut, run_demo
 from smarthome.demo.seeding import UNFINISHED_NAME
@@ -73,12 +75,13 @@ def add_device(account, home, name, kind):
     return account.post(f"/homes/{home['id']}/devices", json=body).raise_for_status().json()
 
 
-def test_simulate_creates_a_mix_of_devices_that_report(cloud, account):
-    done = run(
-        "simulate", "--url", cloud.url, "--token", account.token, "--devices=6", "--duration=2"
-    )
-    assert done.returncode == 0, done.stderr
-    assert "6/6 connected" in done.stdout
+async def test_simulate_creates_a_mix_of_devices_that_report(cloud, account, tmp_path):
+    flags = ("--url", cloud.url, "--token", account.token, "--devices=6")
+    command = [*deployments.SMARTHOME, "simulate", *flags]
+    with Program(command, tmp_path / "simulate.log", deployments.environment()) as simulator:
+        await eventually(lambda: sum(bool(each["state"]) for each in devices_of(account)) == 6, 60)
+        assert simulator.stop() == 0, simulator.output()
+    assert "6/6 connected" in simulator.output()
     devices = devices_of(account)
     assert len({device["type"] for device in devices}) == 6
     for device in devices:
@@ -223,6 +226,7 @@ def load(url, tmp_path, *options):
     return done.returncode, json.loads((tmp_path / "load.json").read_text())
 
 
+@pytest.mark.slow
 def test_the_load_profile_runs_without_errors(cloud, tmp_path):
     _, summary = load(cloud.url, tmp_path, "--users=10", "--hold-s=5")
     assert summary["errors"] == {}

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from netty_gateway.stomp.frames import VERSIONS, Frame, encode
@@ -63,6 +63,7 @@ def test_what_is_encoded_is_read_back(parts, cuts, version):
 
 @seeded
 @given(headers, st.sampled_from(VERSIONS))
+@example({"\r": "a", "\\r": "b"}, "1.0")
 def test_no_header_can_pass_for_two(given_headers, version):
     head = encode(Frame("MESSAGE", given_headers), version).decode()
     assert head.count("\n") == len(given_headers) + 2

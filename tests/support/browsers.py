@@ -58,6 +58,10 @@ class Tab:
         """A page refreshes after each change, so a request for this may cross its deletion."""
         self.allow(f"status of 404.*/{thing['id']}")
 
+    def will_lose_session(self):
+        """Likewise, and by its polling, a page may have a request cross its sign-out."""
+        self.allow("status of 401")
+
     @property
     def front(self):
         return self.page.locator("dialog[open], body:not(:has(dialog[open]))")
@@ -102,6 +106,8 @@ class Tab:
         link = navigation.get_by_role("link", name=name, exact=True)
         more = navigation.get_by_role("button", name="More")
         await expect(self.page.get_by_role("heading", level=1)).to_be_visible()
+        # A link may come after the page, and a desk has no "More".
+        await expect(link.or_(more).first).to_be_visible()
         if not await link.is_visible():
             await more.click()
         await link.click()

@@ -17,7 +17,8 @@ _FLAGS = [
     "--headless",
     "--no-sandbox",  # It cannot start as root, or in most containers, with one.
     "--remote-debugging-port=0",
-    f"--host-resolver-rules=MAP {LAN_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.*",
+    f"--host-resolver-rules=MAP {LAN_NAME} 127.0.0.1, MAP localhost 127.0.0.1, "
+    "MAP * ~NOTFOUND, EXCLUDE 127.*",
     "--no-proxy-server",
     "--no-first-run",
     "--no-startup-window",

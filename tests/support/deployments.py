@@ -1,6 +1,7 @@
 """Deployments under test, started through the `smarthome` command."""
 
 import contextlib
+import itertools
 import json
 import os
 import random
@@ -19,6 +20,7 @@ import httpx
 SMARTHOME = [sys.executable, "-m", "smarthome"]
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
 OPERATOR_EMAIL = "operator@example.com"
+PORTS_PER_BLOCK = 4
 
 
 def environment(**variables):
@@ -38,10 +40,23 @@ def smarthome(*arguments, env=None, check=True, timeout=200):
     return done
 
 
-def free_ports(count=4):
-    """Return the first of `count` free ports in a row, below those that the kernel hands out."""
+def own_share(ports):
+    """This pytest worker's part of a range, shuffled."""
+    count = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    number = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    share = ports[number % count :: count]
+    return random.SystemRandom().sample(share, len(share))
+
+
+# A port looks free until its server has started, so no two callers may be given the same.
+# These lie below those of clusters, `PublicPorts.any_free` and the kernel.
+_PORT_BLOCKS = itertools.cycle(own_share(range(16_000, 21_000, PORTS_PER_BLOCK)))
+
+
+def free_ports(count=PORTS_PER_BLOCK):
+    """Return the first of `count` free ports in a row, which are at most a block."""
     while True:
-        first = random.SystemRandom().randrange(23_000, 32_000)
+        first = next(_PORT_BLOCKS)
         with contextlib.ExitStack() as held, contextlib.suppress(OSError):
             for port in range(first, first + count):
                 held.enter_context(socket.create_server(("127.0.0.1", port)))

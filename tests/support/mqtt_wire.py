@@ -155,8 +155,9 @@ class Client:
         self.writer.transport.abort()
 
 
-async def open_socket(world, version=5):
-    client = Client(*await asyncio.open_connection(*world.deployment.mqtt_address), version)
+async def open_socket(world, version=5, **options):
+    streams = await asyncio.open_connection(*world.deployment.mqtt_address, **options)
+    client = Client(*streams, version)
     world.cleanup.callback(client.drop)
     return client
 

@@ -8,6 +8,7 @@ import ssl
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
+import pytest
 from websockets.asyncio.client import connect
 
 from support.sockets import DeviceSocket, Viewer
@@ -40,6 +41,9 @@ class Person:
     async def request(self, method, path, body=None, *, status=None, **options):
         response = await self.http.request(method, path, json=body, **options)
         expected = response.status_code == status if status else response.is_success
+        is_external = self.world.deployment.kind == "external"
+        if not expected and is_external and "address_not_allowed" in response.text:
+            pytest.skip("This deployment may not call the test's server on loopback.")
         assert expected, f"{method} {path}: {response.status_code} {response.text}"
         return response.json() if response.content else None
 
@@ -88,9 +92,9 @@ class Person:
         self.email, self.id = email, session["user"]["id"]
         return self
 
-    async def with_scope(self, scope):
+    async def with_scope(self, scope, **limits):
         """The same person, holding a new API token."""
-        made = await self.post("/tokens", {"name": scope, "scope": scope})
+        made = await self.post("/tokens", {"name": scope, "scope": scope, **limits})
         other = self.world.visitor(made["token"])
         other.email, other.id, other.token_id = self.email, self.id, made["id"]
         return other

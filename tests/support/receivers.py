@@ -1,13 +1,19 @@
 """A server on loopback that stands where a webhook's receiver or an ntfy server would."""
 
 import contextlib
+import errno
 import json
 import threading
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from support.deployments import own_share
 from support.waiting import eventually
+
+# A deployment goes on retrying what earlier tests left, so no port may come twice, as the
+# kernel's would. These lie below those of `deployments.free_ports`.
+_PORTS = iter(own_share(range(11_000, 15_000)))
 
 
 @dataclass
@@ -29,9 +35,18 @@ class Receiver(ThreadingHTTPServer):
         self.url = f"http://{host}:{self.server_port}"
         self.requests = []
         self.statuses = []
-        self.location = None
+        self.location = self.retry_after = None
         self.responding = threading.Event()
         self.responding.set()
+
+    def server_bind(self):
+        while True:
+            self.server_address = (self.server_address[0], next(_PORTS))
+            try:
+                return super().server_bind()
+            except OSError as error:
+                if error.errno != errno.EADDRINUSE:
+                    raise
 
     def handle_error(self, request, client_address):
         """A sender that gave up is no fault of the receiver."""
@@ -49,6 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
         if self.server.location:
             self.send_header("Location", self.server.location)
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
 
     do_GET = do_POST

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 from urllib.parse import urlsplit
 
 
@@ -10,6 +11,8 @@ class Relay:
         self._target = urlsplit(gateway_url)
         self._writers = []
         self.is_open = True
+        self.break_after = None
+        """The next connection ends when the gateway has sent this many bytes on it."""
 
     async def __aenter__(self):
         self._server = await asyncio.start_server(self._join, "127.0.0.1", 0)
@@ -35,10 +38,12 @@ class Relay:
             return
         far_end = await asyncio.open_connection(self._target.hostname, self._target.port)
         self._writers += [writer, far_end[1]]
-        await asyncio.gather(_copy(reader, far_end[1]), _copy(far_end[0], writer))
+        limit, self.break_after = self.break_after or math.inf, None
+        await asyncio.gather(copy(reader, far_end[1]), copy(far_end[0], writer, limit))
 
 
-async def _copy(reader, writer):
+async def copy(reader, writer, limit=math.inf):
     with contextlib.suppress(OSError), contextlib.closing(writer):
-        while data := await reader.read(2**16):
+        while data := await reader.read(min(2**16, limit)):
+            limit -= len(data)
             writer.write(data)

@@ -10,22 +10,38 @@ from support.sharing import from_now
 PREFIX = "/api/v1"
 
 PUBLIC = {"GET /meta", "POST /auth/register", "POST /auth/login", "POST /invitations/preview"}
+PUBLIC |= {"POST /auth/passkey-challenges", "POST /auth/passkey-login"}
 # They name nothing that another tenant has.
 OWN_ACCOUNT = {
     "POST /auth/logout",
     "POST /auth/password",
     "POST /auth/delete-account",
+    "POST /auth/passkeys",
+    "POST /auth/passkeys/setup",
+    "POST /auth/passkeys/{passkey_id}/removal",
+    "POST /auth/recovery-codes",
+    "POST /auth/totp",
+    "POST /auth/totp/removal",
+    "POST /auth/totp/setup",
+    "POST /batches",
     "POST /buildings",
+    "POST /claims/preview",
     "POST /device-types",
     "POST /homes",
     "POST /invitations/accept",
+    "POST /push/subscriptions",
     "POST /tokens",
+    "DELETE /sessions",
 }
 # Where a parameter must name something other than the usual.
 SUBSTITUTES = {
     "POST /devices/{device_id}/replacement": {"device_id": "child_id"},
     "GET /devices/{device_id}/mqtt": {"device_id": "mqtt_device_id"},
     "PATCH /devices/{device_id}/mqtt/export": {"device_id": "mqtt_device_id"},
+    "DELETE /devices/{device_id}/claim": {"device_id": "claimed_device_id"},
+    "POST /batches/{batch_id}/revoke": {"batch_id": "revoked_batch_id"},
+    "DELETE /batches/{batch_id}": {"batch_id": "revoked_batch_id"},
+    "DELETE /firmware/{firmware_id}": {"firmware_id": "unused_firmware_id"},
     "DELETE /scenes/{scene_id}": {"scene_id": "unused_scene_id"},
     "PUT /buildings/{building_id}/homes/{home_id}": {"home_id": "outside_id"},
     "DELETE /buildings/{building_id}/homes/{home_id}": {"home_id": "unlinked_id"},
@@ -42,7 +58,8 @@ SUBSTITUTES = {
         for method in ("PUT", "DELETE")
     },
 }
-QUERIES = {"property": "energy"}
+QUERIES = {"property": "energy", "version": "9.9.9"}
+CHANGE_BY_THEMSELVES = ("/deliveries", "/tokens", "/sessions")
 
 
 def bodies(seeded):
@@ -66,25 +83,32 @@ def bodies(seeded):
         "PATCH /automations/{automation_id}": rule,
         "PATCH /devices/{device_id}": {"room_id": ids["room_id"]},
         "PATCH /devices/{device_id}/alert-settings": {"alarm": False},
+        "PATCH /devices/{device_id}/firmware": {"ask_first": False},
         "PATCH /devices/{device_id}/mqtt/export": {"lock_ids": [ids["device_id"]]},
         f"PATCH {home}": named,
         f"PATCH {home}/alert-settings": {"alarm": False},
+        f"PATCH {home}/firmware-settings": {"ask_first": False},
         f"PATCH {home}/members/{{user_id}}": {"role": "member"},
         "PATCH /ntfy-topics/{topic_id}": named,
+        "PATCH /push/subscriptions/{subscription_id}": {"home_ids": [ids["home_id"]]},
         "PATCH /rooms/{room_id}": named,
         "PATCH /scenes/{scene_id}": {"devices": [switch_on]},
         "PATCH /webhooks/{webhook_id}": named,
         "POST /devices/{device_id}/commands": {"set": {"on": True}},
+        "POST /devices/{device_id}/firmware/approval": {"firmware_id": ids["firmware_id"]},
+        "POST /rollouts": {"firmware_id": ids["firmware_id"]},
         "POST /devices/{device_id}/replacement": {"device_id": ids["spare_child_id"]},
         "POST /devices/{device_id}/struck-readings": seeded.reading,
         f"POST {home}/automations": named | rule,
         f"POST {home}/automation-drafts": {"recipe": "low_battery"},
+        f"POST {home}/claims": {"code": seeded.claim_code, "room_id": ids["room_id"]},
         f"POST {home}/condition-checks": {"conditions": rule["conditions"]},
         f"POST {home}/devices": named | {"type": "light", "room_id": ids["room_id"]},
         f"POST {home}/exports": {},
         f"POST {home}/imports": {"csv": "name,type\nLamp,light"},
         f"POST {home}/invitations": {"role": "owner"},
         f"POST {home}/members/{{user_id}}/handover": handover,
+        "POST /device-types/{type_key}/firmware": "Any bytes are an image.",
         "POST /device-types/{type_key}/consequences": named | {"properties": PROPERTIES},
         f"POST {home}/ntfy-topics": named | {"url": f"{seeded.sink_url}/another"},
         f"POST {home}/rooms": named,
@@ -131,9 +155,11 @@ class Route:
 
     @property
     def is_about_the_home(self):
-        """And not about its building, or another home there."""
+        """And not about its building, another home there, or its owner's fleet."""
         elsewhere = {"building_id", "template_id"} & set(self.parameters)
-        return not elsewhere and "home_id" not in SUBSTITUTES.get(str(self), {})
+        if elsewhere or self.path.startswith("/rollouts"):
+            return False
+        return "home_id" not in SUBSTITUTES.get(str(self), {})
 
     def request(self, seeded):
         """The arguments of a request that the owner of `seeded` could make."""
@@ -184,14 +210,26 @@ async def everything_read(person, routes, seeded):
     return {str(r): (await person.http.request(**r.request(seeded))).text for r in reads}
 
 
+async def lasting_reads(owner, routes, seeded):
+    """Those answers that stay the same until somebody changes something."""
+    # Its subscriber takes the home's latest events in the background.
+    await owner.until(f"/queues/{seeded.ids['home_queue_id']}", messages=0)
+    lasting = [each for each in routes if not each.path.endswith(CHANGE_BY_THEMSELVES)]
+    read = await everything_read(owner, lasting, seeded)
+    # Without an end, it would gain a day at midnight.
+    energy = await owner.get(f"/homes/{seeded.home['id']}/energy", to=seeded.reading["ts"][:10])
+    return read | {"GET /homes/{home_id}/energy": energy}
+
+
 def destructiveness(route):
     """An order in which no request takes away what a later one needs."""
     late = ["POST /devices/{device_id}/commands", "POST /devices/{device_id}/replacement"]
-    late += ["POST /homes/{home_id}/template-link"]
+    late += ["POST /homes/{home_id}/template-link", "POST /rollouts/{rollout_id}/cancel"]
     last = ["POST /homes/{home_id}/move-outs", "DELETE /buildings/{building_id}/homes/{home_id}"]
-    last += ["DELETE /devices/{device_id}", "DELETE /homes/{home_id}"]
+    last += ["POST /rollouts", "DELETE /devices/{device_id}", "DELETE /homes/{home_id}"]
+    last += ["DELETE /sessions/{session_id}"]
     name = str(route)
-    if name == "DELETE /commands/{command_id}":
+    if name in ("DELETE /commands/{command_id}", "POST /devices/{device_id}/firmware/approval"):
         return 0
     if name in last:
         return 5 + last.index(name)

@@ -29,3 +29,14 @@ async def let_in(by, home, person, **terms):
     """`by` is a resident or an owner."""
     terms = {"access_until": from_now(hours=1), "reason": "Repairs", **terms}
     return await by.put(f"{member_path(home, person)}/let-in", terms, status=200)
+
+
+async def end_soon(person, method, path, **terms):
+    """Send the nearest `access_until` that has not passed by the time the request is handled."""
+    for seconds in (1, 2, 4, 8):
+        body = terms | {"access_until": from_now(seconds=seconds)}
+        answer = await person.http.request(method, path, json=body)
+        if "must be in the future" not in answer.text:
+            break
+    assert answer.status_code == 200, answer.text
+    return answer.json()

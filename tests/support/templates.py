@@ -1,5 +1,6 @@
 """Templates, and the homes that follow them."""
 
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 from support.buildings import add_building, add_flat
@@ -8,10 +9,15 @@ from support.rules import add_rule, add_scene, command, state
 AT_NIGHT = {"type": "time", "at": "22:00"}
 
 
+def zone_at_noon():
+    """Where no rule for the night or the morning runs during the test."""
+    return f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
+
+
 async def furnished(person, building=None, name="Show flat"):
     """A flat with two rooms, four devices, a scene and two rules."""
     building = building or await add_building(person)
-    home = await add_flat(person, building, name, timezone="Europe/Berlin")
+    home = await add_flat(person, building, name, timezone=zone_at_noon())
     hall, bath = [
         await person.post(f"/homes/{home['id']}/rooms", {"name": each}) for each in ("Hall", "Bath")
     ]

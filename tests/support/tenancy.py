@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from support import mqtt_wire
 from support.people import Person
-from support.seed_data import discarding_server
+from support.seed_data import discarding_server, distant_schedule
 from support.sharing import invite, join, let_in
 from support.sockets import DeviceSocket
 from support.stomp_wire import sign_in
 from support.waiting import eventually
 
-PRIVATE_VALUE = 63.21789  # Above 60, or the seconds of a stored time could match it.
 PANEL = [
     {"key": "on", "kind": "boolean", "writable": True},
     {"key": "note", "kind": "text", "writable": True},
@@ -29,6 +28,8 @@ class LivedIn:
     home: dict
     marker: str
     """Part of all that the household has named, written or sent."""
+    private_value: float
+    """A reading that no other tenancy in the database has."""
     resident: Person
     guest: Person
     panel: DeviceSocket
@@ -63,6 +64,8 @@ async def furnish(owner, home, sink_url):
 async def live_in(owner, home):
     """The owner's panel has reported `{"power": 1, "energy": 10}` before the home is let."""
     world, marker, path = owner.world, f"mark{secrets.token_hex(6)}", f"/homes/{home['id']}"
+    # Above 60, or the seconds of a stored time could match it.
+    private_value = float(f"63.{secrets.randbelow(100_000):05}9")
     sink_url = await world.cleanup.enter_async_context(discarding_server())
     owners = await furnish(owner, home, sink_url)
     panel = await world.connect(owners["panel"])
@@ -82,7 +85,7 @@ async def live_in(owner, home):
         return theirs[name]
 
     sensor = await add("sensor", "devices", type="climate_sensor", serial=marker, tags=[marker])
-    await (await world.connect(sensor)).report({"temperature": PRIVATE_VALUE})
+    await (await world.connect(sensor)).report({"temperature": private_value})
     await add("topic", "ntfy-topics", url=f"{sink_url}/{marker}")
     note = {"device_id": owners["panel"]["id"], "set": {"note": marker}}
     scene = await add("scene", "scenes", devices=[note])
@@ -91,15 +94,13 @@ async def live_in(owner, home):
         {"type": "command", "device_id": owners["lamp"]["id"], "set": {"on": True}, "ttl_s": 3600},
         {"type": "delay", "for_s": 3600},
     ]
-    rule = await add(
-        "rule", "automations", triggers=[{"type": "time", "at": "03:33"}], actions=actions
-    )
+    rule = await add("rule", "automations", triggers=[distant_schedule()], actions=actions)
     await resident.post(f"/automations/{rule['id']}/runs")
     theirs["scene_run"] = await resident.post(f"/scenes/{scene['id']}/runs")
     await panel.expect(method="set")
     await guest.post(f"/scenes/{owners['scene']['id']}/runs")
     theirs["command"] = await guest.command(owners["lamp"], {"brightness": 7}, ttl_s=3600)
-    await panel.report({"pressed": marker, "power": PRIVATE_VALUE, "energy": 12.5})
+    await panel.report({"pressed": marker, "power": private_value, "energy": 12.5})
     await panel.report({"leak": True, "smoke": True})
     for alert in await resident.items(f"{path}/alerts"):
         await resident.post(f"/alerts/{alert['id']}/acknowledgement")
@@ -116,7 +117,7 @@ async def live_in(owner, home):
     command = {"device_id": owners["lamp"]["id"], "set": {"color": "#123456"}, "ttl_s": 3600}
     await conn.send("/queue/smarthome.commands", json.dumps(command), **{"reply-to": "/queue/re"})
     theirs["job"] = await resident.post(f"{path}/exports")
-    return LivedIn(home, marker, resident, guest, panel, owners, theirs)
+    return LivedIn(home, marker, private_value, resident, guest, panel, owners, theirs)
 
 
 async def _use_brokers(resident, owners, theirs, marker):

@@ -31,6 +31,11 @@ class Mosquitto(Program):
         (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
         super().__init__([_program(), "-c", folder / "mosquitto.conf"], folder / "mosquitto.log")
 
+    def stop(self):
+        """It forgets a SIGTERM that comes just before its main loop, and has nothing to save."""
+        self.process.kill()
+        return self.process.wait(TIMEOUT_S)
+
     async def listening(self):
         def accepts():
             with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):

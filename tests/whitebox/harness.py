@@ -5,10 +5,13 @@ import contextlib
 import math
 from datetime import datetime
 
+import sqlalchemy as sa
+
 from backend_worker.alerts.watching import review_due_homes
 from backend_worker.automations.scheduler import fire_due_timers
 from backend_worker.db.database import Database
 from backend_worker.db.tables.accounts import users
+from backend_worker.db.tables.automations import automation_timers
 from backend_worker.devices.commands import resend_and_expire
 from backend_worker.devices.presence import Attachment, go_offline, go_online
 from backend_worker.devices.records import load_devices
@@ -209,6 +212,16 @@ class Harness:
         """Let time pass, with both workers looking every quarter of an hour."""
         for _ in range(hours * 4):
             await self.wait(900)
+
+    async def live_until(self, moment):
+        """Let time pass, and look at each timer just when it is due."""
+        end = datetime.fromisoformat(moment).timestamp()
+        while self.now < end:
+            async with self.workers[0].work() as work:
+                due_at = await work.value(sa.select(sa.func.min(automation_timers.c.due_at)))
+            # A moment late, since a transaction rounds its time.
+            self.now = min(max(due_at or end, self.now) + 0.001, end)
+            await self.run_due_timers()
 
     async def runs(self, rule):
         """Oldest first."""
