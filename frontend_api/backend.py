@@ -2,8 +2,9 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, TypeVar, cast
 
 import orjson
 from fastapi import Depends, Query
@@ -24,11 +25,13 @@ from smarthome_core.command_outcomes import CommandOutcomes
 from smarthome_core.editing import Editable
 from smarthome_core.errors import Invalid, overloaded
 from smarthome_core.live import LiveViews
-from smarthome_core.messages.base import Call, PageQuery, Result
+from smarthome_core.messages.base import Call, Page, PageQuery, Result
 from smarthome_core.node import Node
 
 MAX_IDEMPOTENCY_KEY_LENGTH = 255
 MAX_USER_AGENT_LENGTH = 300
+
+Item = TypeVar("Item")
 
 
 class Replica:
@@ -68,6 +71,18 @@ class Client:
             return cast(Result, json)
         return wire.result_of(call, json)
 
+    async def pages(
+        self, listing: Callable[[PageQuery], Call[Page[Item]]], size: int
+    ) -> AsyncIterator[list[Item]]:
+        """The items of each page that has any."""
+        cursor = None
+        while True:
+            page = await self.call(listing(PageQuery(limit=size, cursor=cursor)))
+            if page.items:
+                yield page.items
+            if (cursor := page.next) is None:
+                return
+
     async def call_through(self, gate: asyncio.Semaphore, call: Call[Result]) -> Result:
         """For a call that many clients make together. One that floods waits outside the gate."""
         async with self.replica.rate_limiter.admit(_client_of(self.context)) as waited_s:
@@ -87,6 +102,12 @@ class Client:
     async def _call_for_json(self, call: Call[Any]) -> bytes:
         async with self.replica.rate_limiter.admit(_client_of(self.context)) as waited_s:
             return await self.replica.node.bus.caller.call_for_client(call, self.context, waited_s)
+
+
+def app_url(connection: HTTPConnection) -> str:
+    """For links. It ends in no slash."""
+    replica: Replica = connection.app.state.replica
+    return (replica.node.settings.public_url or str(connection.base_url)).rstrip("/")
 
 
 def _client_of(context: Context) -> str:

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from starlette.requests import HTTPConnection
 
-from frontend_api.backend import Client
+from frontend_api.backend import Client, app_url
 from frontend_api.mcp.naming import MAX_CANDIDATES, Named, Unclear, pick
 from smarthome_core import clock
 from smarthome_core.errors import Forbidden, NotFound, PlatformError
@@ -53,21 +53,14 @@ class Lookup:
 
     @property
     def app_url(self) -> str:
-        asked_at = HTTPConnection(self.client.scope).base_url
-        return (self.client.replica.node.settings.public_url or str(asked_at)).rstrip("/")
+        return app_url(HTTPConnection(self.client.scope))
 
     def wait_until(self) -> float:
         """How long to wait for devices from now, in monotonic time."""
         return min(time.monotonic() + WAIT_S, self._started_at + LATEST_ANSWER_S)
 
     async def all_of(self, call: Callable[[PageQuery], Call[Page[Item]]]) -> list[Item]:
-        items: list[Item] = []
-        cursor = None
-        while True:
-            page = await self.call(call(PageQuery(limit=1000, cursor=cursor)))
-            items += page.items
-            if (cursor := page.next) is None:
-                return items
+        return [item async for items in self.client.pages(call, 1000) for item in items]
 
     async def all_homes(self) -> list[Home]:
         """With the buildings, which have devices of their own."""

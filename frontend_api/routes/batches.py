@@ -5,7 +5,7 @@ from fastapi import Query, Request
 from starlette.responses import HTMLResponse
 
 from frontend_api import label_sheet
-from frontend_api.backend import Backend, Paging
+from frontend_api.backend import Backend, Paging, app_url
 from frontend_api.routes import api_router
 from smarthome_core.fields import Id
 from smarthome_core.messages import batches
@@ -43,8 +43,7 @@ async def print_labels(
 ) -> HTMLResponse:
     """A page to print, with each unit's QR code, serial number and claim code."""
     labels = await backend.call(batches.GetLabels(id=batch_id, query=query))
-    app = backend.replica.node.settings.public_url or str(request.base_url)
-    page = await asyncio.to_thread(label_sheet.render, labels, query.page, app.rstrip("/"))
+    page = await asyncio.to_thread(label_sheet.render, labels, query.page, app_url(request))
     return HTMLResponse(page, headers=label_sheet.HEADERS)
 
 

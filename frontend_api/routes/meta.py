@@ -5,9 +5,8 @@ from pathlib import Path
 
 from fastapi import Request
 from pydantic import Field
-from starlette.datastructures import URL
 
-from frontend_api.backend import OpenBackend
+from frontend_api.backend import OpenBackend, app_url
 from frontend_api.mqtt_address import mqtt_address
 from frontend_api.openapi import PUBLIC
 from frontend_api.routes import api_router
@@ -34,11 +33,11 @@ class Meta(Output):
 async def get_meta(request: Request, backend: OpenBackend) -> Meta:
     """The addresses to give to people and to devices."""
     settings = backend.replica.node.settings
-    app = URL(settings.public_url or str(request.base_url))
+    app = app_url(request)
     return Meta(
         version=request.app.version,
-        public_url=str(app).rstrip("/"),
-        gateway_url=gateway_url(settings, str(app), has_proxy=settings.behind_proxy),
+        public_url=app,
+        gateway_url=gateway_url(settings, app, has_proxy=settings.behind_proxy),
         mqtt=mqtt_address(settings, request),
         sign_up=settings.sign_up,
         command=_command_for(request),

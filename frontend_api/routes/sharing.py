@@ -1,7 +1,7 @@
 from fastapi import Request
 from pydantic import Field
 
-from frontend_api.backend import Backend, OpenBackend, Paging
+from frontend_api.backend import Backend, OpenBackend, Paging, app_url
 from frontend_api.openapi import PUBLIC
 from frontend_api.routes import api_router
 from smarthome_core.fields import Id
@@ -79,9 +79,8 @@ async def create_invitation(
     home_id: Id, body: sharing.NewInvitation, backend: Backend, request: Request
 ) -> InvitationLink:
     issued = await backend.call(sharing.CreateInvitation(home_id=home_id, invitation=body))
-    app = backend.replica.node.settings.public_url or str(request.base_url)
     # A browser never sends the fragment, so the token stays out of every access log.
-    return InvitationLink(url=f"{app.rstrip('/')}/join#{issued.token}", **dict(issued))
+    return InvitationLink(url=f"{app_url(request)}/join#{issued.token}", **dict(issued))
 
 
 @router.get("/homes/{home_id}/invitations")

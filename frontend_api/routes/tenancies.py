@@ -75,27 +75,16 @@ async def _as_json(backend: Client, lists: dict[str, Listing]) -> AsyncIterator[
     for position, (name, listing) in enumerate(lists.items()):
         yield f'{"," if position else "{"}\n"{name}": ['
         separator = "\n"
-        async for items in _pages(backend, listing):
+        async for items in backend.pages(listing, ITEMS_PER_CALL):
             yield separator + ",\n".join(each.model_dump_json() for each in items)
             separator = ",\n"
         yield "\n]"
     yield ',\n"connection_logs": {'
     separator = "\n"
-    async for devices in _pages(backend, lists["devices"]):
+    async for devices in backend.pages(lists["devices"], ITEMS_PER_CALL):
         for device in devices:
             with contextlib.suppress(NotFound):  # It has just been deleted.
                 log = await backend.call(GetConnectionLog(device_id=device.id))
                 yield f'{separator}"{device.id}": {log.model_dump_json()}'
                 separator = ",\n"
     yield "\n}\n}\n"
-
-
-async def _pages(backend: Client, listing: Listing) -> AsyncIterator[list[Any]]:
-    """Those that are not empty."""
-    cursor = None
-    while True:
-        page = await backend.call(listing(PageQuery(limit=ITEMS_PER_CALL, cursor=cursor)))
-        if page.items:
-            yield page.items
-        if (cursor := page.next) is None:
-            return
