@@ -49,6 +49,7 @@ _HOLDERS = (
     .where(among(tokens.c.hash), ~users.c.disabled)
     .where(sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > sa.bindparam("now")))
 )
+_TOKEN = all_where(tokens.c.id)
 _LOCK_ACCOUNT = all_where(users.c.id).with_for_update(key_share=True)
 
 
@@ -147,6 +148,14 @@ async def issue_token(
 
 async def lock_account(work: UnitOfWork, user_id: str) -> None:
     await work.write(_LOCK_ACCOUNT, id=user_id)
+
+
+async def load_own_token(work: UnitOfWork, user: Principal) -> Row:
+    """It may have been revoked since the request was authenticated."""
+    token = await work.row(_TOKEN, id=user.token_id)
+    if token is None:
+        raise token_refused()
+    return token
 
 
 async def revoke_tokens(work: UnitOfWork, user_id: str, *which: sa.ColumnElement[bool]) -> int:

@@ -6,13 +6,18 @@ import pyotp
 import sqlalchemy as sa
 
 from backend_worker.accounts import challenges, codes, passkeys, proofs, throttle
-from backend_worker.accounts.credentials import lock_account, sign_out, token_refused
+from backend_worker.accounts.credentials import (
+    load_own_token,
+    lock_account,
+    sign_out,
+    token_refused,
+)
 from backend_worker.accounts.factor_policy import IS_REQUIRED
 from backend_worker.db.encryption import ColumnCipher
 from backend_worker.db.schema import Row
 from backend_worker.db.tables import factors as tables
-from backend_worker.db.tables.accounts import tokens, users
-from backend_worker.runtime.paging import all_where, as_model
+from backend_worker.db.tables.accounts import users
+from backend_worker.runtime.paging import as_model
 from backend_worker.runtime.registry import C, Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.errors import Conflict, Forbidden, Invalid, NotFound
@@ -40,7 +45,6 @@ MAX_PASSKEYS = 20
 # Whoever signs in with their last recovery code must be able to replace what they lost.
 FRESH_FOR_S = 600
 
-_TOKEN = all_where(tokens.c.id)
 _CODES_LEFT = sa.select(sa.func.count()).where(tables.recovery_codes.c.user_id == users.c.id)
 _STANDING = sa.select(
     IS_REQUIRED.label("required"), _CODES_LEFT.scalar_subquery().label("codes_left"), users.c.id
@@ -138,9 +142,7 @@ async def replace_recovery_codes(
 
 
 async def _session(work: UnitOfWork, request: Request[C]) -> Row:
-    token = await work.row(_TOKEN, id=request.user.token_id)
-    if token is None:
-        raise token_refused()
+    token = await load_own_token(work, request.user)
     if token.kind != "session":
         reason = "An API token cannot change second factors. Sign in."
         raise Forbidden(reason, code="session_required")

@@ -46,10 +46,7 @@ async def verify_password(
         # Guesses that were sent together all passed the first look.
         await throttle.require(work, counted)
         return True
-    # In a transaction of its own, because the refusal rolls back the caller's.
-    async with work.worker.work() as counting:
-        for limit in counted:
-            await throttle.spend(counting, limit)
+    await throttle.count_failure(work, counted)
     return False
 
 

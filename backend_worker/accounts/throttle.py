@@ -72,6 +72,13 @@ async def spend(work: UnitOfWork, limit: RateLimit) -> None:
     await work.update(token_buckets, limit.id, whole_at=bucket.full_at)
 
 
+async def count_failure(work: UnitOfWork, limits: Sequence[RateLimit]) -> None:
+    """Spend each in a transaction of its own, because a refusal rolls back the caller's."""
+    async with work.worker.work() as counting:
+        for limit in limits:
+            await spend(counting, limit)
+
+
 async def reset(work: UnitOfWork, limit: RateLimit) -> None:
     await work.write(token_buckets.delete().where(token_buckets.c.id == limit.id))
 

@@ -18,7 +18,7 @@ from backend_worker.db.tables.rollouts import (
     rollouts,
     update_approvals,
 )
-from backend_worker.db.tables.units import batches, fleets, units
+from backend_worker.db.tables.units import ALL_UNITS, IS_CLAIMED, batches, fleets, units
 from backend_worker.firmware.audience import is_makers_own
 from backend_worker.runtime.paging import Selection
 from backend_worker.runtime.unit_of_work import UnitOfWork
@@ -35,19 +35,17 @@ _DEVICE = (
 _TYPES_OF_FLEETS = custom_type_uses.join(custom_types).join(
     fleets, fleets.c.user_id == custom_types.c.user_id
 )
-_IS_CLAIMED = devices.c.id.is_not(None) & devices.c.claimed
 
 _UNITS = (
     sa.select(
         units.c.id.label("hardware_id"),
         units.c.firmware_version.label("version"),
         # Stock in boxes must not swell a stage, or its 5% could be every unit that was sold.
-        (_IS_CLAIMED | devices.c.session_id.is_not(None)).label("is_in_use"),
+        (IS_CLAIMED | devices.c.session_id.is_not(None)).label("is_in_use"),
         *_DEVICE,
     )
-    .join_from(units, batches, batches.c.id == units.c.batch_id)
-    .outerjoin(devices, devices.c.unit_id == units.c.id)
-    .where(batches.c.revoked_at.is_(None) | _IS_CLAIMED)
+    .select_from(ALL_UNITS)
+    .where(batches.c.revoked_at.is_(None) | IS_CLAIMED)
 )
 _OWN_DEVICES = sa.select(devices.c.id, devices.c.firmware_version, sa.true(), *_DEVICE).where(
     is_makers_own(_FLEET, _TYPE)

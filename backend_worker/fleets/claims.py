@@ -104,10 +104,7 @@ async def _try_code(work: UnitOfWork, request: Request[Any], code: str) -> Row:
     try:
         return await _find(work, hash_code(code))
     except NotFound:
-        # In a transaction of its own, because the refusal rolls back the caller's.
-        async with work.worker.work() as counting:
-            for limit in limits:
-                await throttle.spend(counting, limit)
+        await throttle.count_failure(work, limits)
         raise
 
 

@@ -3,17 +3,13 @@
 import sqlalchemy as sa
 
 from backend_worker.db.tables.devices import devices
-from backend_worker.db.tables.units import batches, units
+from backend_worker.db.tables.units import ALL_UNITS, IS_CLAIMED, batches, units
 from backend_worker.homes.fleet import find_fleet, fleet_of
 from backend_worker.runtime.paging import as_model
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
 from smarthome_core.messages.support import MAX_VERSIONS, Fleet, GetFleet, UnitCounts, VersionCounts
 
-UNITS = units.join(batches, batches.c.id == units.c.batch_id).outerjoin(
-    devices, devices.c.unit_id == units.c.id
-)
-IS_CLAIMED = sa.and_(devices.c.id.is_not(None), devices.c.claimed)
 IS_ONLINE = sa.and_(devices.c.id.is_not(None), devices.c.online)
 IS_REVOKED = sa.and_(batches.c.revoked_at.is_not(None), sa.not_(IS_CLAIMED))
 
@@ -27,7 +23,7 @@ _GROUPS = (
         sa.func.count().filter(IS_ONLINE).label("online"),
         sa.func.count().filter(IS_REVOKED).label("revoked"),
     )
-    .select_from(UNITS)
+    .select_from(ALL_UNITS)
     .where(units.c.home_id == sa.bindparam("home_id"))
     .group_by(units.c.type, units.c.firmware_version)
     .subquery()

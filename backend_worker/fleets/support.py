@@ -11,12 +11,12 @@ import sqlalchemy as sa
 from backend_worker.db.schema import Row
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes
-from backend_worker.db.tables.units import batches, units
+from backend_worker.db.tables.units import ALL_UNITS, IS_CLAIMED, batches, units
 from backend_worker.devices.connection_reading import clock_of, load_connections
 from backend_worker.devices.records import load_devices
 from backend_worker.devices.refusals import StoredRefusal, load_refusals
 from backend_worker.fleets.codes import normal_serial
-from backend_worker.fleets.counts import IS_CLAIMED, IS_ONLINE, IS_REVOKED, UNITS
+from backend_worker.fleets.counts import IS_ONLINE, IS_REVOKED
 from backend_worker.homes.fleet import find_fleet
 from backend_worker.runtime.paging import Selection, as_model, page_of
 from backend_worker.runtime.registry import Request, handles
@@ -43,7 +43,7 @@ _IN_FLEET = (
         IS_REVOKED.label("revoked"),
         batches.c.revoked_at.is_not(None).label("batch_revoked"),
     )
-    .select_from(UNITS)
+    .select_from(ALL_UNITS)
     .where(units.c.home_id == sa.bindparam("home_id"))
 )
 _LET_SINCE = sa.select(homes.c.let_since).where(homes.c.id == sa.bindparam("home_id"))

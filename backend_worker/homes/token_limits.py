@@ -3,13 +3,11 @@
 import sqlalchemy as sa
 
 from backend_worker.accounts.api_tokens import token_fields
-from backend_worker.accounts.credentials import issue_token, lock_account, token_refused
+from backend_worker.accounts.credentials import issue_token, load_own_token, lock_account
 from backend_worker.accounts.quotas import check_api_token_quota
-from backend_worker.db.tables.accounts import tokens
 from backend_worker.db.tables.devices import devices
 from backend_worker.db.tables.homes import homes
 from backend_worker.homes.access import Access, Permission, authorize_many
-from backend_worker.runtime.paging import all_where
 from backend_worker.runtime.principal import Principal
 from backend_worker.runtime.registry import Request, handles
 from backend_worker.runtime.unit_of_work import UnitOfWork
@@ -17,8 +15,6 @@ from smarthome_core.errors import Forbidden, Invalid, PlatformError
 from smarthome_core.messages.tokens import CreateToken, IssuedToken, NewToken
 
 MAX_LIFE_YEARS = 100
-
-_TOKEN = all_where(tokens.c.id)
 
 
 @handles(CreateToken)
@@ -28,8 +24,7 @@ async def create_token(work: UnitOfWork, request: Request[CreateToken]) -> Issue
     home_ids, device_ids = await _limits(work, maker, wanted)
     # A token that is being revoked must not leave a successor behind.
     await lock_account(work, maker.id)
-    if not await work.row(_TOKEN, id=maker.token_id):
-        raise token_refused()
+    await load_own_token(work, maker)
     await check_api_token_quota(work, maker.id)
     token, row = await issue_token(
         work,

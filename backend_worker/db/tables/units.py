@@ -11,6 +11,7 @@ from backend_worker.db.schema import (
     partial_index,
     required,
 )
+from backend_worker.db.tables.devices import devices
 
 # The home that holds a maker's batches, images and roll-outs.
 fleets = sa.Table(
@@ -60,3 +61,9 @@ units = sa.Table(
     sa.Index(None, "batch_id", "id"),
     sa.Index(None, "home_id", "type"),
 )
+
+ALL_UNITS = units.join(batches, batches.c.id == units.c.batch_id).outerjoin(
+    devices, devices.c.unit_id == units.c.id
+)
+"""Each with its batch, and with its device if it has one."""
+IS_CLAIMED = devices.c.id.is_not(None) & devices.c.claimed
