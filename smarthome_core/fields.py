@@ -20,6 +20,7 @@ from smarthome_core.wording import PATTERN_MESSAGES
 
 MAX_TEXT_LENGTH = 1024
 MAX_NUMBER = 2**53  # Beyond this, JSON readers round integers.
+BINARY_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints
 
-from smarthome_core.fields import Id, Input, Key, OneLine, Output, Storable, Time
+from smarthome_core.fields import BINARY_AS_BASE64, Id, Input, Key, OneLine, Output, Storable, Time
 from smarthome_core.messages.base import Call, Deletion, Page, PageQuery, Read, Write
 from smarthome_core.messages.firmware_reports import Version
 
@@ -13,8 +13,6 @@ CHUNK_BYTES = 256 * 2**10
 """Stored images are cut at this size, so changing it takes a migration."""
 MAX_UPLOAD_S = 3600
 IMAGES_PATH = "/api/v1/firmware/"
-
-_BINARY = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
 def image_path(firmware_id: str) -> str:
@@ -66,7 +64,7 @@ class BeginUpload(Write[Upload]):
 
 
 class StoreChunk(Write[None]):
-    model_config = _BINARY
+    model_config = BINARY_AS_BASE64
     lane = "slow"
     deduplicated = False
     firmware_id: Id
@@ -127,7 +125,7 @@ class OpenImageAsDevice(Call[Image]):
 
 
 class Chunk(BaseModel):
-    model_config = _BINARY
+    model_config = BINARY_AS_BASE64
     content: bytes
 
 

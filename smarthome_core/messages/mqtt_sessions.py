@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, Field
 
+from smarthome_core.fields import BINARY_AS_BASE64
 from smarthome_core.messages.base import Call, InternalEvent, Notice
-from smarthome_core.messages.queues import BINARY_AS_BASE64
 from smarthome_core.messages.sessions import CompareSessions, DeviceCall, Disconnection
 from smarthome_core.session_digests import Buckets
 

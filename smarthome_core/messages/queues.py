@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from smarthome_core.envelopes import Envelope
 from smarthome_core.errors import Failure
-from smarthome_core.fields import Id, Output, Time
+from smarthome_core.fields import BINARY_AS_BASE64, Id, Output, Time
 from smarthome_core.messages.base import Call, Deletion, Notice, Page, PageQuery, Read, Write
 
-BINARY_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 BYTES_PER_WEIGHT = 8192
 
 

@@ -5,10 +5,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from smarthome_core.errors import Forbidden
-from smarthome_core.fields import Id
+from smarthome_core.fields import BINARY_AS_BASE64, Id
 from smarthome_core.messages.base import Notice, Read, Scope, Write
 from smarthome_core.messages.commands import NewCommand
-from smarthome_core.messages.queues import BINARY_AS_BASE64
 
 
 class Login(BaseModel):
