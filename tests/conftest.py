@@ -131,6 +131,12 @@ async def sensor(me, home):
 
 
 @pytest.fixture
+def own_cluster():
+    with deployments.cluster() as started:
+        yield started
+
+
+@pytest.fixture
 def shared_data():
     if not deployments.SHARED_DATA.is_dir():
         pytest.skip("The recorded data of real devices is not beside this checkout.")

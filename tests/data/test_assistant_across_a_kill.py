@@ -7,18 +7,11 @@ import signal
 import sys
 
 import pytest
-from support import deployments
 from support.assistants import assistant_of
 from support.people import World
 from support.waiting import eventually
 
 TOGGLE = {"on": {"toggle": True}}
-
-
-@pytest.fixture
-def own_cluster():
-    with deployments.cluster() as started:
-        yield started
 
 
 def retried_requests(cluster):

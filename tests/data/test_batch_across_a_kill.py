@@ -6,18 +6,11 @@ import signal
 import sys
 
 import pytest
-from support import deployments
 from support.fleets import claim
 from support.people import World
 from support.waiting import eventually
 
 COUNT = 10_000
-
-
-@pytest.fixture
-def own_cluster():
-    with deployments.cluster() as started:
-        yield started
 
 
 @pytest.mark.slow

@@ -26,12 +26,6 @@ MANUAL = Path(__file__).parents[2] / "docs" / "integrator" / "simulators.md"
 GOOD = random.Random(1).randbytes(300_000)
 
 
-@pytest.fixture
-def own_cluster():
-    with deployments.cluster() as started:
-        yield started
-
-
 @pytest.mark.slow
 @pytest.mark.timeout(420)
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the native cluster")
